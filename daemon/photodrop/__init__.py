@@ -1,0 +1,24 @@
+"""photodrop: renditions of the photos in a watched folder, and the pool that makes them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from photodrop.pool import WorkerPool
+    from photodrop.render.plan import fit_within
+    from photodrop.render.resize import resize
+
+__all__ = ["WorkerPool", "fit_within", "resize"]
+
+# Lazy, because every spawned worker imports this package again.
+_HOMES = {
+    "WorkerPool": "photodrop.pool",
+    "fit_within": "photodrop.render.plan",
+    "resize": "photodrop.render.resize",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,60 @@
+"""Recognises a picture's format from its first bytes."""
+
+import os
+import re
+from enum import StrEnum
+
+HEAD_BYTES = 256
+
+
+class Format(StrEnum):
+    JPEG = "JPEG"
+    PNG = "PNG"
+    HEIF = "HEIF"
+    AVIF = "AVIF"
+    WEBP = "WebP"
+    TIFF = "TIFF"  # also the many RAW formats that start as one
+    GIF = "GIF"
+    BMP = "BMP"
+    JXL = "JPEG XL"
+    RAW = "RAW"
+
+
+_SIGNATURES = {
+    Format.JPEG: rb"\xff\xd8\xff",
+    Format.PNG: rb"\x89PNG\r\n\x1a\n",
+    Format.WEBP: rb"RIFF....WEBP",
+    Format.GIF: rb"GIF8[79]a",
+    Format.BMP: rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+    Format.JXL: rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n",
+    Format.RAW: rb"FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II\x1a\0\0\0HEAPCCDR|....ftypcrx |\0MRM",
+    Format.TIFF: rb"II[*+]\0|MM\0[*+]",
+}
+# AVIF comes first, as it also lists HEIF's general brand.
+_BRANDS = {
+    Format.AVIF: {b"avif", b"avis"},
+    Format.HEIF: {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"},
+}
+_PHOTO_EXTENSIONS = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".heic", ".heif", ".hif", ".avif", ".webp"}
+    | {".tif", ".tiff", ".gif", ".bmp", ".jxl"}
+    | {".arw", ".cr2", ".cr3", ".crw", ".dng", ".kdc", ".mrw", ".nef", ".nrw", ".orf", ".pef"}
+    | {".raf", ".rw2", ".rwl", ".sr2", ".srw"}
+)
+
+
+def sniff(data: bytes) -> Format | None:
+    """The format that `data` starts as. Only its first `HEAD_BYTES` are looked at."""
+    head = data[:HEAD_BYTES]
+    for found, signature in _SIGNATURES.items():
+        if re.match(signature, head, re.DOTALL):
+            return found
+    if head[4:8] == b"ftyp":
+        listed = head[: int.from_bytes(head[:4])]
+        brands = {listed[at : at + 4] for at in range(8, len(listed), 4)}
+        return next((found for found, known in _BRANDS.items() if brands & known), None)
+    return None
+
+
+def has_photo_extension(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in _PHOTO_EXTENSIONS

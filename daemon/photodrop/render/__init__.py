@@ -1,0 +1,1 @@
+"""Turns bytes and a plan into renditions. Knows nothing of folders, queues or the daemon."""

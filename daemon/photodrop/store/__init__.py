@@ -1,0 +1,1 @@
+"""What photodrop keeps on disk: the catalog and the output folder."""

@@ -1,0 +1,1 @@
+"""Logs and metrics, as subscribers to the events of ingest."""
