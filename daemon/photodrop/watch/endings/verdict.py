@@ -1,0 +1,28 @@
+"""What a look at a file's bytes can conclude."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Verdict(Enum):
+    WHOLE = "whole"  # render it at once
+    CUT = "cut"  # incomplete, however long it stays quiet
+    UNSURE = "unsure"  # wait for a quiet period, then decode
+    NO_END_MARKER = "no end marker"  # only a strict decoder can tell whether more is missing
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    verdict: Verdict
+    reason: str  # a fragment of a sentence, for a person
+
+
+WHOLE = Ending(Verdict.WHOLE, "all of its picture data is there")
+
+
+def cut(reason: str) -> Ending:
+    return Ending(Verdict.CUT, reason)
+
+
+def unsure(reason: str) -> Ending:
+    return Ending(Verdict.UNSURE, reason)

@@ -1,0 +1,120 @@
+"""Reads a photo once, read-only, and only while nobody is writing it."""
+
+import errno
+import fcntl
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from io import BufferedReader
+from stat import S_ISREG
+
+
+class StillBeingWritten(Exception):
+    """A writer has the file open, or it changed while it was being read."""
+
+
+class NotAFile(Exception):
+    """The path does not lead through real folders to a regular file."""
+
+
+class OpenPhoto:
+    """A regular file, open for reading. While it is `leased`, new writers wait."""
+
+    def __init__(self, file: BufferedReader, *, leased: bool) -> None:
+        self._file = file
+        self.leased = leased
+        self.stat = os.fstat(file.fileno())
+
+    def head(self, count: int) -> bytes:
+        return os.pread(self._file.fileno(), count, 0)
+
+    def read(self) -> bytes:
+        """The whole file as `stat` describes it, or `StillBeingWritten`."""
+        self._file.seek(0)
+        data = self._file.read(self.stat.st_size)
+        # A writer that is blocked in open() has changed nothing yet. Only the lease shows it.
+        if self.leased and fcntl.fcntl(self._file, fcntl.F_GETLEASE) != fcntl.F_RDLCK:
+            raise StillBeingWritten("a program is opening it for writing")
+        now = os.fstat(self._file.fileno())
+        if len(data) != now.st_size or _version(now) != _version(self.stat):
+            raise StillBeingWritten("it changed while it was being read")
+        return data
+
+
+@contextmanager
+def open_photo(root: str, path: str, *, trust_lease: bool = True) -> Iterator[OpenPhoto]:
+    """Open `path` below `root`. Writers wait until the block is left, so only read in it.
+
+    Pass `trust_lease=False` on FUSE and network mounts, where a lease is blind to writers or is
+    refused though there are none.
+    """
+    try:
+        with _pinned(root, path) as pin:
+            descriptor = _reopen(pin)
+    except OSError as error:
+        error.filename = os.path.join(root, path)
+        raise
+    with open(descriptor, "rb") as file:  # closing it gives the lease back
+        yield OpenPhoto(file, leased=trust_lease and _take_lease(descriptor))
+
+
+@contextmanager
+def _pinned(root: str, path: str) -> Iterator[int]:
+    """Hold a regular file without opening it: merely opening a device can set it going.
+
+    Each name is looked up in the folder held before it, so a swap for a link leads nowhere.
+    """
+    *folders, name = parts = path.split("/")
+    if "" in parts or ".." in parts:
+        raise NotAFile("its path does not stay below the folder")
+    with ExitStack() as held:
+
+        def hold(name: str, flags: int, parent: int | None = None) -> int:
+            pin = os.open(name, os.O_PATH | flags, dir_fd=parent)
+            held.callback(os.close, pin)
+            return pin
+
+        pin = hold(root, os.O_DIRECTORY)
+        try:
+            for folder in folders:
+                pin = hold(folder, os.O_DIRECTORY | os.O_NOFOLLOW, pin)
+        except NotADirectoryError:
+            raise NotAFile("its path leads through something that is not a real folder") from None
+        pin = hold(name, os.O_NOFOLLOW, pin)
+        if not S_ISREG(os.fstat(pin).st_mode):
+            raise NotAFile("it is not a regular file")
+        yield pin
+
+
+def _reopen(pin: int) -> int:
+    """Open the very file that is pinned, whatever its name has come to mean."""
+    link, flags = f"/proc/self/fd/{pin}", os.O_RDONLY | os.O_NONBLOCK
+    try:
+        try:
+            return os.open(link, flags | os.O_NOATIME)
+        except PermissionError:  # only its owner may leave the access time alone
+            return os.open(link, flags)
+    except BlockingIOError:  # Samba and nfsd hold a write lease for a client that is writing
+        raise StillBeingWritten("a program holds it for writing") from None
+    except FileNotFoundError:
+        if os.path.lexists(link):
+            raise
+        # This must not pass for a deleted photo.
+        raise OSError(errno.ENOSYS, "reading a photo needs /proc to be mounted") from None
+
+
+def _take_lease(descriptor: int) -> bool:
+    try:
+        # A new writer signals the holder. The default, SIGIO, kills; SIGURG is ignored.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except BlockingIOError:
+        raise StillBeingWritten("a program has it open for writing") from None
+    except OSError:  # neither its owner nor CAP_LEASE, or a filesystem without leases
+        return False
+    return True
+
+
+def _version(stat: os.stat_result) -> tuple[int, int, int]:
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
