@@ -1,0 +1,123 @@
+"""What to make of a photo. Standard library only: the supervisor holds plans too."""
+
+import hashlib
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Literal, NamedTuple, get_args
+
+Size = tuple[int, int]
+OutputFormat = Literal["jpeg", "webp", "avif"]
+MetadataLevel = Literal["none", "private", "location"]
+
+# Raise this when a change to the renderer should redo every rendition.
+_RENDERER_VERSION = 1
+_EXTENSIONS = {"jpeg": (".jpg", ".jpeg"), "webp": (".webp",), "avif": (".avif",)}
+_EXTRA_MODULES = {"raw": "rawpy", "jxl": "pillow_jxl"}
+
+
+def fit_within(size: Size, box: Size | int) -> Size:
+    """The largest size of the same shape that fits in `box`, but never larger than `size`."""
+    box = (box, box) if isinstance(box, int) else box
+    if min(*size, *box) < 1:
+        raise ValueError(f"a size and a box are at least 1 pixel each way, not {size} and {box}")
+    scale = min(1, box[0] / size[0], box[1] / size[1])
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def installed_extras() -> frozenset[str]:
+    return frozenset(extra for extra, module in _EXTRA_MODULES.items() if find_spec(module))
+
+
+@dataclass(frozen=True)
+class RenditionSpec:
+    name: str
+    box: Size
+    format: OutputFormat = "jpeg"
+    quality: int = 85
+    progressive: bool = False
+    srgb: bool = False
+    square: bool = False
+    metadata: MetadataLevel = "private"
+    undershoot: float = 0.0  # the share of the box to give up for a cheaper decode
+    panorama_scale: int = 1  # multiplies the box for a 360° photo
+
+    def __post_init__(self) -> None:
+        whole = len(self.box) == 2 and all(isinstance(edge, int) for edge in self.box)
+        rules = {
+            "box": (whole and min(self.box) >= 1, "a width and a height of at least 1"),
+            "format": (self.format in _EXTENSIONS, "jpeg, webp or avif"),
+            "quality": (isinstance(self.quality, int) and 1 <= self.quality <= 100, "1 to 100"),
+            "metadata": (self.metadata in get_args(MetadataLevel), "none, private or location"),
+            "undershoot": (0 <= self.undershoot < 1, "at least 0 and below 1"),
+            "panorama_scale": (self.panorama_scale >= 1, "at least 1"),
+        }
+        for option, (holds, rule) in rules.items():
+            if not holds:
+                raise ValueError(f"{option} must be {rule}, not {getattr(self, option)!r}")
+
+    @property
+    def extensions(self) -> tuple[str, ...]:
+        """The suffixes of this format. The first is the one to append."""
+        return _EXTENSIONS[self.format]
+
+
+class Geometry(NamedTuple):
+    """All that decides a rendition's pixels. Renditions that share it share one picture."""
+
+    box: Size
+    square: bool
+    panorama_scale: int
+    undershoot: float
+
+    @classmethod
+    def of(cls, spec: RenditionSpec) -> "Geometry":
+        if spec.square:
+            return cls((min(spec.box), min(spec.box)), True, 1, float(spec.undershoot))
+        return cls((spec.box[0], spec.box[1]), False, spec.panorama_scale, float(spec.undershoot))
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        area = self.box[0] * self.box[1]
+        return area, self.box, not self.square, self.panorama_scale, -self.undershoot
+
+    def always_covers(self, other: "Geometry") -> bool:
+        share = (1 - self.undershoot) * min(1, self.panorama_scale / other.panorama_scale)
+        return not other.square and all(self.box[n] * share >= other.box[n] for n in (0, 1))
+
+
+@dataclass(frozen=True)
+class Plan:
+    renditions: tuple[RenditionSpec, ...]
+    max_megapixels: float = 500
+
+    def __post_init__(self) -> None:
+        names = [spec.name for spec in self.renditions]
+        if len(set(names)) < len(names):
+            raise ValueError(f"each rendition needs a name of its own, not {names}")
+
+    def spec(self, name: str) -> RenditionSpec:
+        for spec in self.renditions:
+            if spec.name == name:
+                return spec
+        raise ValueError(f"the plan has no rendition named {name!r}")
+
+    def lineage(self, name: str) -> tuple[Geometry, ...]:
+        """The larger pictures that a rendition can be made through, largest first, then its own."""
+        own = Geometry.of(self.spec(name))
+        uncropped = {Geometry.of(spec) for spec in self.renditions if not spec.square}
+        larger = [geometry for geometry in uncropped if geometry.rank > own.rank]
+        lineage: list[Geometry] = []
+        for geometry in [*sorted(larger, key=lambda geometry: geometry.rank, reverse=True), own]:
+            if any(earlier.always_covers(geometry) for earlier in lineage):
+                geometry = geometry._replace(undershoot=0.0)  # it has no decode to cheapen
+            if geometry not in lineage:
+                lineage.append(geometry)
+        return tuple(lineage)
+
+    def recipe(self, name: str) -> str:
+        """A digest of every setting that can change this rendition's bytes, and of no other."""
+        spec = self.spec(name)
+        progressive = spec.progressive and spec.format == "jpeg"
+        encoding = spec.format, spec.quality, progressive, spec.srgb, spec.metadata
+        lineage = [tuple(geometry) for geometry in self.lineage(name)]
+        return hashlib.sha256(repr((_RENDERER_VERSION, lineage, encoding)).encode()).hexdigest()[:16]

@@ -1,0 +1,30 @@
+"""What rendering returns. Standard library only, so that the supervisor can unpickle it."""
+
+from dataclasses import dataclass, field
+
+from photodrop.render.plan import Size
+
+
+@dataclass(frozen=True)
+class Rendition:
+    name: str
+    data: bytes = field(repr=False)
+    size: Size
+    skipped: bool  # it holds the photo's own compressed picture data
+
+
+@dataclass(frozen=True)
+class Rendered:
+    renditions: tuple[Rendition, ...]  # in the plan's order
+    size: Size  # of the photo, upright
+    format: str
+    seconds: dict[str, float]  # spent in "decode", "resize" and "encode"
+
+
+@dataclass(frozen=True)
+class Resized:
+    data: bytes = field(repr=False)
+    original_size: Size  # upright
+    size: Size
+    seconds: float
+    skipped: bool  # a JPEG that already fitted was not encoded again
