@@ -1,27 +1,62 @@
-"""Judges from a file's bytes, without decoding them, whether its copy has finished."""
+"""Judges from a file's bytes whether its copy has finished.
 
-from photodrop.formats.sniff import HEAD_BYTES, Format, sniff
+Only the picture that gets rendered counts. A second picture or a video after it is not judged.
+"""
+
+from photodrop.formats.sniff import Format, sniff
 from photodrop.watch.endings import heif, jpeg, png, webp
-from photodrop.watch.endings.verdict import Ending, Verdict, cut, unsure
+from photodrop.watch.endings.verdict import Decodes, Ending, Verdict, cut, unsure
+from photodrop.watch.endings.zeros import written_length
 
-__all__ = ["Ending", "Verdict", "check_ending"]
+__all__ = ["Decodes", "Ending", "Verdict", "check_ending"]
 
-_CHECKS = {
-    Format.JPEG: jpeg.check,
-    Format.PNG: png.check,
-    Format.HEIF: heif.check,
-    Format.AVIF: heif.check,
-    Format.WEBP: webp.check,
-}
+# A file that holds no more than the start of one of these has barely begun. "?" is any byte.
+_OPENINGS = (
+    b"\xff\xd8\xff",
+    b"\x89PNG\r\n\x1a\n",
+    b"RIFF????WEBP",
+    b"\0\0\0?ftyp????",
+    b"GIF8?a",
+    b"BM????????????",
+    b"\xff\x0a",
+    b"\0\0\0\x0cJXL \r\n\x87\n",
+    b"II??????",
+    b"MM??????",
+    b"FUJIFILMCCD-RAW",
+    b"\0MRM",
+)
 
 
-def check_ending(data: bytes) -> Ending:
-    """Judge a whole file. Takes linear time, and raises nothing, whatever the bytes."""
-    found = sniff(data)
-    if found in _CHECKS:
-        return _CHECKS[found](data)
-    if found:
-        return unsure(f"the end of a {found} file cannot be checked")
-    if len(data[:HEAD_BYTES].rstrip(b"\0")) < 12:
+def check_ending(data: bytes, decodes: Decodes | None = None) -> Ending:
+    """Judge a whole file, in linear time and without raising, whatever its bytes.
+
+    `decodes` settles the rare zeros that structure cannot: a flat WebP's own, and padding before a
+    JPEG's end marker. It is not called otherwise. Without it, they are judged by their length.
+    """
+    if data.startswith(bytes(16)) or _has_barely_begun(data):
         return cut("the start of the file has not been written yet")
-    return unsure("its content is not recognised")
+    match sniff(data):
+        case Format.JPEG:
+            return jpeg.check(data, decodes)
+        case Format.PNG:
+            return png.check(data)
+        case Format.HEIF | Format.AVIF:
+            return heif.check(data)
+        case Format.WEBP:
+            return webp.check(data, decodes)
+        case None:
+            return unsure("its content is not recognised")
+        case other:
+            return unsure(f"the end of a {other} file cannot be checked")
+
+
+def _has_barely_begun(data: bytes) -> bool:
+    written = written_length(data)
+    return any(
+        written <= len(opening)
+        and all(
+            wanted in (byte, ord("?"))
+            for byte, wanted in zip(data[:written], opening, strict=False)
+        )
+        for opening in _OPENINGS
+    )

@@ -1,7 +1,11 @@
 """What a look at a file's bytes can conclude."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+
+# Whether a JPEG or WebP file decodes to its last pixel without running out of data.
+Decodes = Callable[[bytes], bool]
 
 
 class Verdict(Enum):
@@ -26,3 +30,9 @@ def cut(reason: str) -> Ending:
 
 def unsure(reason: str) -> Ending:
     return Ending(Verdict.UNSURE, reason)
+
+
+def worst(endings: list[Ending]) -> Ending:
+    """What the endings of a file's parts say of the file."""
+    order = [Verdict.CUT, Verdict.NO_END_MARKER, Verdict.UNSURE, Verdict.WHOLE]
+    return min(endings, key=lambda ending: order.index(ending.verdict), default=WHOLE)

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 
-SECTOR = 512  # no copy writes in smaller pieces, so no hole is shorter
+# No copy skips less than a 512-byte sector. Half of that still shows where a hole straddles two
+# parts of a file.
+HOLE = 256
 _PAGE = 4096
 _ZEROS = re.compile(rb"\0*")
 
 
 def written_length(data: bytes) -> int:
-    """Where the zeros at the end of the file begin."""
+    """Where the zeros at the end begin."""
     return len(data.rstrip(b"\0"))
 
 
-def zero_runs(data: bytes, start: int, end: int, least: int = SECTOR) -> Iterator[range]:
+def zero_runs(data: bytes, start: int, end: int, least: int = HOLE) -> Iterator[range]:
     """Yield the runs of at least `least` zeros between two offsets."""
     needle = bytes(least)
     while (start := data.find(needle, start, end)) >= 0 and (run := _ZEROS.match(data, start, end)):
@@ -21,8 +23,8 @@ def zero_runs(data: bytes, start: int, end: int, least: int = SECTOR) -> Iterato
         start = run.end()
 
 
-def has_zero_run(data: bytes, start: int, end: int, least: int = SECTOR) -> bool:
-    return data.find(bytes(least), start, end) >= 0
+def has_zero_run(data: bytes, start: int = 0, end: int | None = None) -> bool:
+    return data.find(bytes(HOLE), max(start, 0), end) >= 0
 
 
 def has_blank_pages(data: bytes, start: int, end: int) -> bool:
