@@ -1,0 +1,121 @@
+"""What runs inside a worker. It imports little, because its start is on a caller's path."""
+
+import _thread
+import ctypes
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from photodrop.pool import failure, progress, script, wire
+from photodrop.pool.wire import Kind
+
+# These reach a whole process group or service, but when a worker ends is the pool's decision.
+SUPERVISORS_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+PR_SET_PDEATHSIG = 1
+
+_TAKEN = wire.signal(Kind.TAKEN)
+
+
+class _HungUp(BaseException):
+    """The pool has closed its end."""
+
+
+class _Link:
+    """The worker's end of its socket. It is never closed, so its end means the worker's end."""
+
+    def __init__(self) -> None:
+        self._fd = os.dup(0)  # it arrives as standard input, where a job could read from it
+        null = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(null, 0)
+        os.close(null)
+        self._pid = os.getpid()
+        self._sending = _thread.allocate_lock()  # progress may come from any thread
+
+    def send(self, parts: wire.Parts) -> None:
+        if os.getpid() != self._pid:
+            return  # a fork made by a job does not speak for the worker
+        with self._sending, suppress(ConnectionError):
+            for part in parts:
+                while (sent := os.write(self._fd, part)) < len(part):
+                    part = memoryview(part)[sent:]
+
+    def receive_header(self) -> wire.Message:
+        header = bytearray(wire.HEADER.size)
+        self._fill(memoryview(header))
+        return wire.Message(header)
+
+    def receive_rest(self, message: wire.Message) -> None:
+        for gap in message.gaps():
+            self._fill(gap)
+
+    def report_progress(self, done: int, total: int) -> None:
+        self.send(wire.encode(Kind.PROGRESS, (done, total)))
+
+    def _fill(self, gap: memoryview) -> None:
+        if os.getpid() != self._pid:
+            os._exit(0)  # nor does it take the worker's jobs
+        while gap:
+            try:
+                count = os.readv(self._fd, [gap])
+            except ConnectionError:
+                count = 0
+            if not count:
+                raise _HungUp
+            gap = gap[count:]
+
+
+def main(parent: int) -> None:
+    _die_with(parent)
+    _disregard_signals()
+    link = _Link()
+    with suppress(_HungUp):
+        sys.argv, script.unloaded = _receive_value(link)
+        try:
+            function, initializer = _receive_value(link)
+            if initializer is not None:
+                initializer()
+        except BaseException as error:
+            link.send(wire.encode(Kind.FAILURE, failure.pack(error)))
+            os._exit(1)  # without waiting for any thread that the initializer left behind
+        link.send(wire.signal(Kind.READY))
+        while True:
+            _serve_one(link, function)
+
+
+def _serve_one(link: _Link, function: Callable[[Any], object]) -> None:
+    """A function of its own, so that an idle worker holds neither a payload nor a result."""
+    message = link.receive_header()
+    # From here on a death is this job's doing, even if it is the payload's size that kills.
+    link.send(_TAKEN)
+    link.receive_rest(message)
+    if message.kind is Kind.WATCHED_JOB:
+        progress.listener = link.report_progress
+    try:
+        reply = wire.encode(Kind.RESULT, function(message.value()))
+    except BaseException as error:
+        reply = wire.encode(Kind.FAILURE, failure.pack(error))
+    progress.listener = None
+    link.send(reply)
+
+
+def _receive_value(link: _Link) -> Any:
+    message = link.receive_header()
+    link.receive_rest(message)
+    return message.value()
+
+
+def _die_with(parent: int) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if os.getppid() != parent:  # it died before the kernel had been asked
+        os._exit(1)
+
+
+def _disregard_signals() -> None:
+    for number in SUPERVISORS_SIGNALS:
+        # SIG_IGN would be inherited by the programs that a job runs; a handler is not.
+        signal.signal(number, lambda *_: None)
+        signal.siginterrupt(number, False)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, SUPERVISORS_SIGNALS)  # blocked since the fork

@@ -1,0 +1,34 @@
+"""Tells the kernel's out-of-memory kill from any other SIGKILL.
+
+The signal carries no sender, so the evidence is a counter: a SIGKILL is put down to memory when the
+worker's control group has had an out-of-memory kill in its lifetime that no other worker explains.
+"""
+
+from photodrop.pool import cgroups
+
+
+class OomWitness:
+    def __init__(self, proc: str = "/proc") -> None:
+        names = ("memory.events", "memory.oom_control")  # v2, v1
+        places = [(folder, name) for folder in cgroups.folders("memory", proc) for name in names]
+        places.append((proc, "vmstat"))  # the whole machine, for want of anything closer
+        self._place = next((place for place in places if _read_kills(*place) is not None), None)
+        self._explained = 0
+
+    def kills(self) -> int:
+        return (self._place and _read_kills(*self._place)) or 0
+
+    def explains_kill(self, kills_at_start: int) -> bool:
+        """Ask once for each killed worker, with `kills()` from when it was started."""
+        known = max(kills_at_start, self._explained)
+        if self.kills() <= known:
+            return False
+        self._explained = known + 1
+        return True
+
+
+def _read_kills(folder: str, name: str) -> int | None:
+    for line in cgroups.read(folder, name).splitlines():
+        if line.startswith("oom_kill "):
+            return int(line.split()[1])
+    return None

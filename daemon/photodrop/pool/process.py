@@ -1,0 +1,88 @@
+"""Starts a worker's interpreter and waits for its end, on a thread of its own.
+
+A thread for each worker keeps `exec` off the loop, needs no pidfd (NAS kernels are old), and lives
+exactly as long as its worker. That matters: the signal that ends a worker along with its parent is
+sent as soon as the *thread* that started it ends.
+"""
+
+import asyncio
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from photodrop.pool.child import SUPERVISORS_SIGNALS
+
+BOOTSTRAP = "import sys; sys.path[:] = sys.argv[2:]; import photodrop.pool.child as worker; "
+BOOTSTRAP += "worker.main(int(sys.argv[1]))"
+SOCKET_BUFFER = 1 << 20  # fewer turns for a large message; the kernel may grant less
+
+Process = subprocess.Popen[bytes]
+
+
+def launch(
+    on_start: Callable[[Process, socket.socket], None],
+    on_exit: Callable[[int], None],
+    on_error: Callable[[Exception], None],
+) -> None:
+    """Later, on the loop, call either `on_start` and then `on_exit`, or `on_error`."""
+    loop = asyncio.get_running_loop()
+
+    def tell(callback: Callable[..., None], *args: Any) -> None:
+        with suppress(RuntimeError):  # the loop has closed, and nobody is left to tell
+            loop.call_soon_threadsafe(callback, *args)
+
+    def accompany() -> None:
+        try:
+            process, link = _spawn()
+        except Exception as error:
+            tell(on_error, error)
+        else:
+            tell(on_start, process, link)
+            del link
+            tell(on_exit, process.wait())
+
+    try:
+        threading.Thread(target=accompany, name="pool-worker", daemon=True).start()
+    except RuntimeError as error:  # no more threads are allowed
+        tell(on_error, error)
+
+
+def _spawn() -> tuple[Process, socket.socket]:
+    # The worker inherits this thread's mask, which shields it until it has handlers of its own.
+    signal.pthread_sigmask(signal.SIG_BLOCK, SUPERVISORS_SIGNALS)
+    flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+    path = [entry for entry in sys.path if isinstance(entry, str)]
+    command = [sys.executable, *flags, "-c", BOOTSTRAP, str(os.getpid()), *path]
+    ours, theirs = socket.socketpair()
+    with theirs:
+        try:
+            for end in (ours, theirs):
+                end.setblocking(True)  # whatever socket.setdefaulttimeout says
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BUFFER)
+            return subprocess.Popen(command, stdin=theirs.fileno()), ours
+        except Exception:
+            ours.close()
+            raise
+
+
+def describe_exit(exitcode: int) -> str:
+    if exitcode >= 0:
+        return f"exited with status {exitcode}"
+    try:
+        return f"was killed by {signal.Signals(-exitcode).name}"
+    except ValueError:
+        return f"was killed by signal {-exitcode}"
+
+
+def resident_bytes(pid: int) -> int:
+    try:
+        with open(f"/proc/{pid}/statm") as statm:
+            return int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    except OSError:
+        return 0

@@ -1,0 +1,164 @@
+"""The pool's view of one worker, from its launch to its exit.
+
+    booting ─► idle ◄─► busy        Any state leads to stopping. Each has at most one timer:
+       └────────┴────────┴─► stopping     boot limit, retirement, timeout or grace, and kill.
+
+A worker has a socket to itself, and a stopping one is not listened to, so nothing that a replaced
+worker says can be mistaken for another's answer.
+"""
+
+import socket
+from collections.abc import Callable
+
+from photodrop.pool import failure, process, wire
+from photodrop.pool.channel import Channel
+from photodrop.pool.clock import Clock, Timer
+from photodrop.pool.errors import JobTimeout
+from photodrop.pool.job import Work, call_hook
+from photodrop.pool.limits import Limits
+from photodrop.pool.status import ExitReason, WorkerState
+from photodrop.pool.wire import Kind
+
+# For a dismissed worker to flush its output and run its exit handlers.
+FAREWELL_SECONDS = 0.5
+
+
+class Worker:
+    def __init__(
+        self,
+        generation: int,
+        setup: wire.Parts,
+        limits: Limits,
+        clock: Clock,
+        on_idle: Callable[["Worker"], None],
+        on_exit: Callable[["Worker"], None],
+    ) -> None:
+        self.generation = generation
+        self.state = WorkerState.BOOTING
+        self.pid = 0  # until it has been launched
+        self.booted = False
+        self.boot_failure: tuple[str, BaseException | None] | None = None  # summary, cause
+        self.work: Work | None = None  # held until the worker has really finished or died
+        self.taken = False  # whether the worker has begun on `work`
+        self.jobs_run = 0
+        self.reason: ExitReason | None = ExitReason.CRASH  # until the pool orders otherwise
+        self.exitcode: int | None = None
+        self.timer = Timer(clock)
+        self._setup = setup
+        self._limits = limits
+        self._on_idle = on_idle
+        self._on_exit = on_exit
+        self._sent = False
+        self._process: process.Process | None = None
+        self._channel: Channel | None = None
+        self.timer.set(limits.boot_seconds, self._boot_timed_out)
+        process.launch(self._launched, self._exited, self._not_launched)
+
+    def reserve(self, work: Work) -> None:
+        self.state, self.work, work.worker = WorkerState.BUSY, work, self
+        self.timer.clear()
+
+    def send(self, payload: wire.Parts) -> None:
+        if self._channel and self.state is WorkerState.BUSY:
+            self._sent = True
+            self.timer.set(self._limits.timeout_seconds, self._job_timed_out)
+            self._channel.send(payload)
+
+    def abandon(self) -> None:
+        """Nobody wants the job any more. A warm worker is worth a short wait."""
+        if self.state is not WorkerState.BUSY:
+            return
+        if self._sent:
+            self.timer.set(self._limits.grace_seconds, lambda: self.stop(ExitReason.CANCEL))
+        else:
+            self._become_idle()
+
+    def stop(self, reason: ExitReason | None) -> None:
+        """Dismiss an idle worker, and kill any other. The first reason given stands."""
+        if self.state is WorkerState.STOPPING:
+            return
+        self.reason = reason
+        if self._channel and self.state is WorkerState.IDLE:
+            self.state = WorkerState.STOPPING
+            self._channel.hang_up()
+            self.timer.set(FAREWELL_SECONDS, self._kill)
+        else:
+            self._kill()
+
+    def _kill(self) -> None:
+        self.state = WorkerState.STOPPING
+        self.timer.clear()
+        if self._process:
+            self._process.kill()
+
+    def _launched(self, child: process.Process, link: socket.socket) -> None:
+        self._process, self.pid = child, child.pid
+        self._channel = Channel(link, self._receive, on_broken=self._kill)
+        if self.state is WorkerState.STOPPING:
+            self._kill()
+        else:
+            self._channel.send(self._setup)
+
+    def _not_launched(self, error: Exception) -> None:
+        self.boot_failure = failure.summarize(error), error
+        self._exited(None)
+
+    def _exited(self, exitcode: int | None) -> None:
+        self.exitcode = exitcode
+        if self._channel:
+            self._channel.drain()
+        self.state = WorkerState.STOPPING
+        self.timer.clear()
+        self._on_exit(self)
+
+    def _receive(self, message: wire.Message) -> None:
+        work = self.work
+        if message.kind is Kind.TAKEN and work:
+            self.taken, work.payload = True, None
+        elif message.kind is Kind.FAILURE and not self.booted:
+            report = message.value()
+            self.boot_failure = report[1], failure.unpack(report).__cause__
+        elif self.state is WorkerState.STOPPING:
+            pass
+        elif message.kind is Kind.READY:
+            self._become_idle()
+            self.booted = True
+        elif work and self.taken:
+            if message.kind is not Kind.PROGRESS:
+                self._finish(work, message)
+            elif not work.job.done():
+                call_hook(lambda: work.on_progress and work.on_progress(*message.value()))
+
+    def _finish(self, work: Work, reply: wire.Message) -> None:
+        self.jobs_run += 1
+        self._become_idle()
+        if work.job.done():
+            return
+        try:
+            value = reply.value()
+        except BaseException as error:  # unpickling runs the sender's choice of code
+            work.fail(error)
+        else:
+            if reply.kind is Kind.RESULT:
+                work.job.set_result(value)
+            else:
+                work.fail(failure.unpack(value))
+
+    def _become_idle(self) -> None:
+        if self.work:
+            self.work.worker = None
+        self.state, self.work = WorkerState.IDLE, None
+        self._sent = self.taken = False
+        self.timer.clear()
+        if self.exitcode is None:  # or these were its last words
+            self._on_idle(self)
+
+    def _boot_timed_out(self) -> None:
+        self.boot_failure = f"it was not ready after {self._limits.boot_seconds:g} s", None
+        self.stop(ExitReason.TIMEOUT)
+
+    def _job_timed_out(self) -> None:
+        self.stop(ExitReason.TIMEOUT)
+        if self.work:
+            seconds = self._limits.timeout_seconds
+            self.work.fail(JobTimeout(f"the job timed out after {seconds:g} s"))
