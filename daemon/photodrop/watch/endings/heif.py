@@ -25,16 +25,16 @@ def check(data: bytes) -> Ending:
         return _STOPS
     first = {box.kind: box for box in reversed(top)}
     meta, movie = first.get(b"meta"), first.get(b"moov")
-    if not movie and (not meta or data[8:12] in (b"avis", b"hevc", b"hevx")):
+    if not movie and (not meta or data[8:12] == b"avis"):
         return _NO_INDEX
-    if meta and heif_index.has_hole(data, meta):
+    if meta and heif_index.has_hole(data, meta, written):
         return _NO_INDEX
     try:
         items = read_items(data, meta) if meta else {}
     except BadIndex:
         items = {}
     if meta and not items and not movie:
-        blank = meta.end > written or has_zero_run(data, meta.start, meta.end)
+        blank = meta.end > written or has_zero_run(data, meta.start, meta.end + HOLE)
         return _NO_INDEX if blank else _DAMAGED
     if meta and items and heif_index.ends_early(data, meta, items, written):
         return _NO_INDEX
@@ -52,7 +52,7 @@ def _check_items(data: bytes, items: list[Item], written: int) -> Ending:
     distinct = {(item.kind, *item.extents): item for item in items}.values()
     if sum(len(extent) for item in distinct for extent in item.extents) > 4 * len(data):
         return _DAMAGED
-    endings = []  # the zeros at the end of each coded picture, and whether the file ends in them
+    tails = []  # the zeros at the end of each coded picture, and whether the file ends in them
     for item in distinct:
         if item.kind in _CODED:
             unfinished = item.extents[-1].stop > written
@@ -62,13 +62,13 @@ def _check_items(data: bytes, items: list[Item], written: int) -> Ending:
             length = written_length(coded)
             if not length or has_zero_run(coded, 0, length):
                 return _STOPS if unfinished else _HOLE
-            endings.append((len(coded) - length, unfinished))
-    if not endings:
+            tails.append((len(coded) - length, unfinished))
+    if not tails:
         return unsure("the coding of its picture cannot be checked")
     # An encoder that pads one tile pads others, whereas a copy stops in only one.
-    *others, _ = sorted(zeros for zeros, _ in endings)
+    *others, _ = sorted(zeros for zeros, _ in tails)
     padding = 2 * max(others, default=0)
-    for zeros, unfinished in endings:
+    for zeros, unfinished in tails:
         if zeros > padding and (unfinished or zeros >= HOLE):
             return _STOPS if unfinished else _HOLE
     return WHOLE

@@ -4,21 +4,21 @@ import re
 
 from photodrop.formats.boxes import Box, boxes
 from photodrop.watch.endings.heif_items import Item
-from photodrop.watch.endings.zeros import has_zero_run
+from photodrop.watch.endings.zeros import HOLE, has_zero_run
 
 _MOST_ZEROS = 3  # that a name or a number leaves at the end of a box
 _METADATA = (b"Exif", b"mime", b"uri ")
 _SIZE_PROPERTY = re.compile(rb"ispe\0{4}(.{8})", re.DOTALL)
 
 
-def has_hole(data: bytes, meta: Box) -> bool:
+def has_hole(data: bytes, meta: Box, written: int) -> bool:
     """A colour profile may hold a long run of zeros, but no list of items or properties does."""
     index = list(boxes(data, meta.start + 4, meta.end))
     for parent in (b"iprp", b"ipco"):
         index += [kid for box in index if box.kind == parent for kid in boxes(data, *box[1:])]
     return any(
         (box.kind in (b"iinf", b"iloc", b"iref", b"ipma") or 0 in box.kind)
-        and has_zero_run(data, box.start, box.end)
+        and has_zero_run(data, box.start, min(box.end + HOLE - 1, written))
         for box in index
     )
 

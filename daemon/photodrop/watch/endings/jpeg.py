@@ -31,13 +31,14 @@ def check(data: bytes, decodes: Decodes | None = None) -> Ending:
 
 
 def _without_end_marker(data: bytes, coded: list[Scan]) -> Ending:
-    if not coded:
+    written = written_length(data)
+    if not coded or written <= coded[0].start:
         return cut("the JPEG stops before its picture data")
     last = coded[-1]
     if not last.is_last or _lacks_restarts(data, last):
         return cut("the JPEG stops in the middle of its picture data")
     # With no marker to end the last scan, other zeros may belong to a trailer.
-    if has_blank_pages(data, coded[0].start, min(last.end, written_length(data))):
+    if has_blank_pages(data, coded[0].start, min(last.end, written)):
         return _HOLE
     return Ending(Verdict.NO_END_MARKER, "the JPEG has no end marker")
 

@@ -5,10 +5,17 @@ finished frame up exactly, whereas zeros that replace data leave it short or wit
 """
 
 from collections.abc import Iterator
+from random import Random
 
 from photodrop.formats.boxes import Box
 from photodrop.watch.endings.verdict import WHOLE, Decodes, Ending, cut, unsure, worst
-from photodrop.watch.endings.zeros import HOLE, has_blank_pages, has_zero_run, written_length
+from photodrop.watch.endings.zeros import (
+    HOLE,
+    has_blank_pages,
+    has_zero_run,
+    written_length,
+    zero_runs,
+)
 
 _STOPS = cut("the WebP stops in the middle of its picture data")
 _HOLE = cut("the WebP has a gap of zeros")
@@ -16,6 +23,7 @@ _LOSSY, _LOSSLESS = b"VP8 ", b"VP8L"
 _MORE_FOLLOWS = 0x0E  # in the extended header: EXIF, XMP or frames
 _FRAME_HEADER = 16
 _SPARE = 8  # encoders flush fewer bytes than this beyond what the decoder reads
+_TELLING = 32  # in place of fewer zeros than this, other bytes may fit by chance
 
 
 def check(data: bytes, decodes: Decodes | None) -> Ending:
@@ -62,9 +70,21 @@ def _check_frame(data: bytes, frame: Box, written: int, decodes: Decodes | None)
     coded = data[frame.start : frame.end]
     if decodes is None:
         return _guess(frame.kind, coded, tail)
-    if not decodes(_as_file(frame.kind, coded[:-_SPARE])) and decodes(_as_file(frame.kind, coded)):
+    if _zeros_are_its_own(frame.kind, coded, decodes):
         return WHOLE
     return _STOPS if tail > _SPARE else _HOLE
+
+
+def _zeros_are_its_own(kind: bytes, coded: bytes, decodes: Decodes) -> bool:
+    def is_used_up(frame: bytes) -> bool:
+        return not decodes(_as_file(kind, frame[:-_SPARE])) and decodes(_as_file(kind, frame))
+
+    # Where all codes are equally long, as in noise, any bytes fit, and a fit proves nothing.
+    scrambled = bytearray(coded)
+    for run in zero_runs(coded, 0, len(coded), _TELLING):
+        if len(run) >= HOLE or run.stop == len(coded):
+            scrambled[run.start : run.stop] = Random(0).randbytes(len(run))
+    return is_used_up(coded) and (scrambled == coded or not is_used_up(bytes(scrambled)))
 
 
 def _guess(kind: bytes, coded: bytes, tail: int) -> Ending:
