@@ -64,3 +64,9 @@ def test_no_sample_that_stops_within_its_picture_passes(folder):
             end = picture_end(data)
             points = [end - 2, *rng.sample(range(end), 4)]
             assert {verdict(each) for each in interruptions(data, points)} <= HELD_BACK, path
+
+
+def test_an_avif_that_stops_in_its_gain_maps_parameters_is_cut():
+    data = need_shared("photos/formats/avif/seine_gainmap.avif").read_bytes()
+    stopped = interruptions(data, range(len(data) - 200, len(data)))
+    assert {verdict(each) for each in stopped} == {Verdict.CUT}

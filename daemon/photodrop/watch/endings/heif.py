@@ -16,6 +16,7 @@ _NO_INDEX = cut("the index of its pictures has not all been written")
 _DAMAGED = unsure("the index of its pictures is damaged")
 _CODED = (b"hvc1", b"av01", b"avc1", b"vvc1")
 _AV1_PADDING = 15
+_TONE_MAP_LENGTHS = (62, 142)  # for one channel and for three
 
 
 def check(data: bytes) -> Ending:
@@ -54,8 +55,10 @@ def _check_items(data: bytes, items: list[Item], written: int) -> Ending:
         return _DAMAGED
     tails = []  # the zeros at the end of each coded picture, and whether the file ends in them
     for item in distinct:
+        unfinished = item.extents[-1].stop > written
+        if item.kind == b"tmap" and unfinished and _lacks_its_last_divisor(item.read(data)):
+            return _STOPS
         if item.kind in _CODED:
-            unfinished = item.extents[-1].stop > written
             coded = (
                 _without_av1_padding(item.read(data)) if item.kind == b"av01" else item.read(data)
             )
@@ -72,6 +75,11 @@ def _check_items(data: bytes, items: list[Item], written: int) -> Ending:
         if zeros > padding and (unfinished or zeros >= HOLE):
             return _STOPS if unfinished else _HOLE
     return WHOLE
+
+
+def _lacks_its_last_divisor(tone_map: bytes) -> bool:
+    """A gain map's parameters end with a fraction, and libavif refuses the file over a bad one."""
+    return len(tone_map) in _TONE_MAP_LENGTHS and tone_map.endswith(bytes(4))
 
 
 def _without_av1_padding(coded: bytes) -> bytes:
