@@ -120,4 +120,6 @@ class Plan:
         progressive = spec.progressive and spec.format == "jpeg"
         encoding = spec.format, spec.quality, progressive, spec.srgb, spec.metadata
         lineage = [tuple(geometry) for geometry in self.lineage(name)]
-        return hashlib.sha256(repr((_RENDERER_VERSION, lineage, encoding)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((_RENDERER_VERSION, lineage, encoding)).encode()).hexdigest()[
+            :16
+        ]

@@ -1,0 +1,122 @@
+"""Reads what a HEIF or AVIF file says about its primary picture."""
+
+import re
+from typing import NamedTuple
+
+from photodrop.formats.boxes import Box, boxes
+
+_MOST_ITEMS = 4096
+
+
+class Primary(NamedTuple):
+    turned: bool  # the container rotates or mirrors it
+    tiled: bool
+    deep: bool  # more than 8 bits a sample
+    cicp: tuple[int, int] | None  # H.273 codes of its primaries and its transfer function
+    exif: bytes
+    exif_type_at: int | None  # where the file calls that item "Exif"
+
+
+class _Cursor:
+    """Reads a full box's numbers in turn. Past its end they are zero."""
+
+    def __init__(self, data: bytes, box: Box | None) -> None:
+        self._data = data[box.start : box.end] if box else b""
+        self._position = 0
+        self.version, self.flags = self.read(1), self.read(3)
+
+    def read(self, width: int) -> int:
+        self._position += width
+        return int.from_bytes(self._data[self._position - width : self._position])
+
+    def times(self, width: int) -> range:
+        """Read a count, and believe no more of it than the box has room for."""
+        return range(min(self.read(width), len(self._data) - self._position, _MOST_ITEMS))
+
+
+def is_cut(data: bytes) -> bool:
+    whole = {box.kind for box in boxes(data) if box.end <= len(data)}
+    overrun = any(box.end > len(data) for box in boxes(data))
+    return overrun or b"mdat" not in whole or not whole & {b"meta", b"moov"}
+
+
+def primary(data: bytes) -> Primary:
+    meta = _children(data, next((box for box in boxes(data) if box.kind == b"meta"), None), 4)
+    pitm = _Cursor(data, meta.get(b"pitm"))
+    item = pitm.read(4 if pitm.version else 2)
+    tiles = [to for kind, of, to in _references(data, meta) if (kind, of) == (b"dimg", item)]
+    properties = _properties(data, meta)
+    own = properties.get(item, [])
+    inherited = own + (properties.get(tiles[0], []) if tiles else [])
+    colours = [body for kind, body in inherited if kind == b"colr" and body[:4] == b"nclx"]
+    codes = [(int.from_bytes(body[4:6]), int.from_bytes(body[6:8])) for body in colours]
+    exifs = _exif_items(data, meta)
+    described = [of for kind, of, to in _references(data, meta) if (kind, to) == (b"cdsc", item)]
+    exif = next((each for each in [*described, *exifs] if each in exifs), None)
+    return Primary(
+        turned=any(kind in (b"irot", b"imir") for kind, _ in own),
+        tiled=len(tiles) > 1,
+        deep=any(kind == b"av1C" and int.from_bytes(body[2:3]) & 0x40 for kind, body in inherited),
+        cicp=codes[0] if codes else None,
+        exif=b"" if exif is None else _contents(data, meta, exif),
+        exif_type_at=None if exif is None else exifs[exif],
+    )
+
+
+def _children(data: bytes, box: Box | None, skip: int) -> dict[bytes, Box]:
+    return {each.kind: each for each in boxes(data, box.start + skip, box.end)} if box else {}
+
+
+def _references(data: bytes, meta: dict[bytes, Box]) -> list[tuple[bytes, int, int]]:
+    if not (iref := meta.get(b"iref")):
+        return []
+    width = 4 if _Cursor(data, iref).version else 2
+    found = []
+    for box in boxes(data, iref.start + 4, iref.end):
+        cursor = _Cursor(data, box._replace(start=box.start - 4))  # it is not a full box
+        of = cursor.read(width)
+        found += [(box.kind, of, cursor.read(width)) for _ in cursor.times(2)]
+    return found
+
+
+def _properties(data: bytes, meta: dict[bytes, Box]) -> dict[int, list[tuple[bytes, bytes]]]:
+    """For each item, the kind and the first bytes of each of its properties."""
+    iprp = _children(data, meta.get(b"iprp"), 0)
+    if not (ipco := iprp.get(b"ipco")):
+        return {}
+    listed = [(b.kind, data[b.start : b.start + 8]) for b in boxes(data, ipco.start, ipco.end)]
+    ipma = _Cursor(data, iprp.get(b"ipma"))
+    width, mask = (2, 0x7FFF) if ipma.flags & 1 else (1, 0x7F)
+    found = {}
+    for _ in ipma.times(4):
+        item = ipma.read(4 if ipma.version else 2)
+        numbers = [ipma.read(width) & mask for _ in ipma.times(1)]
+        found[item] = [listed[number - 1] for number in numbers if 1 <= number <= len(listed)]
+    return found
+
+
+def _exif_items(data: bytes, meta: dict[bytes, Box]) -> dict[int, int]:
+    if not (iinf := meta.get(b"iinf")):
+        return {}
+    entries = re.compile(rb"infe(?:\x02...(..)|\x03...(....))..Exif", re.DOTALL)
+    found = entries.finditer(data, iinf.start, min(iinf.end, len(data)))
+    return {int.from_bytes(entry[1] or entry[2]): entry.end() - 4 for entry in found}
+
+
+def _contents(data: bytes, meta: dict[bytes, Box], wanted: int) -> bytes:
+    """An item's first extent."""
+    iloc = _Cursor(data, meta.get(b"iloc"))
+    offset_width, length_width = divmod(iloc.read(1), 16)
+    base_width, index_width = divmod(iloc.read(1), 16)
+    id_width = 4 if iloc.version == 2 else 2
+    for _ in iloc.times(id_width):
+        item = iloc.read(id_width)
+        in_idat = iloc.version and iloc.read(2) & 15
+        iloc.read(2)
+        base = iloc.read(base_width) + (meta[b"idat"].start if in_idat and b"idat" in meta else 0)
+        for _ in iloc.times(2) if length_width else ():
+            iloc.read(index_width if iloc.version else 0)
+            start, length = base + iloc.read(offset_width), iloc.read(length_width)
+            if item == wanted:
+                return data[start : start + length]
+    return b""

@@ -1,0 +1,82 @@
+"""Reads EXIF, XMP and IPTC. Whatever is damaged reads as absent."""
+
+import re
+from dataclasses import dataclass, field
+
+from photodrop.formats import tiff
+from photodrop.formats.tiff import Directory
+
+EXIF_POINTER, GPS_POINTER, INTEROP_POINTER = 0x8769, 0x8825, 0xA005
+ORIENTATION, COLOUR_SPACE = 0x0112, 0xA001
+
+_TIFF_START = re.compile(rb"II\*\0|MM\0\*")
+_IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04\0\0....", re.DOTALL)
+_IPTC_DATASET = re.compile(rb"\x1c(.)(.)(..)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Exif:
+    main: Directory = field(default_factory=Directory)
+    shot: Directory = field(default_factory=Directory)
+    gps: Directory = field(default_factory=Directory)
+    interop: Directory = field(default_factory=Directory)
+
+    @classmethod
+    def in_tiff(cls, data: bytes) -> "Exif":
+        main = tiff.directory(data)
+        shot = tiff.directory(data, main.number(EXIF_POINTER))
+        gps = tiff.directory(data, main.number(GPS_POINTER))
+        return cls(main, shot, gps, tiff.directory(data, shot.number(INTEROP_POINTER)))
+
+    @classmethod
+    def in_block(cls, block: bytes) -> "Exif":
+        """Each container, and each of its writers, puts something else before the TIFF."""
+        start = _TIFF_START.search(block, 0, 64)
+        return cls.in_tiff(block[start.start() :]) if start else cls()
+
+    @property
+    def orientation(self) -> int:
+        orientation = self.main.number(ORIENTATION)
+        return orientation if 1 <= orientation <= 8 else 1
+
+    @property
+    def says_adobe_rgb(self) -> bool:
+        space = self.shot.number(COLOUR_SPACE)  # 1 is sRGB; 2 is not standard, but some use it
+        return space == 2 or (space != 1 and self.interop.blob(1).startswith(b"R03"))
+
+
+@dataclass(frozen=True)
+class Metadata:
+    exif: Exif = field(default_factory=Exif)
+    xmp: bytes = b""
+    iptc: bytes = b""  # bare, or inside Photoshop's resources
+
+    def xmp_text(self, name: str) -> str:
+        """A property's value, or its first. A search, as real packets are often not valid XML."""
+        if name.encode() not in self.xmp:
+            return ""
+        attribute = r"""\s{0,9}=\s{0,9}(?:"([^"<]{0,999})"|'([^'<]{0,999})')"""
+        element = r"(?:\s[^<>]{0,200})?>(?:\s{0,200}<rdf:[^<>]{1,200}>){0,2}([^<]{0,999})<"
+        found = re.search(rf"\s{name}{attribute}|<{name}{element}".encode(), self.xmp)
+        if not found:
+            return ""
+        from html import unescape  # its tables are not worth loading for every photo
+
+        return unescape(decode_text(b"".join(found.groups(b"")))).strip()
+
+    def iptc_text(self, dataset: int) -> str:
+        """The value of a dataset in IPTC's application record."""
+        resource = _IPTC_RESOURCE.search(self.iptc)
+        position = resource.end() if resource else 0
+        while found := _IPTC_DATASET.match(self.iptc, position):
+            position = found.end() + int.from_bytes(found[3])
+            if (found[1][0], found[2][0]) == (2, dataset):
+                return decode_text(self.iptc[found.end() : position])
+        return ""
+
+
+def decode_text(text: bytes) -> str:
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        return text.decode("latin-1")

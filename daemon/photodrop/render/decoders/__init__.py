@@ -1,0 +1,16 @@
+"""One module a format. Each has `read(data) -> Photo`, and is imported when a photo needs it."""
+
+from importlib import import_module
+
+from photodrop.formats.sniff import Format, sniff
+from photodrop.render.errors import NotAPicture
+from photodrop.render.photo import Photo
+
+
+def read_header(data: bytes) -> Photo:
+    found = sniff(data)
+    if found is None:
+        known = ", ".join(Format)
+        raise NotAPicture(f"not a picture in any format that photodrop reads ({known})")
+    photo: Photo = import_module(f"{__name__}.{found.name.lower()}").read(data)
+    return photo

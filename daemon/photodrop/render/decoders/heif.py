@@ -1,0 +1,31 @@
+"""HEIC and HEIF, through libheif, which makes the container's turn itself."""
+
+from functools import partial
+
+from pillow_heif import open_heif
+
+from photodrop.formats import heif
+from photodrop.formats.metadata import Exif, Metadata
+from photodrop.formats.sniff import Format
+from photodrop.render.photo import Decoding, Packed, Photo, Pixels, decoder_errors, turned
+
+
+def read(data: bytes) -> Photo:
+    errors = partial(decoder_errors, Format.HEIF, partial(heif.is_cut, data))
+    with errors():
+        header = open_heif(data)
+    primary = heif.primary(data)
+    metadata = Metadata(Exif.in_block(primary.exif), header.info.get("xmp", b""))
+    # Phones record the same turn in both places.
+    orientation = 1 if primary.turned else metadata.exif.orientation
+
+    def run() -> Pixels:
+        with errors():
+            file = open_heif(data, remove_stride=False)  # anew, so that only the result holds it
+            picture = file[file.primary_index]
+            packed = Packed(picture.mode, picture.size, memoryview(picture.data), picture.stride)
+        return Pixels(packed, orientation, picture.info.get("icc_profile", b""), primary.cicp)
+
+    size = turned(header.size, orientation)
+    cost = 2 * len(data) + 12 * size[0] * size[1]
+    return Photo(Format.HEIF, size, metadata, (Decoding(size, cost, run),))

@@ -1,0 +1,129 @@
+"""JPEG, and the first picture of an MPO or a motion photo.
+
+libjpeg is driven without Pillow's JPEG plugin, which gives up on some real metadata and feeds the
+decoder in pieces, which is slower and fails on arithmetic coding.
+"""
+
+from functools import partial
+from math import ceil
+
+from PIL import Image
+
+from photodrop.formats import jpeg
+from photodrop.formats.jpeg import END_MARKER, Frame, Header
+from photodrop.formats.metadata import Exif, Metadata
+from photodrop.formats.sniff import Format
+from photodrop.render.errors import BadPicture, CutPicture
+from photodrop.render.photo import Decoding, Photo, Pixels, decoder_errors, turned
+from photodrop.render.plan import Size
+
+_MODES = {1: "L", 3: "RGB", 4: "CMYK"}
+_CUT = "the JPEG file ends before its picture does"
+
+
+def read(data: bytes) -> Photo:
+    header = jpeg.header(data)
+    if header is None and not data.endswith(END_MARKER):
+        raise CutPicture(_CUT)
+    if header is None or (frame := header.frame) is None:
+        raise BadPicture("the JPEG file is damaged: its header describes no picture")
+    if frame.bits != 8 or frame.hierarchical or len(frame.sampling) not in _MODES:
+        coding = "hierarchical " if frame.hierarchical else ""
+        kind = f"{coding}JPEG with {len(frame.sampling)} channels of {frame.bits} bits"
+        raise BadPicture(f"a {kind} cannot be read; save it as an ordinary JPEG or a TIFF")
+    metadata = Metadata(
+        Exif.in_block(b"".join(block[1:] for block in header.payloads(*jpeg.EXIF))),
+        b"".join(header.payloads(*jpeg.XMP)),
+        b"".join(header.payloads(*jpeg.PHOTOSHOP)),
+    )
+    orientation = metadata.exif.orientation
+    decodings = tuple(
+        Decoding(
+            turned(_reduced(frame, reduction), orientation),
+            _cost(header, frame, reduction),
+            partial(_decode, header, frame, reduction, orientation),
+        )
+        for reduction in _reductions(frame)
+    )
+    as_jpeg = partial(_own_picture, header, frame, orientation)
+    return Photo(Format.JPEG, turned(frame.size, orientation), metadata, decodings, as_jpeg)
+
+
+def _reductions(frame: Frame) -> tuple[int, ...]:
+    return (1,) if frame.lossless else (8, 4, 2, 1)
+
+
+def _reduced(frame: Frame, reduction: int) -> Size:
+    return ceil(frame.size[0] / reduction), ceil(frame.size[1] / reduction)
+
+
+def _has_many_scans(header: Header, frame: Frame) -> bool:
+    in_first_scan = int.from_bytes(header.segments[-1].payload(header.data)[:1])
+    return frame.progressive or in_first_scan < len(frame.sampling)
+
+
+def _cost(header: Header, frame: Frame, reduction: int) -> int:
+    width, height = _reduced(frame, reduction)
+    copies = 1 if header.data.endswith(END_MARKER) else 3
+    cost = copies * len(header.data) + width * height * (1 if len(frame.sampling) == 1 else 4)
+    if _has_many_scans(header, frame):  # every coefficient is held until the last, at any scale
+        cost += sum(128 * frame.units(bytes([each & 255])) for each in frame.sampling)
+    return cost
+
+
+def _decode(header: Header, frame: Frame, reduction: int, orientation: int) -> Pixels:
+    if header.data.endswith(END_MARKER):  # as most do, which saves a walk through the scans
+        picture = header.bare() + memoryview(header.data)[header.segments[-1].end :]
+    else:
+        picture = _whole_picture(header, frame)
+    image = Image.new(_MODES[len(frame.sampling)], _reduced(frame, reduction), None)
+    with decoder_errors(Format.JPEG):
+        image.frombytes(picture, "jpeg", *_decoder_arguments(image, reduction))
+    area = 0, 0, frame.size[0] / reduction, frame.size[1] / reduction
+    return Pixels(image, orientation, header.icc, area=area)
+
+
+def _decoder_arguments(image: Image.Image, reduction: int) -> tuple[str, str, int, int]:
+    # Adobe's programs store inks inverted, and so everyone does.
+    return "CMYK;I" if image.mode == "CMYK" else image.mode, "", reduction, 0
+
+
+def _whole_picture(header: Header, frame: Frame) -> bytes:
+    """The bare picture with its end marker. If it has none, it must be all there."""
+    scans, marked = jpeg.bare_scans(header)
+    if not marked:
+        # Zeros can be decoded for ever. Keep one: it may belong to the byte before it.
+        scans = scans[: len(scans.rstrip(b"\0")) + 1].rstrip(b"\xff") if scans else b""
+        if not _is_all_there(header.bare() + scans, frame):
+            raise CutPicture(_CUT)
+    return b"".join([header.bare(), scans, END_MARKER])
+
+
+def _is_all_there(picture: bytes, frame: Frame) -> bool:
+    """Whether the decoder gets through the last scan without asking for more."""
+    if not jpeg.has_every_scan(picture, frame):
+        return False
+    # It reads eight bytes ahead. Ones are no Huffman code, so they cannot stand in for much.
+    picture += bytes(16) if frame.arithmetic else b"\xff\0" * 8
+    reduction = _reductions(frame)[0]
+    image = Image.new(_MODES[len(frame.sampling)], _reduced(frame, reduction), None)
+    decoder = Image._getdecoder(image.mode, "jpeg", _decoder_arguments(image, reduction))
+    decoder.setimage(image.im, (0, 0, *image.size))
+    try:
+        used, error = decoder.decode(picture)
+        if used < 0:
+            return error == 0
+        # It waits. Between scans it skips any byte, looking for a marker; inside one it does not.
+        rest = picture[used:] + b"\0"
+        return decoder.decode(rest)[0] == len(rest)
+    finally:
+        decoder.cleanup()
+
+
+def _own_picture(header: Header, frame: Frame, orientation: int) -> bytes | None:
+    if orientation != 1 or frame.arithmetic or frame.lossless or len(frame.sampling) == 4:
+        return None  # viewers would not show it as it is
+    picture = _whole_picture(header, frame)
+    # If it is whole even without its last bytes, they are something else, and may be private.
+    shortened = picture[: -len(END_MARKER)].rstrip(b"\0\xff")[:-32]
+    return None if _is_all_there(shortened, frame) else picture

@@ -1,0 +1,59 @@
+"""What a job costs in memory, and how a worker reuses it."""
+
+import ctypes
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from photodrop.render import resample
+from photodrop.render.layout import Step
+from photodrop.render.photo import Decoding
+from photodrop.render.plan import RenditionSpec, Size
+
+_MB = 1 << 20
+_FIXED = 32 * _MB  # bands, tables, and the code of a decoder that is new to this process
+_RETAINED = 192 * _MB
+_ENCODER_BYTES_A_PIXEL = {"jpeg": 12, "webp": 40, "avif": 120}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+_glibc: ctypes.CDLL | None = None
+
+
+def cost(data: bytes, steps: Mapping[RenditionSpec, Step]) -> int:
+    """An upper bound on the memory that the job takes beyond an idle worker's."""
+    made = {each for step in steps.values() for each in step.path}
+    pictures = sum(4 * _area(step.size) for step in made)
+    shrinking = max((_shrinking_cost(step) for step in made), default=0)
+    encoding = [_ENCODER_BYTES_A_PIXEL[s.format] * _area(step.size) for s, step in steps.items()]
+    return _FIXED + len(data) + pictures + shrinking + max(encoding, default=0)
+
+
+def _shrinking_cost(step: Step) -> int:
+    source = step.source
+    half_way = 4 * round((_area(source.size) * _area(step.size)) ** 0.5)  # shrunk along one axis
+    decoding = source.cost if isinstance(source, Decoding) else 0
+    return decoding + half_way * (4 if resample.resampler.copies else 1)
+
+
+def _area(size: Size) -> int:
+    return size[0] * size[1]
+
+
+def keep_freed_buffers() -> None:
+    """Have malloc keep picture-sized blocks: faulting fresh pages in costs a sixth of a job."""
+    global _glibc
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "mallopt") and hasattr(libc, "malloc_trim"):  # musl has neither
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * _MB)
+        libc.mallopt(_M_TRIM_THRESHOLD, _RETAINED)
+        libc.mallopt(_M_ARENA_MAX, 1)  # or each decoder thread keeps a heap of its own
+        _glibc = libc
+
+
+@contextmanager
+def returned_if_large(job_cost: int) -> Iterator[None]:
+    """After a job that is larger than usual, hand the freed memory back to the system."""
+    try:
+        yield
+    finally:
+        if _glibc and job_cost > _RETAINED:
+            _glibc.malloc_trim(0)

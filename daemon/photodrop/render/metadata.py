@@ -1,0 +1,174 @@
+"""Builds a rendition's metadata from an allow-list. No block of the photo's is ever copied."""
+
+import re
+
+from photodrop.formats import tiff
+from photodrop.formats.metadata import (
+    COLOUR_SPACE,
+    EXIF_POINTER,
+    GPS_POINTER,
+    Metadata,
+    decode_text,
+)
+from photodrop.formats.tiff import Field
+from photodrop.render.plan import MetadataLevel, Size
+
+_NAME, _TIME, _ZONE = r".{1,100}", r"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d", r"[+-]\d\d:\d\d"
+_COPYRIGHT, _CAPTURE_TIME, _EXIF_VERSION = 0x8298, 0x9003, 0x9000
+# A text is kept as far as it has the form that its tag calls for.
+_MAIN_TEXTS = {
+    0x010F: _NAME,  # Make
+    0x0110: _NAME,  # Model
+    _COPYRIGHT: r".{1,500}",
+}
+_SHOT_TEXTS = {
+    _CAPTURE_TIME: _TIME,
+    0x9004: _TIME,  # DateTimeDigitized
+    0x9011: _ZONE,  # OffsetTimeOriginal
+    0x9012: _ZONE,  # OffsetTimeDigitized
+    0x9291: r"\d{1,9}",  # SubSecTimeOriginal
+    0xA433: _NAME,  # LensMake
+    0xA434: _NAME,  # LensModel
+}
+_SHOT_NUMBERS = (
+    0x829A,  # ExposureTime
+    0x829D,  # FNumber
+    0x8822,  # ExposureProgram
+    0x8827,  # ISO
+    0x9204,  # ExposureBiasValue
+    0x9207,  # MeteringMode
+    0x9209,  # Flash
+    0x920A,  # FocalLength
+    0xA402,  # ExposureMode
+    0xA403,  # WhiteBalance
+    0xA405,  # FocalLengthIn35mmFilm
+)
+_SERIALS = 0xA431, 0xA435, 0xC62F  # of the body, the lens, and the body again in DNG
+_GPS_TAGS = range(32)
+_IPTC_COPYRIGHT = 116
+# XMP's names for a place, each with the IPTC dataset that says the same.
+_PLACES = {
+    "Iptc4xmpCore:Location": 92,
+    "photoshop:City": 90,
+    "photoshop:State": 95,
+    "photoshop:Country": 101,
+    "Iptc4xmpCore:CountryCode": 100,
+    **dict.fromkeys(f"exif:GPS{n}" for n in ("Latitude", "Longitude", "Altitude", "AltitudeRef")),
+}
+# GPano's lengths, each with its axis; its angles; and its words.
+_PANORAMA_LENGTHS = {
+    "CroppedAreaImageWidthPixels": 0,
+    "CroppedAreaImageHeightPixels": 1,
+    "FullPanoWidthPixels": 0,
+    "FullPanoHeightPixels": 1,
+    "CroppedAreaLeftPixels": 0,
+    "CroppedAreaTopPixels": 1,
+}
+_PANORAMA_ANGLES = [
+    *(f"{of}{a}Degrees" for of in ("Pose", "InitialView") for a in ("Heading", "Pitch", "Roll")),
+    "InitialHorizontalFOVDegrees",
+]
+_PANORAMA_WORDS = "ProjectionType", "UsePanoramaViewer"
+_NAMESPACES = {
+    "GPano": "http://ns.google.com/photos/1.0/panorama/",
+    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+}
+
+
+def is_panorama(metadata: Metadata) -> bool:
+    return bool(metadata.xmp_text("GPano:ProjectionType"))
+
+
+def exif_for(metadata: Metadata, level: MetadataLevel, *, srgb: bool) -> bytes:
+    if level == "none":
+        return b""
+    fields = metadata.exif.main.fields | metadata.exif.shot.fields  # RAW files mix the two
+    texts = _texts(metadata, fields)
+    main, shot = _allowed_texts(texts, _MAIN_TEXTS), _allowed_texts(texts, _SHOT_TEXTS)
+    for tag in _SHOT_NUMBERS:
+        if tag in fields and fields[tag].kind in (
+            tiff.SHORT,
+            tiff.LONG,
+            tiff.RATIONAL,
+            tiff.SRATIONAL,
+        ):
+            shot[tag] = fields[tag].first(1)
+    children = {}
+    if shot:
+        shot[_EXIF_VERSION] = Field(tiff.UNDEFINED, b"0232")
+        shot[COLOUR_SPACE] = Field.of(tiff.SHORT, 1 if srgb else 0xFFFF)
+        children[EXIF_POINTER] = shot
+    gps = {tag: f.first(100) for tag, f in metadata.exif.gps.fields.items() if tag in _GPS_TAGS}
+    if gps and level == "location":
+        children[GPS_POINTER] = gps
+    return tiff.write(main, children) if main or children else b""
+
+
+def xmp_for(metadata: Metadata, level: MetadataLevel, size: Size, *, cropped: bool) -> bytes:
+    values = {}
+    if level != "none" and not cropped and is_panorama(metadata):
+        values |= {f"GPano:{name}": value for name, value in _projection(metadata, size).items()}
+    if level == "location":
+        for name, dataset in _PLACES.items():
+            place = metadata.xmp_text(name) or (metadata.iptc_text(dataset) if dataset else "")
+            values[name] = _printable(place)[:200]
+    values = {name: value for name, value in values.items() if value}
+    if not values:
+        return b""
+    from html import escape
+
+    prefixes = sorted({name.partition(":")[0] for name in values})
+    attributes = [f'xmlns:{prefix}="{_NAMESPACES[prefix]}"' for prefix in prefixes]
+    attributes += [f'{name}="{escape(value)}"' for name, value in values.items()]
+    return (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/">'
+        '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        f'<rdf:Description rdf:about="" {" ".join(attributes)}/></rdf:RDF></x:xmpmeta>'
+    ).encode()
+
+
+def _texts(metadata: Metadata, fields: dict[int, Field]) -> dict[int, str]:
+    # Cameras leave all sorts after a text's terminator.
+    texts = {
+        tag: _printable(decode_text(bytes(fields[tag].data[:1000]).partition(b"\0")[0]))
+        for tag in (*_MAIN_TEXTS, *_SHOT_TEXTS, *_SERIALS)
+        if tag in fields and fields[tag].kind == tiff.ASCII
+    }
+    if not texts.get(_COPYRIGHT):
+        notice = metadata.xmp_text("dc:rights") or metadata.iptc_text(_IPTC_COPYRIGHT)
+        texts[_COPYRIGHT] = _printable(notice)
+    if not texts.get(_CAPTURE_TIME):
+        time = metadata.xmp_text("exif:DateTimeOriginal") or metadata.xmp_text(
+            "photoshop:DateCreated"
+        )
+        texts[_CAPTURE_TIME] = time.replace("-", ":", 2).replace("T", " ")
+    for serial in [texts.get(tag, "") for tag in _SERIALS]:
+        if len(serial.strip("0")) >= 5:  # a shorter one could be part of a model's name
+            texts = {tag: text.replace(serial, "").strip() for tag, text in texts.items()}
+    return texts
+
+
+def _allowed_texts(texts: dict[int, str], forms: dict[int, str]) -> dict[int, Field]:
+    found = {tag: re.match(form, texts.get(tag, ""), re.ASCII) for tag, form in forms.items()}
+    return {tag: Field(tiff.ASCII, text[0].encode() + b"\0") for tag, text in found.items() if text}
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text).strip()
+
+
+def _projection(metadata: Metadata, size: Size) -> dict[str, str]:
+    def value(name: str, form: str = r"-?\d{1,9}(\.\d{1,20})?") -> str:
+        found = re.fullmatch(form, metadata.xmp_text(f"GPano:{name}"), re.ASCII)
+        return found[0] if found else ""
+
+    values = {name: value(name, r"[A-Za-z-]{1,20}") for name in _PANORAMA_WORDS}
+    values |= {name: value(name) for name in _PANORAMA_ANGLES}
+    # Scaled from the size that the tags give: an editor may have resized the photo and not them.
+    tagged = [float(value(f"CroppedAreaImage{edge}Pixels") or 0) for edge in ("Width", "Height")]
+    for name, axis in _PANORAMA_LENGTHS.items():
+        if value(name) and min(tagged) >= 1:
+            values[name] = str(round(float(value(name)) * size[axis] / tagged[axis]))
+    return values

@@ -1,0 +1,81 @@
+"""What a decoder tells the pipeline: first what the header says, and only on request the pixels."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from PIL import Image
+
+from photodrop.formats.metadata import Metadata
+from photodrop.formats.sniff import Format
+from photodrop.render.errors import BadPicture, CutPicture, TooLarge
+from photodrop.render.plan import Size
+
+Area = tuple[float, float, float, float]  # left, top, right, bottom
+
+
+class Packed(NamedTuple):
+    """A decoder's own buffer. Pillow takes it a band at a time, so it is never held twice."""
+
+    mode: str
+    size: Size
+    data: memoryview
+    stride: int
+
+    def crop(self, box: tuple[int, int, int, int]) -> Image.Image:
+        left, top, right, bottom = box
+        rows, size = self.data[top * self.stride :], (self.size[0], bottom - top)
+        band = Image.frombytes(self.mode, size, rows, "raw", self.mode, self.stride)  # type: ignore[arg-type]
+        return band if right - left == size[0] else band.crop((left, 0, right, size[1]))
+
+
+@dataclass(frozen=True)
+class Pixels:
+    image: Image.Image | Packed
+    orientation: int = 1  # the turn still to be made, as EXIF numbers them
+    icc: bytes = b""
+    cicp: tuple[int, int] | None = None  # H.273 codes of the primaries and the transfer function
+    area: Area | None = None  # the part that is the photo, if not all
+    levels: tuple[float, float] = (0, 65535)  # black and white, for grey of more than 8 bits
+    metadata: Metadata | None = None  # where only decoding reveals it
+
+
+@dataclass(frozen=True, eq=False)
+class Decoding:
+    """One way to get the pixels."""
+
+    size: Size  # upright
+    cost: int  # the most memory that `run` takes, its result included
+    run: Callable[[], Pixels]
+
+
+@dataclass(frozen=True)
+class Photo:
+    format: Format
+    size: Size  # upright
+    metadata: Metadata
+    decodings: tuple[Decoding, ...]  # the cheapest first; the last is of full size
+    # Gives the file's own picture data, bare of metadata, if it can serve as a JPEG rendition.
+    as_jpeg: Callable[[], bytes | None] = lambda: None
+
+
+def turned(size: Size, orientation: int) -> Size:
+    return (size[1], size[0]) if orientation >= 5 else size
+
+
+@contextmanager
+def decoder_errors(kind: Format, is_cut: Callable[[], bool] = lambda: False) -> Iterator[None]:
+    """Put a library's complaint about a file, of whatever type, into our terms."""
+    try:
+        yield
+    except (BadPicture, MemoryError):
+        raise
+    except Image.DecompressionBombError as error:
+        raise TooLarge(f"the {kind} file is past this program's limit: {error}") from error
+    except Exception as error:
+        if is_cut() or "truncated" in str(error).lower():
+            raise CutPicture(f"the {kind} file ends before its picture does") from error
+        detail = " ".join(str(error).split())
+        message = f"the {kind} file is damaged, or of a kind that cannot be read ({detail})"
+        raise BadPicture(message) from error

@@ -1,0 +1,123 @@
+"""Bytes and a plan in, renditions out: read the header, lay out, decode, shrink, turn, encode."""
+
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from time import perf_counter
+
+from PIL import Image
+
+from photodrop.render import colour, memory
+from photodrop.render.decoders import read_header
+from photodrop.render.encode import Picture, encode
+from photodrop.render.errors import NeedsMemory, TooLarge
+from photodrop.render.layout import Step, lay_out
+from photodrop.render.photo import Photo, Pixels, turned
+from photodrop.render.plan import Plan, RenditionSpec
+from photodrop.render.result import Rendered, Rendition
+from photodrop.render.shrink import shrink
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def prepare_process() -> None:
+    """Tune a process that does nothing but render. It changes process-wide settings."""
+    memory.keep_freed_buffers()
+    Image.MAX_IMAGE_PIXELS = None  # the plan has its own limit
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    import_module("photodrop.render.decoders.jpeg")
+    Image.preinit()
+
+
+def render(
+    data: bytes,
+    plan: Plan,
+    *,
+    only: Collection[str] | None = None,
+    granted_bytes: int | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Rendered:
+    """Make the plan's renditions, or those named in `only`, which come out the same either way.
+
+    Raises `BadPicture`, or `NeedsMemory` if the job may take more than `granted_bytes`.
+    """
+    seconds = dict.fromkeys(("decode", "resize", "encode"), 0.0)
+    with _timed(seconds, "decode"):
+        photo = read_header(data)
+    _refuse_if_too_large(photo, plan)
+    specs = [spec for spec in plan.renditions if only is None or spec.name in only]
+    steps = {spec: lay_out(photo, plan.lineage(spec.name)) for spec in specs}
+    cost = memory.cost(data, steps)
+    if granted_bytes is not None and cost > granted_bytes:
+        raise NeedsMemory(cost)
+    with memory.returned_if_large(cost):
+        renditions = _make(photo, steps, seconds, on_progress or (lambda done, total: None))
+    return Rendered(renditions, photo.size, str(photo.format), seconds)
+
+
+def _refuse_if_too_large(photo: Photo, plan: Plan) -> None:
+    width, height = photo.size
+    if width * height > plan.max_megapixels * 1e6:
+        raise TooLarge(
+            f"the picture is {width} x {height}, {width * height / 1e6:.4g} megapixels, and the "
+            f"limit is {plan.max_megapixels:g}; the setting limits.max_megapixels raises it"
+        )
+
+
+def _make(
+    photo: Photo,
+    steps: Mapping[RenditionSpec, Step],
+    seconds: dict[str, float],
+    on_progress: Callable[[int, int], None],
+) -> tuple[Rendition, ...]:
+    in_order = dict.fromkeys(each for step in steps.values() for each in step.path)
+    total = len(in_order) + len(steps)
+    on_progress(0, total)
+    pictures: dict[Step, Picture] = {}
+    for step in in_order:
+        if isinstance(step.source, Step):
+            with _timed(seconds, "resize"):
+                larger = pictures[step.source]
+                image = shrink(Pixels(larger.image), step.size, square=step.square)
+                pictures[step] = replace(larger, image=image)
+        else:
+            with _timed(seconds, "decode"):
+                pixels = step.source.run()
+            with _timed(seconds, "resize"):
+                pictures[step] = _first_picture(pixels, step, photo)
+            del pixels
+        on_progress(len(pictures), total)
+    renditions = []
+    for spec, step in steps.items():
+        with _timed(seconds, "encode"):
+            renditions.append(encode(pictures[step], photo, spec))
+        on_progress(len(pictures) + len(renditions), total)
+    return tuple(renditions)
+
+
+def _first_picture(pixels: Pixels, step: Step, photo: Photo) -> Picture:
+    """Shrinks first, as converting colour and turning cost less on a small picture."""
+    metadata = pixels.metadata or photo.metadata
+    profile = colour.profile_of(pixels, metadata.exif)
+    image = shrink(pixels, turned(step.size, pixels.orientation), square=step.square)
+    image, icc = colour.for_display(image, profile)
+    if pixels.orientation in _TURNS:
+        image = image.transpose(_TURNS[pixels.orientation])
+    return Picture(image, icc, profile, metadata)
+
+
+@contextmanager
+def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    start = perf_counter()
+    yield
+    seconds[stage] += perf_counter() - start

@@ -1,0 +1,53 @@
+"""Lanczos3 with SIMD: cykooz-resizer where it is installed, and otherwise pic-scale.
+
+Both take L, RGB, CMYK and premultiplied RGBa, and treat every channel alike.
+"""
+
+from importlib.util import find_spec
+
+from PIL import Image
+
+from photodrop.render.photo import Area
+from photodrop.render.plan import Size
+
+
+class Cykooz:
+    copies = False  # it reads Pillow's memory in place
+
+    def __init__(self) -> None:
+        import cykooz_resizer
+
+        self._library = cykooz_resizer
+
+    def resize(self, image: Image.Image, size: Size, area: Area) -> Image.Image:
+        library, (left, top, right, bottom) = self._library, area
+        options = library.ResizeOptions(
+            library.ResizeAlg.convolution(library.FilterType.lanczos3),
+            crop_box=library.CropBox(left, top, right - left, bottom - top),
+        )
+        result = Image.new(image.mode, size, None)
+        # A resizer keeps its largest scratch buffer for life, so none is kept.
+        library.Resizer().resize_pil(image, result, options)
+        return result
+
+
+class PicScale:
+    copies = True
+
+    def __init__(self) -> None:
+        import pic_scale
+
+        self._library = pic_scale
+
+    def resize(self, image: Image.Image, size: Size, area: Area) -> Image.Image:
+        if area != (0, 0, *image.size):
+            image = image.crop(area)
+        mode = image.mode
+        if mode in ("RGBa", "CMYK"):
+            image = Image.merge("RGBA", image.split())
+        lanczos = self._library.Resampling.LANCZOS
+        result: Image.Image = self._library.resize(image, size, lanczos, premultiply_alpha=False)
+        return result if result.mode == mode else Image.merge(mode, result.split())
+
+
+resampler: Cykooz | PicScale = Cykooz() if find_spec("cykooz_resizer") else PicScale()

@@ -1,0 +1,71 @@
+"""Brings decoded pixels to a rendition's size, in a mode that the resamplers take."""
+
+from math import ceil
+
+from PIL import Image
+
+from photodrop.render import resample
+from photodrop.render.photo import Pixels
+from photodrop.render.plan import Size
+
+BAND_PIXELS = 1 << 19
+_READY_MODES = ("L", "RGB", "CMYK", "RGBa")
+
+
+def shrink(pixels: Pixels, size: Size, *, square: bool) -> Image.Image:
+    """`size` is as the pixels lie, before any turn."""
+    image = pixels.image
+    area = pixels.area or (0, 0, *image.size)
+    left, top, right, bottom = int(area[0]), int(area[1]), ceil(area[2]), ceil(area[3])
+    if square:
+        side = min(right - left, bottom - top)
+        left, top = (left + right - side) // 2, (top + bottom - side) // 2
+        area = _, _, right, bottom = left, top, left + side, top + side
+
+    if isinstance(image, Image.Image) and _is_ready(image):
+        if (right - left, bottom - top) == size:
+            return image if image.size == size else image.crop((left, top, right, bottom))
+        if not resample.resampler.copies:
+            return resample.resampler.resize(image, size, area)
+
+    # Converting needs a copy, so convert and narrow a band at a time, and then shorten the whole.
+    rows = max(1, BAND_PIXELS // image.size[0])
+    narrowed: Image.Image | None = None
+    for y in range(top, bottom, rows):
+        band = _ready(image.crop((left, y, right, min(y + rows, bottom))), pixels.levels)
+        if narrowed is None:
+            narrowed = Image.new(band.mode, (size[0], bottom - top), None)
+        narrowed.paste(_resized(band, (size[0], band.height)), (0, y - top))
+    assert narrowed is not None
+    return _resized(narrowed, size)
+
+
+def _resized(image: Image.Image, size: Size) -> Image.Image:
+    if image.size == size:
+        return image
+    return resample.resampler.resize(image, size, (0, 0, *image.size))
+
+
+def _is_ready(image: Image.Image) -> bool:
+    return image.mode in _READY_MODES and "transparency" not in image.info
+
+
+def _ready(band: Image.Image, levels: tuple[float, float]) -> Image.Image:
+    if _is_ready(band):
+        return band
+    if band.mode == "LAB":  # travels as three plain channels until its colour is converted
+        return Image.merge("RGB", band.split())
+    if band.mode[0] in "IF":
+        band = _to_8_bits(band, *levels)
+    if band.has_transparency_data:  # premultiplied, so that hidden colours cannot bleed in
+        return band.convert("RGBA").convert("RGBa")
+    return band.convert("L" if band.mode in ("1", "L") else "RGB")
+
+
+def _to_8_bits(band: Image.Image, black: float, white: float) -> Image.Image:
+    scale, clear = 255 / (white - black), band.info.pop("transparency", None)
+    wide = band if band.mode == "F" else band.convert("I")
+    grey = wide.convert("F").point(lambda level: (level - black) * scale + 0.5).convert("L")
+    if clear is not None:
+        grey.putalpha(wide.point([255 * (level != clear) for level in range(65536)], "L"))
+    return grey
