@@ -3,12 +3,12 @@
 import asyncio
 import socket
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from photodrop.pool import wire
 
-# What one turn of the loop may move, so that a flood from one worker cannot hold it.
-CALLS_PER_TURN = 16
+# One turn of the loop moves this much, of one message, so that no worker can hold it.
 BYTES_PER_TURN = 2 << 20
 
 
@@ -25,8 +25,9 @@ class Channel:
         self._on_broken = on_broken
         self._unsent: deque[bytes | memoryview] = deque()
         self._awaiting_room = False
-        self._gaps = self._parse()
-        self._gap = next(self._gaps)
+        self._head = bytearray(wire.HEAD.size)
+        self._gap = memoryview(self._head)  # where the next bytes to arrive belong
+        self._arriving: tuple[wire.Message, Iterator[memoryview]] | None = None
         self._open = True
         link.setblocking(False)
         self._loop.add_reader(link, self._read)
@@ -45,7 +46,8 @@ class Channel:
     def hang_up(self) -> None:
         """Tell an idle worker to exit. Closing would not, while a fork holds this end too."""
         if self._open:
-            self._socket.shutdown(socket.SHUT_WR)
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_WR)
 
     def close(self) -> None:
         if self._open:
@@ -55,7 +57,7 @@ class Channel:
             self._socket.close()
             self._unsent.clear()
             self._gap.release()
-            self._gaps.close()
+            self._arriving = None
 
     def _write(self) -> None:
         allowance = BYTES_PER_TURN
@@ -83,31 +85,34 @@ class Channel:
         """Take one turn, and say whether there may be more to read."""
         allowance = BYTES_PER_TURN
         try:
-            for _ in range(CALLS_PER_TURN):
+            while allowance:
                 count = self._socket.recv_into(self._gap, min(len(self._gap), allowance))
                 if not count:
                     raise EOFError
                 if count < len(self._gap):
                     self._gap = self._gap[count:]
                 else:
-                    self._gap.release()  # a buffer still on loan would have to be copied
-                    self._gap = next(self._gaps)
-                if not (allowance := allowance - count):
-                    break
+                    self._advance()
+                    if self._arriving is None:
+                        break
+                allowance -= count
         except BlockingIOError:
             return False
-        except (EOFError, OSError, ValueError, MemoryError, OverflowError):  # ended, or garbled
+        except (EOFError, OSError, KeyError, MemoryError, OverflowError):  # ended, or garbled
             self.close()
             self._on_broken()
             return False
         return True
 
-    def _parse(self) -> Generator[memoryview, None, None]:
-        header = bytearray(wire.HEADER.size)
-        while True:
-            yield memoryview(header)
-            message = wire.Message(header)
-            for gap in message.gaps():
-                yield gap[:]
+    def _advance(self) -> None:
+        """A gap has been filled: find the next one, or deliver the message."""
+        self._gap.release()  # a buffer still on loan would have to be copied
+        if self._arriving is None:
+            message = wire.Message(self._head)
+            self._arriving = message, message.gaps()
+        message, gaps = self._arriving
+        if (gap := next(gaps, None)) is not None:
+            self._gap = gap
+        else:
+            self._arriving, self._gap = None, memoryview(self._head)
             self._on_message(message)
-            del message  # or an idle pool would keep its last results

@@ -16,8 +16,6 @@ from photodrop.pool.wire import Kind
 SUPERVISORS_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 PR_SET_PDEATHSIG = 1
 
-_TAKEN = wire.signal(Kind.TAKEN)
-
 
 class _HungUp(BaseException):
     """The pool has closed its end."""
@@ -37,15 +35,18 @@ class _Link:
     def send(self, parts: wire.Parts) -> None:
         if os.getpid() != self._pid:
             return  # a fork made by a job does not speak for the worker
-        with self._sending, suppress(ConnectionError):
-            for part in parts:
-                while (sent := os.write(self._fd, part)) < len(part):
-                    part = memoryview(part)[sent:]
+        with self._sending:
+            try:
+                for part in parts:
+                    while (sent := os.write(self._fd, part)) < len(part):
+                        part = memoryview(part)[sent:]
+            except ConnectionError:
+                os._exit(1)  # the pool has gone
 
-    def receive_header(self) -> wire.Message:
-        header = bytearray(wire.HEADER.size)
-        self._fill(memoryview(header))
-        return wire.Message(header)
+    def receive_head(self) -> wire.Message:
+        head = bytearray(wire.HEAD.size)
+        self._fill(memoryview(head))
+        return wire.Message(head)
 
     def receive_rest(self, message: wire.Message) -> None:
         for gap in message.gaps():
@@ -67,7 +68,9 @@ class _Link:
             gap = gap[count:]
 
 
-def main(parent: int) -> None:
+def main(parent: int, tally: int) -> None:
+    """`tally` is an eventfd that counts the jobs begun; the pool reads it after our death."""
+    os.set_inheritable(tally, False)
     _die_with(parent)
     _disregard_signals()
     link = _Link()
@@ -80,16 +83,16 @@ def main(parent: int) -> None:
         except BaseException as error:
             link.send(wire.encode(Kind.FAILURE, failure.pack(error)))
             os._exit(1)  # without waiting for any thread that the initializer left behind
-        link.send(wire.signal(Kind.READY))
+        link.send(wire.encode(Kind.READY, None))
         while True:
-            _serve_one(link, function)
+            _serve_one(link, tally, function)
 
 
-def _serve_one(link: _Link, function: Callable[[Any], object]) -> None:
+def _serve_one(link: _Link, tally: int, function: Callable[[Any], object]) -> None:
     """A function of its own, so that an idle worker holds neither a payload nor a result."""
-    message = link.receive_header()
+    message = link.receive_head()
     # From here on a death is this job's doing, even if it is the payload's size that kills.
-    link.send(_TAKEN)
+    os.eventfd_write(tally, 1)
     link.receive_rest(message)
     if message.kind is Kind.WATCHED_JOB:
         progress.listener = link.report_progress
@@ -102,7 +105,7 @@ def _serve_one(link: _Link, function: Callable[[Any], object]) -> None:
 
 
 def _receive_value(link: _Link) -> Any:
-    message = link.receive_header()
+    message = link.receive_head()
     link.receive_rest(message)
     return message.value()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import count
 
 from photodrop.pool import process, wire
-from photodrop.pool.backoff import BootBackoff
+from photodrop.pool.backoff import KILLS_FORGIVEN, BootBackoff
 from photodrop.pool.clock import Clock
 from photodrop.pool.errors import WorkerCrashed, WorkerDied, WorkerOutOfMemory
 from photodrop.pool.job import Work, call_hook, log
@@ -128,7 +128,8 @@ class Crew:
 
         if work := worker.work:
             work.worker = None
-            if worker.taken:
+            work.strandings += 1
+            if worker.taken or work.strandings > KILLS_FORGIVEN:
                 work.fail(death)
             elif not work.job.done():
                 self._on_stranded(work)

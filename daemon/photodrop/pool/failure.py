@@ -20,7 +20,7 @@ def summarize(error: BaseException) -> str:
 def pack(error: BaseException) -> Failure:
     import traceback  # slow to import, and most workers never need it
 
-    text = "".join(traceback.format_exception(error)).rstrip()
+    text = "\n" + "".join(traceback.format_exception(error)).rstrip()
     for form in (error, _WithoutInit(error)):
         try:
             pickled = pickle.dumps(form)
@@ -38,7 +38,7 @@ def unpack(failure: Failure) -> BaseException:
     except Exception:
         loaded = None
     error = loaded if isinstance(loaded, BaseException) else UnraisableError(summary)
-    error.__cause__ = RemoteTraceback(f"\n{text}")
+    error.__cause__ = RemoteTraceback(text)
     return error
 
 

@@ -50,7 +50,8 @@ class Work:
     on_progress: Callable[[int, int], object] | None
     worker: "Worker | None" = None
     transforming: asyncio.Future[Any] | None = None
-    payload: wire.Parts | None = None  # kept until a worker has taken it
+    payload: wire.Parts | None = None  # kept in case its worker turns out to have been dead
+    strandings: int = 0
 
     def fail(self, error: BaseException) -> None:
         if self.job.done():

@@ -5,9 +5,8 @@ import inspect
 import sys
 from collections import deque
 from collections.abc import Awaitable, Callable, Hashable
-from contextlib import suppress
 from functools import partial
-from itertools import count
+from itertools import count, filterfalse
 from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack, overload
 
 from photodrop.pool import script, wire
@@ -112,7 +111,7 @@ class WorkerPool(Generic[Handle, Result]):
         self._queue = BoundedQueue[Work](capacity)
         self._stranded: list[Work] = []  # dispatched to a worker that died before it began
         self._room_waiters: deque[asyncio.Future[None]] = deque()
-        self._names = (f"job-{number}" for number in count(1))
+        self._unused_ids = filterfalse(self._live.__contains__, map("job-{}".format, count(1)))
         self._schedule_due = False
         self._closed = False
         self._crew = Crew(
@@ -148,12 +147,12 @@ class WorkerPool(Generic[Handle, Result]):
         """
         self._require_open()
         if id is None:
-            id = next(name for name in self._names if name not in self._live)  # noqa: A001
+            id = next(self._unused_ids)  # noqa: A001
         elif id in self._live:
             raise ValueError(f"job {id!r} has been submitted already, and has not ended")
         if not cost >= 0:
             raise ValueError(f"cost must be zero or more, not {cost}")
-        job = Job[Result](id, self._forget)
+        job: Job[Result] = Job(id, self._forget)
         work = Work(job, handle, cost, on_progress)
         displaced = self._queue.add(work, priority)
         self._live[id] = work
@@ -219,7 +218,8 @@ class WorkerPool(Generic[Handle, Result]):
                 break
             self._dispatch(worker)
         self._crew.grow(self._startable())
-        self._offer_room(self._queue.room)
+        if self._room_waiters:
+            self._offer_room(self._queue.room)
 
     def _startable(self) -> int:
         """How many waiting jobs the budget has room for, judging them all by the first.
@@ -286,7 +286,7 @@ class WorkerPool(Generic[Handle, Result]):
         """A job's future has just ended, for whatever reason: withdraw it from wherever it is."""
         work = self._live.pop(id)
         self._queue.discard(work)
-        with suppress(ValueError):
+        if work in self._stranded:
             self._stranded.remove(work)
         if work.transforming:
             work.transforming.cancel()

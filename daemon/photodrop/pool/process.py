@@ -13,13 +13,13 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from photodrop.pool.child import SUPERVISORS_SIGNALS
 
-BOOTSTRAP = "import sys; sys.path[:] = sys.argv[2:]; import photodrop.pool.child as worker; "
-BOOTSTRAP += "worker.main(int(sys.argv[1]))"
+BOOTSTRAP = "import sys; sys.path[:] = sys.argv[3:]; import photodrop.pool.child as worker; "
+BOOTSTRAP += "worker.main(int(sys.argv[1]), int(sys.argv[2]))"
 SOCKET_BUFFER = 1 << 20  # fewer turns for a large message; the kernel may grant less
 
 Process = subprocess.Popen[bytes]
@@ -27,10 +27,14 @@ Process = subprocess.Popen[bytes]
 
 def launch(
     on_start: Callable[[Process, socket.socket], None],
-    on_exit: Callable[[int], None],
+    on_exit: Callable[[int, int], None],
     on_error: Callable[[Exception], None],
 ) -> None:
-    """Later, on the loop, call either `on_start` and then `on_exit`, or `on_error`."""
+    """Later, on the loop, call either `on_start` and then `on_exit`, or `on_error`.
+
+    `on_exit` gets the exit code and the number of jobs that the worker had begun. Counting them
+    aside costs no message, and tells a job that killed its worker from one sent to a dead one.
+    """
     loop = asyncio.get_running_loop()
 
     def tell(callback: Callable[..., None], *args: Any) -> None:
@@ -38,14 +42,17 @@ def launch(
             loop.call_soon_threadsafe(callback, *args)
 
     def accompany() -> None:
-        try:
-            process, link = _spawn()
-        except Exception as error:
-            tell(on_error, error)
-        else:
+        with ExitStack() as stack:
+            try:
+                tally = os.eventfd(1)  # from 1, as reading a zero would block
+                stack.callback(os.close, tally)
+                process, link = _spawn(tally)
+            except Exception as error:
+                tell(on_error, error)
+                return
             tell(on_start, process, link)
-            del link
-            tell(on_exit, process.wait())
+            ending = process.wait(), os.eventfd_read(tally) - 1
+        tell(on_exit, *ending)
 
     try:
         threading.Thread(target=accompany, name="pool-worker", daemon=True).start()
@@ -53,19 +60,19 @@ def launch(
         tell(on_error, error)
 
 
-def _spawn() -> tuple[Process, socket.socket]:
+def _spawn(tally: int) -> tuple[Process, socket.socket]:
     # The worker inherits this thread's mask, which shields it until it has handlers of its own.
     signal.pthread_sigmask(signal.SIG_BLOCK, SUPERVISORS_SIGNALS)
     flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
     path = [entry for entry in sys.path if isinstance(entry, str)]
-    command = [sys.executable, *flags, "-c", BOOTSTRAP, str(os.getpid()), *path]
+    command = [sys.executable, *flags, "-c", BOOTSTRAP, str(os.getpid()), str(tally), *path]
     ours, theirs = socket.socketpair()
     with theirs:
         try:
             for end in (ours, theirs):
                 end.setblocking(True)  # whatever socket.setdefaulttimeout says
                 end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BUFFER)
-            return subprocess.Popen(command, stdin=theirs.fileno()), ours
+            return subprocess.Popen(command, stdin=theirs.fileno(), pass_fds=[tally]), ours
         except Exception:
             ours.close()
             raise

@@ -20,7 +20,10 @@ def _before(one: Rank, other: Rank) -> bool:
 
 
 def _after(one: Rank, other: Rank) -> bool:
-    return _before(other, one)
+    try:
+        return other < one
+    except TypeError:
+        return other[1] < one[1]
 
 
 class BoundedQueue(Generic[Key]):

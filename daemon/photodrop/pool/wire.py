@@ -1,14 +1,15 @@
 """Messages between the pool and a worker, with no I/O.
 
-A message is a header, the sizes of its buffers, a pickle, and then the buffers. Large `bytes` and
-protocol 5 buffers stay out of the pickle: they are written from where they lie, and read straight
-into the object that the other side will use.
+A message is a head of fixed size, which holds a small pickle whole, so that most messages cost one
+read. A longer pickle follows it, then the sizes of any buffers, then the buffers. Large `bytes`
+and protocol 5 buffers stay out of the pickle: they are written from where they lie, and read
+straight into the object that the other side will use.
 """
 
 import io
 import pickle
 import struct
-from collections.abc import Generator
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any
 
@@ -22,13 +23,16 @@ class Kind(IntEnum):
     WATCHED_JOB = 3  # one whose progress is wanted
     # From a worker.
     READY = 4
-    TAKEN = 5
-    PROGRESS = 6
-    RESULT = 7
-    FAILURE = 8
+    PROGRESS = 5
+    RESULT = 6
+    FAILURE = 7
 
 
-HEADER = struct.Struct("=BIIQ")  # kind, count of large bytes, count of other buffers, pickle size
+_KINDS = {kind.value: kind for kind in Kind}
+
+INLINE = 495
+# Kind, count of large bytes, count of other buffers, size of the pickle, the pickle if it fits.
+HEAD = struct.Struct(f"=BIIQ{INLINE}s")
 LARGE = 64 * 1024  # below this, a copy is cheaper than a system call
 
 Parts = list[bytes | memoryview]
@@ -56,11 +60,6 @@ class Unpickler(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def signal(kind: Kind) -> Parts:
-    """A message that carries no value."""
-    return [HEADER.pack(kind, 0, 0, 0)]
-
-
 def encode(kind: Kind, value: object) -> Parts:
     """The pieces to write, in order."""
     stream = io.BytesIO()
@@ -68,38 +67,45 @@ def encode(kind: Kind, value: object) -> Parts:
     pickler = _Pickler(stream, 5, buffer_callback=others.append)
     pickler.large = {}
     pickler.dump(value)
-    buffers: Parts = [data for _, data in pickler.large.values()]
-    buffers += [other.raw() for other in others]
     body = stream.getvalue()
-    head = HEADER.pack(kind, len(pickler.large), len(others), len(body))
-    head += struct.pack(f"={len(buffers)}Q", *map(len, buffers))
-    return [head + body, *buffers] if len(body) < LARGE else [head, body, *buffers]
+    parts: Parts = [HEAD.pack(kind, len(pickler.large), len(others), len(body), body)]
+    if len(body) > INLINE:
+        parts.append(body)
+    if pickler.large or others:
+        buffers: Parts = [data for _, data in pickler.large.values()]
+        buffers += [other.raw() for other in others]
+        parts += [struct.pack(f"={len(buffers)}Q", *map(len, buffers)), *buffers]
+    return parts
 
 
 class Message:
     """Received, but not yet unpickled: a value that will not load leaves the stream in step."""
 
-    def __init__(self, header: bytearray) -> None:
-        kind, self._large_count, self._other_count, self._body_size = HEADER.unpack(header)
-        self.kind = Kind(kind)
-        self._body = io.BytesIO()
+    def __init__(self, head: bytearray) -> None:
+        kind, self._large_count, other_count, size, inline = HEAD.unpack(head)
+        self.kind = _KINDS[kind]
+        self._count = self._large_count + other_count
+        self._inline = size <= INLINE
+        self._body = io.BytesIO(inline) if self._inline else _blank(size)
         self._buffers: list[io.BytesIO] = []
 
-    def gaps(self) -> Generator[memoryview, None, None]:
-        """The memory to fill, in order, with what follows the header."""
-        if not self._body_size:
-            return
-        if count := self._large_count + self._other_count:
-            sizes = memoryview(bytearray(8 * count))
-            yield sizes
-            self._buffers = [_blank(size) for size in sizes.cast("Q")]
-        self._body = _blank(self._body_size)
-        for buffer in (self._body, *self._buffers):
-            with buffer.getbuffer() as gap:
-                if gap:
-                    yield gap
+    def gaps(self) -> Iterator[memoryview]:
+        """The memory to fill, in order, with what follows the head."""
+        if not self._inline:
+            with self._body.getbuffer() as gap:
+                yield gap
+        if self._count:
+            sizes = bytearray(8 * self._count)
+            yield memoryview(sizes)
+            for size in struct.unpack(f"={self._count}Q", sizes):
+                self._buffers.append(buffer := _blank(size))
+                if size:
+                    with buffer.getbuffer() as gap:
+                        yield gap
 
     def value(self) -> Any:
+        if not self._count:
+            return Unpickler(self._body).load()
         large, others = self._buffers[: self._large_count], self._buffers[self._large_count :]
         unpickler = Unpickler(self._body, buffers=[other.getbuffer() for other in others])
         unpickler.large = [buffer.getvalue() for buffer in large]

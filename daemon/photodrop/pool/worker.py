@@ -13,7 +13,7 @@ from collections.abc import Callable
 from photodrop.pool import failure, process, wire
 from photodrop.pool.channel import Channel
 from photodrop.pool.clock import Clock, Timer
-from photodrop.pool.errors import JobTimeout
+from photodrop.pool.errors import JobTimeout, RemoteTraceback
 from photodrop.pool.job import Work, call_hook
 from photodrop.pool.limits import Limits
 from photodrop.pool.status import ExitReason, WorkerState
@@ -39,7 +39,7 @@ class Worker:
         self.booted = False
         self.boot_failure: tuple[str, BaseException | None] | None = None  # summary, cause
         self.work: Work | None = None  # held until the worker has really finished or died
-        self.taken = False  # whether the worker has begun on `work`
+        self.taken = False  # whether it had begun on `work`, known once it has exited
         self.jobs_run = 0
         self.reason: ExitReason | None = ExitReason.CRASH  # until the pool orders otherwise
         self.exitcode: int | None = None
@@ -101,29 +101,28 @@ class Worker:
 
     def _not_launched(self, error: Exception) -> None:
         self.boot_failure = failure.summarize(error), error
-        self._exited(None)
+        self._exited(None, 0)
 
-    def _exited(self, exitcode: int | None) -> None:
+    def _exited(self, exitcode: int | None, jobs_begun: int) -> None:
         self.exitcode = exitcode
         if self._channel:
             self._channel.drain()
+        self.taken = jobs_begun > self.jobs_run
         self.state = WorkerState.STOPPING
         self.timer.clear()
         self._on_exit(self)
 
     def _receive(self, message: wire.Message) -> None:
         work = self.work
-        if message.kind is Kind.TAKEN and work:
-            self.taken, work.payload = True, None
-        elif message.kind is Kind.FAILURE and not self.booted:
-            report = message.value()
-            self.boot_failure = report[1], failure.unpack(report).__cause__
+        if message.kind is Kind.FAILURE and not self.booted:
+            _, summary, traceback = message.value()
+            self.boot_failure = summary, RemoteTraceback(traceback)
         elif self.state is WorkerState.STOPPING:
             pass
         elif message.kind is Kind.READY:
             self._become_idle()
             self.booted = True
-        elif work and self.taken:
+        elif work and self._sent:
             if message.kind is not Kind.PROGRESS:
                 self._finish(work, message)
             elif not work.job.done():
@@ -148,7 +147,7 @@ class Worker:
         if self.work:
             self.work.worker = None
         self.state, self.work = WorkerState.IDLE, None
-        self._sent = self.taken = False
+        self._sent = False
         self.timer.clear()
         if self.exitcode is None:  # or these were its last words
             self._on_idle(self)
