@@ -9,6 +9,7 @@ from photodrop.formats.tiff import Directory
 EXIF_POINTER, GPS_POINTER, INTEROP_POINTER = 0x8769, 0x8825, 0xA005
 ORIENTATION, COLOUR_SPACE = 0x0112, 0xA001
 
+_XMP_TAG, _IPTC_TAG = 700, 33723
 _TIFF_START = re.compile(rb"II\*\0|MM\0\*")
 _IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04\0\0....", re.DOTALL)
 _IPTC_DATASET = re.compile(rb"\x1c(.)(.)(..)", re.DOTALL)
@@ -50,6 +51,11 @@ class Metadata:
     exif: Exif = field(default_factory=Exif)
     xmp: bytes = b""
     iptc: bytes = b""  # bare, or inside Photoshop's resources
+
+    @classmethod
+    def in_tiff(cls, data: bytes) -> "Metadata":
+        exif = Exif.in_tiff(data)
+        return cls(exif, exif.main.blob(_XMP_TAG), exif.main.blob(_IPTC_TAG))
 
     def xmp_text(self, name: str) -> str:
         """A property's value, or its first. A search, as real packets are often not valid XML."""

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, SRATIONAL = 1, 2, 3, 4, 5, 7, 10
-SUB_DIRECTORIES = 330
+_SUB_PICTURES = 330
+_PIECES = (273, 279), (324, 325)  # the tags of the starts and the sizes of strips, and of tiles
 
 # Each kind of value in struct's terms. A rational is a pair of numbers.
 _CODES = {1: "B", 2: "B", 3: "H", 4: "I", 5: "II", 6: "b", 7: "B", 8: "h", 9: "i", 10: "ii"}
@@ -101,9 +102,21 @@ def directories(data: bytes) -> Iterator[Directory]:
             continue
         seen.add(found.start)
         yield found
-        if SUB_DIRECTORIES in found.fields:
-            waiting += found.fields[SUB_DIRECTORIES].first(8).numbers
+        if _SUB_PICTURES in found.fields:
+            waiting += found.fields[_SUB_PICTURES].first(8).numbers
         waiting.append(found.following)
+
+
+def overruns(page: Directory, length: int) -> bool:
+    """Whether any of the page's strips or tiles ends past `length`."""
+    return any(
+        start + size > length
+        for starts, sizes in _PIECES
+        if starts in page.fields and sizes in page.fields
+        for start, size in zip(
+            page.fields[starts].numbers, page.fields[sizes].numbers, strict=False
+        )
+    )
 
 
 def reduced_to(data: bytes, page: Directory, tags: frozenset[int]) -> bytes:

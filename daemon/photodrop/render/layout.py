@@ -22,7 +22,7 @@ class Step:
 
 
 def lay_out(photo: Photo, lineage: tuple[Geometry, ...]) -> Step:
-    """The step that makes the lineage's last picture, from the smallest earlier one that will do."""
+    """The step to the lineage's last picture, from the smallest earlier one that will do."""
     steps: list[Step] = []
     for geometry in lineage:
         size = _wanted_size(photo, geometry)

@@ -8,7 +8,7 @@ from photodrop.render import resample
 from photodrop.render.photo import Pixels
 from photodrop.render.plan import Size
 
-BAND_PIXELS = 1 << 19
+BAND_PIXELS = 1 << 21
 _READY_MODES = ("L", "RGB", "CMYK", "RGBa")
 
 

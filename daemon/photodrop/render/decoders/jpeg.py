@@ -18,6 +18,7 @@ from photodrop.render.photo import Decoding, Photo, Pixels, decoder_errors, turn
 from photodrop.render.plan import Size
 
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}
+_READ_AHEAD = 8  # bytes that libjpeg wants to see beyond those it decodes
 _CUT = "the JPEG file ends before its picture does"
 
 
@@ -93,8 +94,12 @@ def _whole_picture(header: Header, frame: Frame) -> bytes:
     scans, marked = jpeg.bare_scans(header)
     if not marked:
         # Zeros can be decoded for ever. Keep one: it may belong to the byte before it.
-        scans = scans[: len(scans.rstrip(b"\0")) + 1].rstrip(b"\xff") if scans else b""
-        if not _is_all_there(header.bare() + scans, frame):
+        scans = scans[: len(scans.rstrip(b"\0")) + 1].removesuffix(b"\xff")
+        # Some phones lose the last block or two along with the marker, which on a large picture
+        # nobody sees. Ones are no Huffman code, so the filler cannot stand in for more.
+        length = _READ_AHEAD + min(16, frame.size[0] * frame.size[1] >> 17)
+        filler = (b"\0" if frame.arithmetic else b"\xff\0") * length
+        if not _is_all_there(header.bare() + scans + filler, frame):
             raise CutPicture(_CUT)
     return b"".join([header.bare(), scans, END_MARKER])
 
@@ -103,8 +108,6 @@ def _is_all_there(picture: bytes, frame: Frame) -> bool:
     """Whether the decoder gets through the last scan without asking for more."""
     if not jpeg.has_every_scan(picture, frame):
         return False
-    # It reads eight bytes ahead. Ones are no Huffman code, so they cannot stand in for much.
-    picture += bytes(16) if frame.arithmetic else b"\xff\0" * 8
     reduction = _reductions(frame)[0]
     image = Image.new(_MODES[len(frame.sampling)], _reduced(frame, reduction), None)
     decoder = Image._getdecoder(image.mode, "jpeg", _decoder_arguments(image, reduction))
@@ -125,5 +128,5 @@ def _own_picture(header: Header, frame: Frame, orientation: int) -> bytes | None
         return None  # viewers would not show it as it is
     picture = _whole_picture(header, frame)
     # If it is whole even without its last bytes, they are something else, and may be private.
-    shortened = picture[: -len(END_MARKER)].rstrip(b"\0\xff")[:-32]
+    shortened = picture[: -len(END_MARKER)].rstrip(b"\0\xff")[:-_READ_AHEAD]
     return None if _is_all_there(shortened, frame) else picture

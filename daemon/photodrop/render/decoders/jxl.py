@@ -1,0 +1,38 @@
+"""JPEG XL, through libjxl, which makes the file's turn itself."""
+
+from dataclasses import replace
+
+from photodrop.formats import jxl
+from photodrop.formats.metadata import Exif, Metadata
+from photodrop.formats.sniff import Format
+from photodrop.render.decoders import jpeg
+from photodrop.render.errors import CutPicture, MissingExtra
+from photodrop.render.photo import Decoding, Packed, Photo, Pixels, decoder_errors, turned
+from photodrop.render.plan import installed_extras
+
+
+def read(data: bytes) -> Photo:
+    if "jxl" not in installed_extras():
+        raise MissingExtra("jxl", "a JPEG XL")
+    header = jxl.header(data)
+    if header is None:
+        raise CutPicture("the JPEG XL file ends before its picture does")
+    size = turned(header.size, header.orientation)
+    metadata = Metadata(Exif.in_block(header.exif), header.xmp)
+
+    def run() -> Pixels:
+        from pillow_jxl import Decoder
+
+        with decoder_errors(Format.JXL):
+            was_jpeg, info, decoded, icc, _ = Decoder(num_threads=0)(data)
+        if was_jpeg:  # a JPEG that was packed without loss comes back as itself
+            original = jpeg.read(bytes(decoded))
+            pixels = original.decodings[-1].run()
+            return replace(pixels, orientation=header.orientation, metadata=original.metadata)
+        mode = "F" if info.mode[0] == "F" else info.mode
+        stride = len(decoded) // info.height
+        packed = Packed(mode, (info.width, info.height), memoryview(decoded), stride)
+        return Pixels(packed, icc=bytes(icc or b""), levels=(0, 1 if mode == "F" else 65535))
+
+    cost = 4 * len(data) + 40 * size[0] * size[1]
+    return Photo(Format.JXL, size, metadata, (Decoding(size, cost, run),))

@@ -1,0 +1,119 @@
+"""Camera RAW, through LibRaw: the camera's own preview if it is large enough, else developed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from io import BytesIO
+from typing import TYPE_CHECKING
+
+from photodrop.formats import tiff
+from photodrop.formats.boxes import boxes
+from photodrop.formats.metadata import Exif, Metadata
+from photodrop.formats.sniff import Format
+from photodrop.render.decoders import jpeg
+from photodrop.render.errors import BadPicture, MissingExtra
+from photodrop.render.photo import Decoding, Packed, Photo, Pixels, decoder_errors, turned
+from photodrop.render.plan import Size, installed_extras
+
+if TYPE_CHECKING:
+    from rawpy import ImageSizes, RawPy
+
+_ORIENTATIONS = dict(zip((0, 1, 3, 2, 4, 6, 7, 5), range(1, 9), strict=True))  # by LibRaw's flip
+_SRGB = 1, 13
+_SHAPE_SLACK = 0.02  # a preview leaves out the sensor's margins
+_LIBRARY_COST = 48 << 20  # LibRaw, and numpy with it
+
+
+def read(data: bytes) -> Photo:
+    if "raw" not in installed_extras():
+        raise MissingExtra("raw", "a camera RAW")
+    with decoder_errors(Format.RAW, partial(_is_cut, data)), _open(data) as raw:
+        sizes, preview = raw.sizes, _preview(raw)
+    stored, orientation = _developed_size(sizes), _ORIENTATIONS.get(sizes.flip, 1)
+    size, sensor = turned(stored, orientation), sizes.raw_width * sizes.raw_height
+    half = size[0] // 2, size[1] // 2
+    decodings = (
+        *(_from_preview(preview, stored, orientation) if preview else ()),
+        Decoding(half, 12 * sensor, partial(_develop, data, orientation, half=True)),
+        Decoding(size, 24 * sensor, partial(_develop, data, orientation, half=False)),
+    )
+    held = _LIBRARY_COST + 2 * len(data)
+    decodings = tuple(replace(each, cost=each.cost + held) for each in decodings)
+    return Photo(Format.RAW, size, _metadata(data, preview), decodings)
+
+
+def _open(data: bytes) -> "RawPy":
+    import rawpy
+
+    return rawpy.imread(BytesIO(data))
+
+
+def _is_cut(data: bytes) -> bool:
+    return any(page.cut or tiff.overruns(page, len(data)) for page in tiff.directories(data))
+
+
+def _developed_size(sizes: "ImageSizes") -> Size:
+    """LibRaw stretches pixels that are not square."""
+    aspect = sizes.pixel_aspect or 1
+    return round(sizes.width * max(1, aspect)), round(sizes.height / min(1, aspect))
+
+
+def _preview(raw: "RawPy") -> Photo | None:
+    import rawpy
+
+    with suppress(rawpy.LibRawError, NotImplementedError, BadPicture):
+        thumbnail = raw.extract_thumb()
+        if isinstance(thumbnail.data, bytes):
+            return jpeg.read(thumbnail.data)
+    return None
+
+
+def _from_preview(preview: Photo, stored: Size, orientation: int) -> Iterator[Decoding]:
+    """The preview's decodings, cropped to the photo's shape. None, if it has another shape."""
+    own_turn = preview.metadata.exif.orientation
+    width, height = turned(preview.size, own_turn)
+    if orientation >= 5 and (width > height) != (stored[0] > stored[1]):
+        stored, orientation = turned(stored, orientation), 1  # the camera has turned it already
+    shape = stored[0] / stored[1]
+    if abs(width / height / shape - 1) > _SHAPE_SLACK:
+        return
+
+    def run(decoding: Decoding) -> Pixels:
+        pixels = decoding.run()
+        _, _, right, bottom = pixels.area or (0, 0, *pixels.image.size)
+        left, top = max(0, right - bottom * shape) / 2, max(0, bottom - right / shape) / 2
+        return replace(
+            pixels, orientation=orientation, area=(left, top, right - left, bottom - top)
+        )
+
+    for decoding in preview.decodings:
+        width, height = turned(decoding.size, own_turn)
+        size = min(width, round(height * shape)), min(height, round(width / shape))
+        yield Decoding(turned(size, orientation), decoding.cost, partial(run, decoding))
+
+
+def _develop(data: bytes, orientation: int, *, half: bool) -> Pixels:
+    with decoder_errors(Format.RAW, partial(_is_cut, data)), _open(data) as raw:
+        developed = raw.postprocess(use_camera_wb=True, half_size=half, user_flip=0)
+    height, width, channels = developed.shape
+    mode = "RGB" if channels == 3 else "L"
+    packed = Packed(mode, (width, height), developed.data.cast("B"), width * channels)
+    return Pixels(packed, orientation, cicp=_SRGB)
+
+
+def _metadata(data: bytes, preview: Photo | None) -> Metadata:
+    own = Metadata.in_tiff(data)
+    # Canon's CR3 has each EXIF directory in a box of its own.
+    blocks = {
+        block.kind: tiff.directory(data[block.start : block.end])
+        for moov in boxes(data)
+        if moov.kind == b"moov"
+        for canon in boxes(data, moov.start, moov.end)
+        if canon.kind == b"uuid"
+        for block in boxes(data, canon.start + 16, canon.end)
+    }
+    if b"CMT1" in blocks:
+        names = b"CMT1", b"CMT2", b"CMT4"
+        return Metadata(Exif(*(blocks.get(name, tiff.Directory()) for name in names)))
+    return own if own.exif.main.fields or not preview else preview.metadata
