@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from photodrop.render.plan import fit_within
     from photodrop.render.resize import resize
 
+__version__ = "0.1.0"
 __all__ = ["WorkerPool", "fit_within", "resize"]
 
 # Lazy, because every spawned worker imports this package again.

@@ -1,0 +1,111 @@
+"""`photodrop once`: does what is there to do, and sums it up."""
+
+import json
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from pydantic import ByteSize
+
+from photodrop.cli.text import printable
+from photodrop.cli.wiring import make_config, with_ingest
+from photodrop.ingest.board import Board
+from photodrop.ingest.events import Event, JobEnded, RenditionsRemoved, Result
+from photodrop.ingest.service import Ingest
+from photodrop.settings import Settings
+from photodrop.store.records import Photo, State
+
+_LISTED = 100  # failed and incomplete photos that the summary names
+
+
+class _Tally(Counter[str]):
+    def on_event(self, event: Event) -> None:
+        match event:
+            case JobEnded(result=Result.RENDERED):
+                self.update(done=1, bytes_in=event.bytes_in, bytes_out=event.bytes_out)
+                self["skipped"] += bool(event.skipped)
+            case JobEnded(result=Result.MOVED):
+                self["moved"] += 1
+            case RenditionsRemoved():
+                self["removed"] += 1
+
+
+def run_once(settings: Settings, *, as_json: bool) -> int:
+    """Gives the exit status."""
+    started = time.monotonic()
+    tally = _Tally()
+
+    async def work(ingest: Ingest) -> tuple[Board, list[Photo]]:
+        ingest.board.subscribe(tally.on_event)
+        with _progress_bar(ingest.board):
+            return ingest.board, await ingest.once(_LISTED)
+
+    # With no events to wait for, the scan has already seen both ends of every move.
+    config = replace(make_config(settings), sweep_seconds=0)
+    board, unrendered = with_ingest(settings, config, work)
+    counts = {
+        "done": tally["done"],
+        "unchanged": max(0, board.counts[State.DONE] - tally["done"] - tally["moved"]),
+        "failed": board.counts[State.FAILED],
+        "incomplete": board.counts[State.INCOMPLETE],
+        "ignored": board.counts[State.IGNORED],
+        "moved": tally["moved"],
+        "removed": tally["removed"],
+        "waiting": board.counts[State.PENDING],
+    }
+    totals = {key: tally[key] for key in ("skipped", "bytes_in", "bytes_out")}
+    seconds = round(time.monotonic() - started, 2)
+    troubles = list(board.troubles.values())
+    if as_json:
+        photos = [{"path": p.path, "state": p.state, "reason": p.reason} for p in unrendered]
+        details = {"seconds": seconds, "unrendered": photos, "troubles": troubles}
+        print(json.dumps(counts | totals | details))
+    else:
+        _print_summary(counts, totals, seconds, unrendered)
+    return int(bool(troubles or counts["failed"] or counts["incomplete"]))
+
+
+def _print_summary(
+    counts: dict[str, int], totals: dict[str, int], seconds: float, unrendered: list[Photo]
+) -> None:
+    for photo in unrendered:
+        print(printable(f"{photo.state}: {photo.path}: {photo.reason}"))
+    if (unlisted := counts["failed"] + counts["incomplete"] - len(unrendered)) and unrendered:
+        print(f"and {unlisted} more")
+    always = ("done", "unchanged", "failed")
+    parts = [f"{count} {name}" for name, count in counts.items() if count or name in always]
+    size_in, size_out = (
+        ByteSize(totals[key]).human_readable(decimal=True, separator=" ")
+        for key in ("bytes_in", "bytes_out")
+    )
+    print(f"{', '.join(parts)}; {size_in} in, {size_out} out; {seconds:.1f} s")
+
+
+@contextmanager
+def _progress_bar(board: Board) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        bar = progress.add_task("Rendering", total=None)
+        ended = 0
+
+        def update(event: Event) -> None:
+            nonlocal ended
+            if isinstance(event, JobEnded) and event.result not in (
+                Result.DEFERRED,
+                Result.RETRIED,
+            ):
+                ended += 1
+            if total := ended + board.counts[State.PENDING]:
+                progress.update(bar, completed=ended, total=total)
+
+        with board.subscribed(update):
+            yield

@@ -1,0 +1,87 @@
+"""Turns settings into what the layers below take, and runs them until a signal says stop."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from typing import TypeVar
+
+from photodrop.ingest import memory
+from photodrop.ingest.config import Config
+from photodrop.ingest.service import Ingest
+from photodrop.pool.resources import usable_cores, usable_memory
+from photodrop.render.plan import Plan, RenditionSpec
+from photodrop.settings import Settings, SettingsError
+from photodrop.telemetry.logs import configure_logging, log_event
+
+Value = TypeVar("Value")
+
+DEFAULT_STATE = ".photodrop"
+
+
+class Stopped(Exception):
+    def __init__(self, signal_number: int) -> None:
+        self.signal_number = signal_number
+
+
+def default_workers(cores: int, memory_budget: int) -> int:
+    """A larger machine keeps a quarter of its cores for serving files."""
+    return min(max(min(cores, 2), cores * 3 // 4), memory.workers_that_fit(memory_budget))
+
+
+def make_config(settings: Settings) -> Config:
+    if settings.drop is None or settings.output is None:
+        key, argument = ("drop", "DROP and OUT") if settings.drop is None else ("output", "OUT")
+        raise SettingsError(f"the setting {key} is required: give {argument}, or a --config file")
+    workers, watch = settings.workers, settings.watch
+    budget = int(workers.memory_budget or usable_memory() // 2)
+    renditions = tuple(
+        RenditionSpec(name, each.size, **each.model_dump(exclude={"enabled", "size"}))
+        for name, each in sorted(settings.renditions.items())
+        if each.enabled
+    )
+    return Config(
+        drop=settings.drop,
+        output=settings.output,
+        state=settings.state or settings.output / DEFAULT_STATE,
+        plan=Plan(renditions, settings.limits.max_megapixels),
+        max_file_size=int(settings.limits.max_file_size),
+        capacity=settings.queue.capacity,
+        min_workers=workers.min,
+        max_workers=workers.max or max(workers.min, default_workers(usable_cores(), budget)),
+        idle_seconds=workers.idle_seconds,
+        timeout_seconds=workers.timeout_seconds,
+        memory_budget=budget,
+        settle_seconds=watch.settle_seconds,
+        keep_on_delete=watch.on_delete == "keep",
+        ignore=tuple(watch.ignore),
+        scan_seconds=watch.scan_seconds,
+        blind_scan_seconds=watch.blind_scan_seconds,
+    )
+
+
+def with_ingest(
+    settings: Settings, config: Config, work: Callable[[Ingest], Awaitable[Value]]
+) -> Value:
+    """Raises `Stopped` after an orderly stop by SIGTERM or SIGINT."""
+    configure_logging(settings.log.level)
+
+    async def main() -> Value:
+        with closing(Ingest(config)) as ingest:
+            ingest.board.subscribe(log_event)
+            task = asyncio.ensure_future(work(ingest))
+            received: list[int] = []
+
+            def stop(number: int) -> None:
+                if not received:  # a second signal must not cut the first one's clean-up short
+                    received.append(number)
+                    task.cancel()
+
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, stop, number)
+            try:
+                return await task
+            except asyncio.CancelledError:
+                raise Stopped(received[0]) from None
+
+    return asyncio.run(main())

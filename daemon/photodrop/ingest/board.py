@@ -1,0 +1,71 @@
+"""Hands events to their subscribers on the loop, and keeps the totals that they add up to."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from photodrop.ingest.events import (
+    HALTING,
+    Event,
+    PhotoChanged,
+    Recounted,
+    Trouble,
+    TroubleChanged,
+)
+from photodrop.store.records import State
+
+Subscriber = Callable[[Event], None]
+
+
+class Board:
+    def __init__(self) -> None:
+        self.counts: Counter[State] = Counter()
+        self.troubles: dict[Trouble, str] = {}
+        self._subscribers: list[Subscriber] = []
+        self._changed = asyncio.Event()
+
+    @property
+    def is_halted(self) -> bool:
+        return not HALTING.isdisjoint(self.troubles)
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        self._subscribers.append(subscriber)
+
+    @contextmanager
+    def subscribed(self, subscriber: Subscriber) -> Iterator[None]:
+        self.subscribe(subscriber)
+        try:
+            yield
+        finally:
+            self._subscribers.remove(subscriber)
+
+    def emit(self, *events: Event) -> None:
+        for event in events:
+            match event:
+                case Recounted(counts):
+                    self.counts = counts.copy()
+                case PhotoChanged(before, after):
+                    if before:
+                        self.counts[before.shown_state] -= 1
+                    if after:
+                        self.counts[after.shown_state] += 1
+            for subscriber in self._subscribers:
+                subscriber(event)
+        self._changed.set()
+
+    def report(self, trouble: Trouble, reason: str | None) -> None:
+        """Raise a trouble, or with None clear it. Only a change is announced."""
+        if self.troubles.get(trouble) == reason:
+            return
+        if reason is None:
+            del self.troubles[trouble]
+        else:
+            self.troubles[trouble] = reason
+        self.emit(TroubleChanged(trouble, reason))
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        """Wait for a condition, testing it after every `emit`, even of no event."""
+        while not condition():
+            self._changed.clear()
+            await self._changed.wait()

@@ -1,0 +1,29 @@
+"""What ingest needs to know of the settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from photodrop.render.plan import Plan
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    drop: Path  # these three are absolute
+    output: Path
+    state: Path
+    plan: Plan
+    max_file_size: int
+    capacity: int
+    min_workers: int
+    max_workers: int
+    idle_seconds: float
+    timeout_seconds: float
+    memory_budget: int
+    settle_seconds: float
+    keep_on_delete: bool
+    ignore: tuple[str, ...]
+    scan_seconds: float  # 0 for never
+    blind_scan_seconds: float  # where events are known not to come; 0 for never
+    heartbeat_seconds: float = 10
+    patience_seconds: float = 5  # after which a folder that has not answered is offline
+    sweep_seconds: float = 1  # how long a vanished photo may take to turn up under another name

@@ -1,0 +1,149 @@
+"""What ingest tells its subscribers. Every change of state is one of these."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+
+from photodrop.pool.status import WorkerExit
+from photodrop.store.records import Photo, Priority, State
+
+
+@dataclass(frozen=True)
+class PhotoChanged:
+    before: Photo | None
+    after: Photo | None
+
+
+@dataclass(frozen=True)
+class Recounted:
+    """Replaces the running totals, at start-up and after a change to many photos at once."""
+
+    counts: Counter[State]
+
+
+@dataclass(frozen=True)
+class Handle:
+    """What waits in the queue: a photo's row, and the renditions that it lacks."""
+
+    photo: Photo
+    stale: tuple[str, ...]
+
+    @property
+    def urgency(self) -> tuple[float, ...]:
+        return self.photo.priority, self.photo.rank
+
+
+@dataclass(frozen=True)
+class Ready:
+    handle: Handle
+
+
+@dataclass(frozen=True)
+class BacklogRead:
+    handles: list[Handle]  # the most urgent first
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class JobStarted:
+    path: str
+    priority: Priority
+    waited: float
+
+
+class Result(StrEnum):
+    RENDERED = "rendered"
+    MOVED = "moved"
+    UNCHANGED = "unchanged"
+    INCOMPLETE = "incomplete"
+    FAILED = "failed"
+    IGNORED = "ignored"
+    RETRIED = "retried"  # its worker was lost
+    CANCELLED = "cancelled"
+    DEFERRED = "deferred"  # the photo will be looked at again
+
+
+@dataclass(frozen=True)
+class JobEnded:
+    path: str
+    result: Result
+    reason: str | None = None
+    moved_from: str | None = None
+    bytes_in: int = 0
+    bytes_out: int = 0
+    skipped: tuple[str, ...] = ()  # renditions that keep the photo's own picture data
+    seconds: float = 0  # from dispatch to published
+    latency: float = 0  # from noticed to published
+    stages: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RenditionsRemoved:
+    path: str
+
+
+@dataclass(frozen=True)
+class WorkerEnded:
+    exit: WorkerExit
+
+
+@dataclass(frozen=True)
+class VolumeReturned:
+    """A photo has turned up where all were missing, so a scan can now judge the others."""
+
+
+@dataclass(frozen=True)
+class EventsLost:
+    reason: str
+
+
+@dataclass(frozen=True)
+class CatalogRebuilding:
+    reason: str
+
+
+@dataclass(frozen=True)
+class StrayFound:
+    """After a rebuild: a file in the output that belongs to no photo, and was left alone."""
+
+    file: str
+
+
+class Trouble(Enum):
+    DROP_UNREACHABLE = auto()
+    DROP_EMPTIED = auto()  # it, or a mount in it, holds none of its photos
+    OUTPUT_OFFLINE = auto()
+    OUTPUT_UNWRITABLE = auto()
+    NO_WORKERS = auto()
+    UNREADABLE_FOLDERS = auto()
+    WATCH_REFUSED = auto()
+    BLIND_MOUNT = auto()
+
+
+OFFLINE = frozenset({Trouble.DROP_UNREACHABLE, Trouble.DROP_EMPTIED, Trouble.OUTPUT_OFFLINE})
+PAUSING = frozenset({Trouble.OUTPUT_UNWRITABLE, Trouble.NO_WORKERS})
+HALTING = PAUSING | {Trouble.DROP_UNREACHABLE, Trouble.OUTPUT_OFFLINE}
+BLINDING = frozenset({Trouble.WATCH_REFUSED, Trouble.BLIND_MOUNT})
+
+
+@dataclass(frozen=True)
+class TroubleChanged:
+    trouble: Trouble
+    reason: str | None  # None once it has passed
+
+
+Event = (
+    PhotoChanged
+    | Recounted
+    | Ready
+    | BacklogRead
+    | JobStarted
+    | JobEnded
+    | RenditionsRemoved
+    | WorkerEnded
+    | VolumeReturned
+    | EventsLost
+    | CatalogRebuilding
+    | StrayFound
+    | TroubleChanged
+)

@@ -1,0 +1,231 @@
+"""Keeps the pool's queue filled with the most urgent part of the backlog."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from photodrop.ingest import memory, outcomes
+from photodrop.ingest.board import Board
+from photodrop.ingest.config import Config
+from photodrop.ingest.events import (
+    BacklogRead,
+    Event,
+    Handle,
+    JobEnded,
+    JobStarted,
+    PhotoChanged,
+    Ready,
+    Result,
+    Trouble,
+    TroubleChanged,
+    WorkerEnded,
+)
+from photodrop.ingest.job import prepare_worker, run_job
+from photodrop.ingest.lanes import race
+from photodrop.ingest.ledger import Desk, Ledger
+from photodrop.ingest.orders import Finding, Order, Outcome
+from photodrop.ingest.reconcile import wake_due
+from photodrop.pool import (
+    Displaced,
+    Job,
+    PoolClosed,
+    QueueFull,
+    WorkerBootError,
+    WorkerDied,
+    WorkerPool,
+)
+from photodrop.store.errors import OutputUnwritable
+from photodrop.store.records import Priority
+
+_EVERYTHING: tuple[float, ...] = ()  # sorts before any urgency
+
+
+@dataclass
+class _Entry:
+    handle: Handle
+    job: Job[Outcome]
+    since: float  # when it was queued, and later when it was dispatched
+
+
+class Feeder:
+    def __init__(
+        self, config: Config, desk: Desk, board: Board, is_blind_at: Callable[[str], bool]
+    ) -> None:
+        self._config = config
+        self._desk = desk
+        self._board = board
+        self._is_blind_at = is_blind_at
+        self._now = asyncio.get_running_loop().time
+        self._grant = memory.usual_grant(config.memory_budget, config.max_workers)
+        self._queued: dict[str, _Entry] = {}
+        self._started: dict[str, _Entry] = {}  # until the ledger has ended the job
+        # The most urgent handle left in the catalog, or None if the queue has them all. Nothing
+        # from there on is queued, as it would overtake that handle.
+        self._left_from: tuple[float, ...] | None = _EVERYTHING
+        self._outcomes: asyncio.Queue[tuple[_Entry, Outcome]] = asyncio.Queue()
+        self._has_new_due_time = asyncio.Event()
+        self.pool: WorkerPool[str, Outcome] = WorkerPool(
+            run_job,
+            transform=self._make_order,
+            initializer=prepare_worker,
+            min_workers=config.min_workers,
+            max_workers=config.max_workers,
+            capacity=config.capacity,
+            idle_seconds=config.idle_seconds,
+            timeout_seconds=config.timeout_seconds,
+            memory_budget=memory.share_for_jobs(config.memory_budget, config.max_workers),
+            on_dispatch=self._on_dispatch,
+            on_worker_exit=lambda ended: board.emit(WorkerEnded(ended)),
+        )
+
+    async def run(self) -> None:
+        async with self.pool:
+            with self._board.subscribed(self._on_event):
+                await race(self._refill(), self._record(), self._wake())
+
+    def depths(self) -> Counter[Priority]:
+        return Counter(entry.handle.photo.priority for entry in self._queued.values())
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._queued or self._started)
+
+    def _on_event(self, event: Event) -> None:
+        match event:
+            case Ready(handle):
+                self._offer(handle)
+            case BacklogRead(handles, has_more) if not self._board.is_halted:
+                self._left_from = None
+                for handle in handles:
+                    self._offer(handle)
+                if has_more:
+                    self._leave(handles[-1])
+            case PhotoChanged(_, after) if after and after.absence:
+                if self._withdraw(after.path):
+                    self._board.emit(JobEnded(after.path, Result.CANCELLED))
+            case PhotoChanged(_, after) if after and after.due is not None:
+                self._has_new_due_time.set()
+            case JobEnded(path):
+                self._started.pop(path, None)
+            case TroubleChanged() if self._board.is_halted:
+                self._left_from = _EVERYTHING
+                for path in [*self._queued, *self._started]:
+                    self._withdraw(path)
+
+    def _offer(self, handle: Handle) -> None:
+        path = handle.photo.path
+        if path in self._started:  # the ledger offers it again when that job ends
+            return
+        entry = self._queued.get(path)
+        if entry and entry.handle == handle and not entry.job.done():
+            return
+        self._withdraw(path)
+        if self._left_from is not None and handle.urgency >= self._left_from:
+            return
+        try:
+            job = self.pool.submit(path, id=path, priority=handle.urgency, cost=self._cost(handle))
+        except QueueFull:
+            self._leave(handle)
+        else:
+            self._queued[path] = _Entry(handle, job, entry.since if entry else self._now())
+            job.add_done_callback(partial(self._on_job_done, self._queued[path]))
+
+    def _leave(self, handle: Handle) -> None:
+        if self._left_from is None or handle.urgency < self._left_from:
+            self._left_from = handle.urgency
+
+    def _withdraw(self, path: str) -> bool:
+        """Cancel a path's job, unless its outcome is already on the way to the ledger."""
+        if entry := self._queued.pop(path, None):
+            return entry.job.cancel()
+        if path in self._started and self._started[path].job.cancel():
+            del self._started[path]
+            return True
+        return False
+
+    def _cost(self, handle: Handle) -> int:
+        return max(self._grant, handle.photo.cost)
+
+    def _on_dispatch(self, path: Hashable) -> None:
+        entry = self._started[str(path)] = self._queued.pop(str(path))
+        photo, queued, entry.since = entry.handle.photo, entry.since, self._now()
+        self._board.emit(JobStarted(photo.path, photo.priority, entry.since - queued))
+
+    async def _make_order(self, path: str) -> Order:
+        handle = self._started[path].handle
+        # Renditions wait in memory for their turn, so a slow output has to slow the workers.
+        if self._outcomes.qsize() >= self._config.max_workers:
+            await self._outcomes.join()
+        photo = handle.photo
+        is_quiet = self._now() >= photo.since + self._config.settle_seconds
+        return Order(
+            root=str(self._config.drop),
+            path=path,
+            plan=self._config.plan,
+            max_file_size=self._config.max_file_size,
+            granted_bytes=self._cost(handle),
+            trust_lease=not self._is_blind_at(path),
+            quiet_as=photo.signature if is_quiet else None,
+            known_digest=photo.digest,
+            stale=handle.stale,
+            hash_only=bool(photo.maybe_moved),
+        )
+
+    def _on_job_done(self, entry: _Entry, _: object) -> None:
+        photo = entry.handle.photo
+        try:
+            outcome = entry.job.result()
+        except (asyncio.CancelledError, PoolClosed):
+            return
+        except (Displaced, WorkerBootError) as error:
+            for entries in (self._queued, self._started):
+                if entries.get(photo.path) is entry:
+                    del entries[photo.path]
+            self._leave(entry.handle)
+            if isinstance(error, WorkerBootError):
+                self._board.report(Trouble.NO_WORKERS, str(error))
+            return
+        except WorkerDied as error:
+            outcome = Outcome(Finding.WORKER_LOST, photo.signature, str(error))
+        except Exception as error:
+            reason = f"photodrop met an unexpected fault: {type(error).__name__}: {error}"
+            outcome = Outcome(Finding.BAD, photo.signature, reason)
+        self._outcomes.put_nowait((entry, outcome))
+
+    def _wants_refill(self) -> bool:
+        has_room = len(self._queued) <= self._config.capacity // 2
+        return has_room and self._left_from is not None and not self._board.is_halted
+
+    async def _refill(self) -> None:
+        while True:
+            await self._board.until(self._wants_refill)
+            await self._desk.run(_read_backlog, self._config.capacity + len(self._started))
+
+    async def _record(self) -> None:
+        while True:
+            await self._record_one(*await self._outcomes.get())
+            self._outcomes.task_done()
+
+    async def _record_one(self, entry: _Entry, outcome: Outcome) -> None:
+        try:
+            await self._desk.run(outcomes.record, entry.handle, outcome, entry.since)
+        except OutputUnwritable:  # work is now paused, and the photo still pending
+            self._board.emit(JobEnded(entry.handle.photo.path, Result.DEFERRED))
+        else:
+            self._board.emit()  # there may be something new to sync
+
+    async def _wake(self) -> None:
+        while True:
+            self._has_new_due_time.clear()
+            due = await self._desk.run(wake_due)
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(due):
+                    await self._has_new_due_time.wait()
+
+
+def _read_backlog(ledger: Ledger, limit: int) -> None:
+    handles = [ledger.handle(photo) for photo in ledger.catalog.most_urgent(limit)]
+    ledger.emit(BacklogRead(handles, has_more=len(handles) == limit))

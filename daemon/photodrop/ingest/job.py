@@ -1,0 +1,130 @@
+"""A worker's job: read a photo, then render it. It writes nothing and never waits.
+
+The supervisor imports this module to name these functions, so Pillow is imported inside them.
+"""
+
+import hashlib
+import os
+import time
+from dataclasses import replace
+from functools import partial
+
+from photodrop.formats.sniff import HEAD_BYTES, has_photo_extension, sniff
+from photodrop.ingest.orders import Finding, Order, Outcome
+from photodrop.pool.resources import yield_to_others
+from photodrop.render.errors import BadPicture, CutPicture, NeedsMemory, TooLarge
+from photodrop.render.plan import RenditionSpec
+from photodrop.watch.endings import Verdict, check_ending
+from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo
+from photodrop.watch.signature import Signature, signature_of
+
+
+def prepare_worker() -> None:
+    from photodrop.render.pipeline import prepare_process
+
+    yield_to_others()
+    prepare_process()
+
+
+def run_job(order: Order) -> Outcome:
+    started = time.perf_counter()
+    outcome, data = read(order)
+    outcome = replace(outcome, read_seconds=time.perf_counter() - started)
+    if data is None:
+        return outcome
+    outcome = render(order, outcome, data)
+    # The news of a deletion can take longer than the rest of a job.
+    try:
+        os.lstat(os.path.join(order.root, order.path))
+    except FileNotFoundError:
+        return Outcome(Finding.VANISHED)
+    except OSError:
+        pass
+    return outcome
+
+
+def read(order: Order) -> tuple[Outcome, bytes | None]:
+    """What the file is, with its bytes if they are to be rendered."""
+    try:
+        with open_photo(order.root, order.path, trust_lease=order.trust_lease) as photo:
+            if refusal := _judge_unread(order, photo):
+                return refusal, None
+            data = photo.read()
+    except StillBeingWritten as error:
+        return Outcome(Finding.WRITING, reason=str(error)), None
+    except (FileNotFoundError, NotAFile):
+        return Outcome(Finding.VANISHED), None
+    except OSError as error:
+        return Outcome(Finding.UNREADABLE, reason=f"it cannot be read: {error.strerror}"), None
+
+    signature = signature_of(photo.stat)
+    whole = Outcome(Finding.WHOLE, signature, digest=hashlib.sha256(data).digest())
+    if whole.digest == order.known_digest:
+        return whole, data if order.stale else None
+    if order.hash_only:
+        return whole, None
+    try:
+        ending = check_ending(data, partial(_decodes, order))
+    except (NeedsMemory, TooLarge) as error:
+        return _refusal(error, signature), None
+    if ending.verdict is Verdict.CUT:
+        return Outcome(Finding.CUT, signature, ending.reason), None
+    if signature != order.quiet_as and (ending.verdict is Verdict.UNSURE or not photo.leased):
+        return Outcome(Finding.UNPROVEN, signature), None
+    return whole, data
+
+
+def render(order: Order, whole: Outcome, data: bytes) -> Outcome:
+    from photodrop.render import pipeline
+
+    only = order.stale if whole.digest == order.known_digest else None
+    try:
+        rendered = pipeline.render(data, order.plan, only=only, granted_bytes=order.granted_bytes)
+    except (NeedsMemory, BadPicture) as error:
+        return _refusal(error, whole.signature)
+    return replace(whole, rendered=rendered)
+
+
+def _refusal(error: NeedsMemory | BadPicture, signature: Signature | None) -> Outcome:
+    if isinstance(error, NeedsMemory):
+        return Outcome(Finding.COSTLY, signature, cost=error.cost)
+    finding = Finding.CUT if isinstance(error, CutPicture) else Finding.BAD
+    return Outcome(finding, signature, str(error))
+
+
+def _decodes(order: Order, data: bytes) -> bool:
+    """For the rare zeros that only a decoder can judge. The job's limits hold here too."""
+    from photodrop.render import pipeline
+
+    plan = replace(order.plan, renditions=(RenditionSpec("trial", (8, 8)),))
+    try:
+        pipeline.render(data, plan, granted_bytes=order.granted_bytes)
+    except TooLarge:
+        raise
+    except BadPicture:
+        return False
+    return True
+
+
+def _judge_unread(order: Order, photo: OpenPhoto) -> Outcome | None:
+    """Settle what the first bytes and the size can, so that a video is never read."""
+    signature, size = signature_of(photo.stat), photo.stat.st_size
+    head = photo.head(HEAD_BYTES)
+    if sniff(head) is None:
+        if not has_photo_extension(order.path):
+            return Outcome(Finding.NOT_A_PHOTO, signature)
+        if (ending := check_ending(head)).verdict is Verdict.CUT:
+            return Outcome(Finding.CUT, signature, ending.reason)
+        reason = "it is named like a photo, but its content is in no known picture format"
+        return Outcome(Finding.BAD, signature, reason)
+    if size > order.max_file_size:
+        reason = (
+            f"the file has {size:,} bytes, past the limit of {order.max_file_size:,} "
+            "(the setting limits.max_file_size)"
+        )
+        return Outcome(Finding.BAD, signature, reason)
+    if size > order.granted_bytes:
+        return Outcome(Finding.COSTLY, signature, cost=size + order.granted_bytes)
+    if not (photo.leased or signature == order.quiet_as or order.known_digest or order.hash_only):
+        return Outcome(Finding.UNPROVEN, signature)  # reading it now could settle nothing
+    return None

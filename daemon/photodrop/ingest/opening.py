@@ -1,0 +1,209 @@
+"""Checks the folders and opens the output with its catalog. Every call here can block."""
+
+import os
+import sqlite3
+import uuid
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from photodrop.ingest.config import Config
+from photodrop.ingest.ledger import Store
+from photodrop.store import schema
+from photodrop.store.catalog import CATALOG_NAME, Catalog
+from photodrop.store.errors import OutputOffline, OutputUnwritable, Refused
+from photodrop.store.marker import MARKER_NAME, Marker
+from photodrop.store.output import OutputFolder
+from photodrop.watch.folder import DropFolder
+from photodrop.watch.ignore import IgnoreRules
+from photodrop.watch.mounts import mount_of, read_mounts
+
+OUTPUT_NOTE = "output"
+REBUILD_NOTE = "rebuild"  # why, until a rebuild has listed what it could not claim
+
+
+def check_layout(config: Config) -> None:
+    """Refuse folders that cannot work together, whether or not they exist."""
+    # The path as given comes first, as resolving it can hang on just such a mount.
+    _refuse_network_state(config.state)
+    _refuse_network_state(config.state.resolve())
+    drop, output = config.drop.resolve(), config.output.resolve()
+    if any(_is_same(folder, output) for folder in (drop, *drop.parents)):
+        raise Refused(
+            f"the drop folder {config.drop} is, or lies inside, the output folder "
+            f"{config.output}, where originals could be overwritten; are DROP and OUT swapped?"
+        )
+    if _is_same(config.state.resolve(), drop):
+        raise Refused("the setting state names the drop folder; give the catalog its own folder")
+
+
+def drop_folder(config: Config) -> DropFolder:
+    drop = config.drop.resolve()
+    ours = (config.output.resolve(), config.state.resolve())
+    inside = [str(folder.relative_to(drop)) for folder in ours if folder.is_relative_to(drop)]
+    return DropFolder(str(config.drop), IgnoreRules(config.ignore, inside), marker=MARKER_NAME)
+
+
+def open_store(config: Config, known_id: str = "", *, is_damaged: bool = False) -> Store:
+    """`known_id` is the output that this process has used before, should its catalog be away."""
+    file = config.state / CATALOG_NAME
+    is_known = bool(known_id) or os.path.exists(file)
+    with ExitStack() as undo:
+        try:
+            if not is_known:
+                _require_drop(config.drop)
+            marker = _take_marker(config, is_known)
+            undo.callback(marker.close)
+            _require_id(config, marker, known_id)
+            _require_own_drop(config, marker)
+            if not marker.id and not is_known:
+                marker.write(uuid.uuid4().hex, config.drop)
+            output = OutputFolder(config.output)
+            undo.callback(output.close)
+
+            catalog = _open_catalog(config, is_damaged)
+            undo.callback(catalog.close)
+            bound_id = catalog.note(OUTPUT_NOTE)
+            _require_id(config, marker, bound_id)
+            if not marker.id:  # it was cut short
+                marker.write(bound_id or known_id or uuid.uuid4().hex, config.drop)
+            if not bound_id:
+                catalog.put_note(OUTPUT_NOTE, marker.id)
+                catalog.commit()
+                output.sync([MARKER_NAME])
+        except (OSError, sqlite3.Error) as error:
+            message = describe_fault(config, error)
+            raise (OutputUnwritable if is_known else Refused)(message) from error
+        undo.pop_all()
+    return Store(marker, output, catalog)
+
+
+def relink(config: Config) -> None:
+    """Declare that this output belongs to this drop folder and this catalog."""
+    check_layout(config)
+    _require_drop(config.drop)
+    file = config.state / CATALOG_NAME
+    is_marked = os.path.exists(config.output / MARKER_NAME)
+    if not (is_marked or os.path.exists(file)):
+        raise Refused(f"photodrop has never used {config.output}, so there is nothing to relink")
+    with ExitStack() as stack:
+        try:
+            if not is_marked:
+                _prepare_output(config, [spec.name for spec in config.plan.renditions])
+            marker = Marker(config.output, create=True)
+            stack.callback(marker.close)
+            catalog = _open_catalog(config, is_damaged=False)
+            stack.callback(catalog.close)
+            marker.write(catalog.note(OUTPUT_NOTE) or marker.id or uuid.uuid4().hex, config.drop)
+        except (OSError, sqlite3.Error) as error:
+            raise Refused(describe_fault(config, error)) from error
+
+
+def describe_fault(config: Config, error: OSError | sqlite3.Error) -> str:
+    if isinstance(error, OSError):
+        return f"cannot write to {error.filename or config.output}: {error.strerror}"
+    return (
+        f"cannot use the catalog in {config.state}: {error}; "
+        "the setting state can name another folder for it"
+    )
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return one.samefile(other)  # sees through bind mounts
+    return one == other
+
+
+def _refuse_network_state(state: Path) -> None:
+    mount = mount_of(str(state), read_mounts())
+    if mount.is_network:
+        raise Refused(
+            f"the catalog cannot be kept safely in {state}, on a network mount ({mount.type}): "
+            "use the setting state to name a folder on a local disk"
+        )
+
+
+def _require_drop(drop: Path) -> None:
+    try:
+        os.scandir(drop).close()
+    except OSError as error:
+        raise Refused(f"cannot read the drop folder {drop}: {error.strerror}") from None
+
+
+def _take_marker(config: Config, is_known: bool) -> Marker:
+    try:
+        return Marker(config.output)
+    except OSError as error:
+        if is_known:
+            raise OutputOffline(
+                f"the output folder {config.output} is not the one that the catalog knows "
+                f"({MARKER_NAME}: {error.strerror}); mount it again or, to use it as it is now, "
+                "run photodrop relink"
+            ) from None
+        if not isinstance(error, FileNotFoundError):
+            message = f"cannot use the output folder {config.output}: {error.strerror}"
+            raise Refused(message) from None
+    _prepare_output(config)
+    return Marker(config.output, create=True)
+
+
+def _prepare_output(config: Config, allowed: Collection[str] = ()) -> None:
+    try:
+        config.output.mkdir(exist_ok=True)
+    except OSError as error:
+        why = (
+            "its parent does not exist" if isinstance(error, FileNotFoundError) else error.strerror
+        )
+        raise Refused(f"cannot create the output folder {config.output}: {why}") from None
+    if foreign := _first_foreign_name(config, allowed):
+        raise Refused(
+            f"the output folder {config.output} holds files that photodrop did not put there, "
+            f"such as {foreign!r}; are DROP and OUT swapped? If not, name a new or empty folder"
+        )
+
+
+def _first_foreign_name(config: Config, allowed: Collection[str] = ()) -> str | None:
+    rules = IgnoreRules(config.ignore)
+    with os.scandir(config.output) as entries:
+        for entry in entries:
+            is_ours = entry.name in allowed or Path(entry.path) == config.state
+            if not (is_ours or rules.ignores(entry.name, is_folder=entry.is_dir())):
+                return entry.name
+    return None
+
+
+def _require_id(config: Config, marker: Marker, expected: str) -> None:
+    if expected and marker.id and marker.id != expected:
+        raise OutputOffline(
+            f"the output folder {config.output} is not the one that the catalog in "
+            f"{config.state} knows; mount that one again, or give this one its own state folder"
+        )
+
+
+def _require_own_drop(config: Config, marker: Marker) -> None:
+    owner = Path(marker.drop)
+    if marker.id and owner != config.drop and not _is_same(owner, config.drop):
+        raise Refused(
+            f"the output folder {config.output} belongs to the drop folder {owner}. If those "
+            f"same photos are now at {config.drop}, run photodrop relink with the same folders "
+            "and settings; if not, name another output folder"
+        )
+
+
+def _open_catalog(config: Config, is_damaged: bool) -> Catalog:
+    config.state.mkdir(parents=True, exist_ok=True)
+    file = config.state / CATALOG_NAME
+    if not is_damaged:
+        try:
+            catalog = Catalog(file)
+        except sqlite3.DatabaseError as error:
+            if not schema.is_damage(error):
+                raise
+        else:
+            if not catalog.note(OUTPUT_NOTE) and _first_foreign_name(config):
+                catalog.put_note(REBUILD_NOTE, f"the catalog {file} was lost")
+            return catalog
+    kept = schema.set_aside(file)
+    catalog = Catalog(file)
+    catalog.put_note(REBUILD_NOTE, f"the catalog was corrupt, and has been set aside as {kept}")
+    return catalog

@@ -1,0 +1,75 @@
+"""What start-up does about the run before it, and about a catalog that had to be rebuilt."""
+
+import itertools
+import os
+from collections.abc import Iterator
+
+from photodrop import __version__
+from photodrop.ingest import renditions
+from photodrop.ingest.events import CatalogRebuilding, StrayFound
+from photodrop.ingest.ledger import BATCH, Desk, Ledger
+from photodrop.ingest.opening import REBUILD_NOTE
+from photodrop.ingest.outcomes import MAX_ATTEMPTS
+from photodrop.render.plan import installed_extras
+from photodrop.store.output import TEMPORARY_NAME
+from photodrop.watch.ignore import is_litter
+
+_ABILITIES_NOTE = "abilities"
+
+
+def recover(ledger: Ledger) -> None:
+    catalog, config = ledger.catalog, ledger.config
+    ledger.recount()
+    ledger.commit()  # so that the totals are known even if the output is full
+    ledger.output.probe()
+    if reason := catalog.note(REBUILD_NOTE):
+        ledger.emit(CatalogRebuilding(reason))
+    renditions.discard_unsynced(ledger)
+    catalog.restart_clock(ledger.now())
+
+    # A photo that was turned away gets another try when anything changes that could let it in.
+    limits = config.max_file_size, config.plan.max_megapixels
+    abilities = repr((__version__, sorted(installed_extras()), limits, ledger.recipes))
+    if catalog.note(_ABILITIES_NOTE) != abilities:
+        catalog.wake_refused(ledger.now(), MAX_ATTEMPTS)
+        catalog.put_note(_ABILITIES_NOTE, abilities)
+
+
+async def list_strays(desk: Desk) -> None:
+    """End a rebuild by listing the files that no photo has claimed. They are never deleted."""
+    if await desk.run(lambda ledger: ledger.catalog.note(REBUILD_NOTE)):
+        files = _walk_output(desk.ledger)
+        while await desk.run(_check_some, files):
+            pass
+
+
+def _walk_output(ledger: Ledger) -> Iterator[str]:
+    folders = [""]
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(ledger.output.path / folder) as entries:
+                for entry in entries:
+                    path = os.path.join(folder, entry.name)
+                    if entry.name == TEMPORARY_NAME:
+                        ledger.output.remove(path)
+                    elif is_litter(entry.name) or entry.path == str(ledger.config.state):
+                        continue
+                    elif entry.is_dir(follow_symlinks=False):
+                        folders.append(path)
+                    else:
+                        yield path
+        except FileNotFoundError:
+            continue
+        except OSError:  # what cannot be listed is itself unknown
+            yield folder
+
+
+def _check_some(ledger: Ledger, files: Iterator[str]) -> bool:
+    batch = list(itertools.islice(files, BATCH))
+    for file in batch:
+        if not ledger.catalog.claim_on(file):
+            ledger.emit(StrayFound(str(ledger.output.path / file)))
+    if not batch:
+        ledger.catalog.put_note(REBUILD_NOTE, "")
+    return bool(batch)

@@ -1,0 +1,148 @@
+"""Keeps the files in the output and the catalog's claims on them in step.
+
+A claim is committed before its file appears, and dropped only after its file has gone. So after a
+crash at any point, every file of ours is still known.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from photodrop.ingest import volumes
+from photodrop.ingest.events import PhotoChanged, RenditionsRemoved
+from photodrop.ingest.ledger import Ledger
+from photodrop.ingest.reconcile import as_pending
+from photodrop.render.result import Rendition
+from photodrop.store.names import output_path
+from photodrop.store.output import TEMPORARY_NAME
+from photodrop.store.records import Claim, Photo, Priority, State
+
+
+def publish(ledger: Ledger, photo: Photo, renditions: Sequence[Rendition]) -> list[str]:
+    claims = [_claim(ledger, photo, each.name, each.skipped) for each in renditions]
+    ledger.commit()
+    for claim, rendition in zip(claims, renditions, strict=True):
+        stamp = ledger.output.write(claim.file, rendition.data, photo.mtime)
+        ledger.catalog.put_claim(claim._replace(stamp=stamp))
+    return [claim.file for claim in claims]
+
+
+def adopt(ledger: Ledger, photo: Photo, donor: Photo) -> list[str]:
+    """Rename the renditions of a moved photo. Its old row is left for the sweep."""
+    verify(ledger, donor)
+    stale = ledger.stale(donor)
+    sources = [claim for claim in ledger.catalog.claims(donor) if claim.name not in stale]
+    ledger.save(donor, donor._replace(digest=None, absence=State.GONE))
+    if donor.absence is State.MISSING:
+        volumes.note_return(ledger, donor.path)
+    claims = [_claim(ledger, photo, each.name, each.skipped, each.file) for each in sources]
+    ledger.commit()
+    for source, claim in zip(sources, claims, strict=True):
+        stamp = ledger.output.move(source.file, claim.file, photo.mtime)
+        ledger.catalog.put_claim(claim._replace(stamp=stamp))
+    return [claim.file for claim in claims]
+
+
+def verify(ledger: Ledger, photo: Photo) -> None:
+    """Stop believing in renditions that are not on the disk as they were written."""
+    for claim in ledger.catalog.claims(photo):
+        if claim.stamp and claim.stamp != ledger.output.stamp(claim.file):
+            ledger.catalog.put_claim(claim._replace(stamp=None))
+    remove_unplanned(ledger, photo)
+
+
+def disbelieve(ledger: Ledger, claims: Iterable[Claim]) -> None:
+    for claim in claims:
+        ledger.catalog.put_claim(claim._replace(stamp=None))
+
+
+def redate(ledger: Ledger, photo: Photo) -> None:
+    """Give the photo's mtime to the renditions that it keeps."""
+    for claim in ledger.catalog.claims(photo):
+        if claim.stamp and claim.stamp[1] != photo.mtime:
+            is_intact = claim.stamp == ledger.output.stamp(claim.file)
+            stamp = ledger.output.move(claim.file, claim.file, photo.mtime) if is_intact else None
+            ledger.catalog.put_claim(claim._replace(stamp=stamp))
+
+
+def remove_unplanned(ledger: Ledger, photo: Photo) -> None:
+    claims = ledger.catalog.claims(photo)
+    remove(ledger, [claim for claim in claims if claim.name not in ledger.recipes])
+
+
+def remove(ledger: Ledger, claims: Sequence[Claim]) -> None:
+    for claim in claims:
+        ledger.output.remove(claim.file, keep_top=claim.name in ledger.recipes)
+        ledger.catalog.delete_claim(claim)
+    ledger.output.sync(claim.file for claim in claims)
+
+
+def forget(ledger: Ledger, photos: Sequence[Photo]) -> None:
+    """Drop deleted photos from the catalog, with their renditions unless those are to be kept."""
+    ledger.store.require_in_place()
+    # What a moved photo left behind goes in any case.
+    unwanted = [photo for photo in photos if not (ledger.config.keep_on_delete and photo.digest)]
+    remove(ledger, [claim for photo in unwanted for claim in ledger.catalog.claims(photo)])
+    for photo in photos:
+        ledger.catalog.delete(photo)
+        ledger.emit(PhotoChanged(photo, None))
+        if photo.digest and not ledger.config.keep_on_delete:
+            ledger.emit(RenditionsRemoved(photo.path))
+
+
+def recheck(ledger: Ledger, photo_ids: Iterable[int]) -> None:
+    """Queue the finished photos whose renditions are missing, damaged or from other settings."""
+    ledger.store.require_in_place()
+    for photo in filter(None, map(ledger.catalog.photo_by_id, photo_ids)):
+        if photo.shown_state is State.DONE:
+            verify(ledger, photo)
+            if ledger.stale(photo):
+                waiting = as_pending(ledger, photo, Priority.BACKFILL)
+                ledger.save(photo, waiting._replace(since=ledger.now()))
+
+
+def discard_unsynced(ledger: Ledger) -> None:
+    """At start-up: what was not synced may be torn, and may have a temporary file beside it."""
+    claims = ledger.catalog.unsynced_claims()
+    disbelieve(ledger, claims)
+    for folder in {os.path.dirname(claim.file) for claim in claims}:
+        ledger.output.remove(f"{folder}/{TEMPORARY_NAME}")
+
+
+def _claim(
+    ledger: Ledger, photo: Photo, name: str, skipped: bool, source: str | None = None
+) -> Claim:
+    """Claim a file for a rendition: its usual one, or failing that a free one."""
+    extensions = ledger.config.plan.spec(name).extensions
+    earlier = [claim for claim in ledger.catalog.claims(photo) if claim.name == name]
+    if earlier and earlier[0].file.lower().endswith(extensions):
+        file = earlier[0].file
+    else:
+        remove(ledger, earlier)
+        file = output_path(
+            name,
+            photo.path,
+            extensions,
+            can_be_folder=lambda path: _vacate(ledger, ledger.catalog.claim_on(path)),
+            can_be_file=lambda path: path == source or _vacate_all(ledger, path),
+        )
+    claim = Claim(photo.id, name, file, ledger.recipes[name], skipped)
+    ledger.catalog.put_claim(claim)
+    return claim
+
+
+def _vacate_all(ledger: Ledger, path: str) -> bool:
+    while blocker := ledger.catalog.claim_on(path) or ledger.catalog.claim_below(path):
+        if not _vacate(ledger, blocker):
+            return False
+    return True
+
+
+def _vacate(ledger: Ledger, claim: Claim | None) -> bool:
+    """Whether the claim's name is free. A deleted photo gives its name up without a sweep."""
+    if claim is None:
+        return True
+    holder = ledger.catalog.photo_by_id(claim.photo)
+    if holder is None or holder.absence is not State.GONE:
+        return False
+    remove(ledger, [claim])
+    return True

@@ -1,0 +1,156 @@
+"""All the work that goes on while one output folder and its catalog are open."""
+
+import asyncio
+import os
+from contextlib import suppress
+
+from photodrop.ingest import outcomes, recovery, sweep, volumes
+from photodrop.ingest.board import Board
+from photodrop.ingest.config import Config
+from photodrop.ingest.events import Trouble
+from photodrop.ingest.feeder import Feeder
+from photodrop.ingest.lanes import Lanes, next_beat, patiently, race
+from photodrop.ingest.ledger import Desk, Ledger, Store
+from photodrop.ingest.opening import drop_folder
+from photodrop.ingest.scanner import ViewChanged
+from photodrop.ingest.tracker import Tracker, report_hung, report_offline
+from photodrop.store.errors import OutputUnwritable
+from photodrop.store.records import State
+from photodrop.watch.folder import DropFolder, View
+
+# While there is more to come, a sync waits this long to take several photos along.
+_SYNC_LINGER_SECONDS = 0.25
+
+
+class CatalogMoved(Exception):
+    """The catalog's file was deleted or replaced while it was open."""
+
+
+class Shift:
+    def __init__(self, config: Config, store: Store, board: Board, lanes: Lanes) -> None:
+        self._config = config
+        self._store = store
+        self._board = board
+        self._lanes = lanes
+        self._view: View | None = None
+        self._tracker: Tracker | None = None
+        self.desk = Desk(config, store, lanes.ledger, board)
+        self.feeder: Feeder | None = None
+
+    async def run(self, *, watch: bool) -> None:
+        """With `watch`, this ends only by raising. Without, it ends when all is done."""
+        await self.desk.run(recovery.recover)
+        for trouble in (Trouble.OUTPUT_OFFLINE, Trouble.OUTPUT_UNWRITABLE):
+            self._board.report(trouble, None)
+        await self._report_offline()
+        await race(
+            self._track(watch), self._feed(), self._sync(), self._check_pulse(), self._end(watch)
+        )
+
+    async def prune(self) -> int:
+        folder = await self._lanes.look.run(drop_folder, self._config)
+        pruned = await sweep.prune(folder, self.desk, self._lanes.look)
+        await self._report_offline()
+        return pruned
+
+    async def sync(self) -> None:
+        """Make all that has been published durable, and only then record it as done."""
+        batch = await self.desk.run(outcomes.list_unsynced)
+        files = [file for published in batch for file in published.files]
+        await self._lanes.sync.run(self._store.output.sync, files)
+        await self.desk.run(outcomes.finish, batch)
+
+    async def _report_offline(self) -> None:
+        report_offline(self._config, self._board, await self.desk.run(volumes.list_offline))
+
+    async def _track(self, watch: bool) -> None:
+        while True:
+            folder, self._view = await self._wait_for_drop_folder()
+            self._tracker = Tracker(
+                self._config, folder, self._view, self.desk, self._board, self._lanes
+            )
+            self._board.report(Trouble.DROP_UNREACHABLE, None)
+            self._board.emit()
+            with suppress(ViewChanged):
+                await self._tracker.run(watch=watch)
+            self._tracker = None
+            await self.desk.run(volumes.doubt_deletions)
+
+    async def _wait_for_drop_folder(self) -> tuple[DropFolder, View]:
+        def look() -> tuple[DropFolder, View]:
+            folder = drop_folder(self._config)
+            return folder, folder.view()
+
+        while True:
+            try:
+                return await patiently(
+                    self._lanes.drop_pulse.run(look),
+                    self._config.patience_seconds,
+                    lambda: report_hung(self._config, self._board),
+                )
+            except OSError as error:
+                reason = f"cannot read the drop folder {self._config.drop}: {error.strerror}"
+                self._board.report(Trouble.DROP_UNREACHABLE, reason)
+            await next_beat(self._config.heartbeat_seconds)
+
+    async def _feed(self) -> None:
+        await self._board.until(lambda: self._view)
+        self.feeder = Feeder(self._config, self.desk, self._board, self._is_blind_at)
+        await self.feeder.run()
+
+    def _is_blind_at(self, path: str) -> bool:
+        return self._view is None or self._view.is_blind_at(path)
+
+    async def _sync(self) -> None:
+        unsynced = self.desk.ledger.unsynced
+        while True:
+            await self._board.until(lambda: unsynced)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_SYNC_LINGER_SECONDS):
+                    await self._board.until(lambda: self._backlog <= len(unsynced))
+            await self.sync()
+
+    @property
+    def _backlog(self) -> int:
+        return self._board.counts[State.PENDING]
+
+    async def _check_pulse(self) -> None:
+        def check() -> None:
+            self._store.require_in_place()
+            os.statvfs(self._config.output)  # never served from a cache, so a hung server shows
+            if not self._store.catalog.is_in_place():
+                raise CatalogMoved
+
+        while True:
+            await next_beat(self._config.heartbeat_seconds)
+            await patiently(
+                self._lanes.output_pulse.run(check),
+                self._config.patience_seconds,
+                lambda: report_output_hung(self._config, self._board),
+            )
+            self._board.report(Trouble.OUTPUT_OFFLINE, None)
+            self._board.report(Trouble.NO_WORKERS, None)  # the next job shows whether it lasts
+            if Trouble.OUTPUT_UNWRITABLE in self._board.troubles:
+                with suppress(OutputUnwritable):
+                    await self.desk.run(_probe, self.desk.write_fault)
+                    self._board.report(Trouble.OUTPUT_UNWRITABLE, None)
+
+    async def _end(self, watch: bool) -> None:
+        await self._board.until(self._is_settled)
+        with suppress(OutputUnwritable):
+            await recovery.list_strays(self.desk)
+        if watch:
+            await asyncio.Future()
+
+    def _is_settled(self) -> bool:
+        is_busy = self._backlog or self.feeder is None or self.feeder.is_busy
+        return not is_busy and self._tracker is not None and self._tracker.is_settled
+
+
+def report_output_hung(config: Config, board: Board) -> None:
+    board.report(Trouble.OUTPUT_OFFLINE, f"the output folder {config.output} is not answering")
+
+
+def _probe(ledger: Ledger, fault: OutputUnwritable | None) -> None:
+    if fault:
+        ledger.output.probe(fault.folder, fault.size)

@@ -1,0 +1,198 @@
+"""The catalog's queries. Nothing is stored until `commit`."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from photodrop.store import schema
+from photodrop.store.records import Claim, Photo, Priority, State
+
+CATALOG_NAME = "catalog.db"
+
+_PUT_PHOTO = f"REPLACE INTO photos VALUES ({', '.join('?' * len(Photo._fields))})"
+_READY = "state = 'pending' AND absence IS NULL AND due IS NULL"
+_WAITING = "due IS NOT NULL AND absence IS NULL"
+
+
+def bounds_below(folder: str) -> tuple[bytes, bytes]:
+    """Every path below `folder`, and no other, sorts between these two."""
+    if not folder:
+        return b"", b"\xff" * 4096
+    return os.fsencode(folder + "/"), os.fsencode(folder + "0")  # "0" follows "/"
+
+
+class Catalog:
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self._connection = schema.connect(file)
+        self._execute = self._connection.execute
+        self._inode = file.stat().st_ino
+
+    def commit(self) -> None:
+        self._connection.commit()
+
+    def rollback(self) -> None:
+        self._connection.rollback()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def is_in_place(self) -> bool:
+        """SQLite would go on writing to a file that was deleted or replaced. Any thread may ask."""
+        try:
+            return self.file.stat().st_ino == self._inode
+        except OSError:
+            return False
+
+    # Photos
+
+    def photo(self, path: str) -> Photo | None:
+        return next(iter(self._photos("path = ?", os.fsencode(path))), None)
+
+    def photo_by_id(self, photo_id: int) -> Photo | None:
+        return next(iter(self._photos("id = ?", photo_id)), None)
+
+    def put(self, photo: Photo) -> Photo:
+        row = (os.fsencode(photo.path), *photo[1:-1], photo.id or None)
+        photo_id = self._execute(_PUT_PHOTO, row).lastrowid
+        return photo if photo.id or not photo_id else photo._replace(id=photo_id)
+
+    def delete(self, photo: Photo) -> None:
+        self._execute("DELETE FROM claims WHERE photo = ?", (photo.id,))
+        self._execute("DELETE FROM photos WHERE id = ?", (photo.id,))
+
+    def counts(self) -> Counter[State]:
+        rows = self._execute("SELECT coalesce(absence, state), count(*) FROM photos GROUP BY 1")
+        return Counter({State(state): count for state, count in rows})
+
+    def photos_after(self, photo_id: int, limit: int) -> list[Photo]:
+        return self._photos("id > ? ORDER BY id LIMIT ?", photo_id, limit)
+
+    def most_urgent(self, limit: int) -> list[Photo]:
+        return self._photos(f"{_READY} ORDER BY priority, rank LIMIT ?", limit)
+
+    def due_by(self, time: float, limit: int) -> list[Photo]:
+        return self._photos(f"{_WAITING} AND due <= ? ORDER BY due LIMIT ?", time, limit)
+
+    def due_at(self, time: float) -> list[Photo]:
+        return self._photos(f"{_WAITING} AND due = ?", time)
+
+    def gone(self, limit: int) -> list[Photo]:
+        return self._photos("absence = 'gone' ORDER BY since LIMIT ?", limit)
+
+    def unrendered(self, limit: int) -> list[Photo]:
+        where = "state IN ('failed', 'incomplete') AND absence IS NULL ORDER BY path LIMIT ?"
+        return self._photos(where, limit)
+
+    def has_absent_size(self, size: int) -> bool:
+        return bool(self._photos("absence NOT NULL AND size = ? AND digest NOT NULL LIMIT 1", size))
+
+    def absent_twin(self, size: int, digest: bytes) -> Photo | None:
+        where = "absence NOT NULL AND size = ? AND digest = ? LIMIT 1"
+        return next(iter(self._photos(where, size, digest)), None)
+
+    def awaits_hashes(self) -> bool:
+        query = f"SELECT 1 FROM photos INDEXED BY unhashed WHERE maybe_moved AND {_READY} LIMIT 1"
+        return self._execute(query).fetchone() is not None
+
+    def has_missing_below(self, folder: str) -> bool:
+        where = "absence = 'missing' AND path > ? AND path < ? LIMIT 1"
+        return bool(self._photos(where, *bounds_below(folder)))
+
+    def mark_missing_below(self, folder: str, last_id: int) -> None:
+        self._execute(
+            "UPDATE photos SET absence = 'missing'"
+            " WHERE absence IS NULL AND id <= ? AND path > ? AND path < ?",
+            (last_id, *bounds_below(folder)),
+        )
+
+    def mark_gone_as_missing(self) -> None:
+        self._execute("UPDATE photos SET absence = 'missing' WHERE absence = 'gone'")
+
+    def restart_clock(self, now: float) -> None:
+        """Stored times belong to an earlier run's clock, so every wait starts over."""
+        self._execute(
+            "UPDATE photos SET since = ?1, due = CASE WHEN due NOT NULL THEN ?1 END"
+            " WHERE state = 'pending' OR due NOT NULL OR absence = 'gone'",
+            (now,),
+        )
+
+    def wake_refused(self, now: float, max_attempts: int) -> None:
+        """Make every photo due that was turned away, except those that kill their workers."""
+        self._execute(
+            "UPDATE photos SET due = ? WHERE state IN ('failed', 'ignored') AND attempts < ?",
+            (now, max_attempts),
+        )
+
+    def _photos(self, where: str, *parameters: object) -> list[Photo]:
+        rows = self._execute(f"SELECT * FROM photos WHERE {where}", parameters)
+        return [_photo_from(row) for row in rows]
+
+    # Claims
+
+    def claims(self, photo: Photo) -> list[Claim]:
+        return self._claims("photo = ?", photo.id)
+
+    def claim_on(self, file: str) -> Claim | None:
+        return next(iter(self._claims("file = ?", os.fsencode(file))), None)
+
+    def claim_below(self, folder: str) -> Claim | None:
+        where = "file > ? AND file < ? LIMIT 1"
+        return next(iter(self._claims(where, *bounds_below(folder))), None)
+
+    def unsynced_claims(self) -> list[Claim]:
+        return self._claims("NOT synced")
+
+    def put_claim(self, claim: Claim) -> None:
+        """Replaces both the photo's earlier claim and anyone's claim on the same file."""
+        photo, name, file, recipe, skipped, stamp, synced = claim
+        row = (photo, name, os.fsencode(file), recipe, skipped, *(stamp or (None, None)), synced)
+        self._execute("REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def delete_claim(self, claim: Claim) -> None:
+        self._execute("DELETE FROM claims WHERE photo = ? AND name = ?", (claim.photo, claim.name))
+
+    def mark_synced(self, photo_id: int) -> None:
+        self._execute("UPDATE claims SET synced = 1 WHERE photo = ?", (photo_id,))
+
+    def _claims(self, where: str, *parameters: object) -> list[Claim]:
+        rows = self._execute(f"SELECT * FROM claims WHERE {where}", parameters)
+        return [_claim_from(*row) for row in rows]
+
+    # Volumes: the drop folder itself ("") and the mounts seen inside it
+
+    def volumes(self) -> dict[str, bool]:
+        """Whether each is offline."""
+        rows = self._execute("SELECT path, offline FROM volumes")
+        return {"": False} | {os.fsdecode(path): bool(offline) for path, offline in rows}
+
+    def put_volume(self, path: str, *, offline: bool) -> None:
+        self._execute("REPLACE INTO volumes VALUES (?, ?)", (os.fsencode(path), offline))
+
+    def delete_volume(self, path: str) -> None:
+        self._execute("DELETE FROM volumes WHERE path = ?", (os.fsencode(path),))
+
+    # Notes
+
+    def note(self, key: str) -> str:
+        row = self._execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
+        return str(row[0]) if row else ""
+
+    def put_note(self, key: str, value: str) -> None:
+        self._execute("REPLACE INTO notes VALUES (?, ?)", (key, value))
+
+
+def _photo_from(row: Sequence[Any]) -> Photo:
+    path, size, mtime, ctime, state, absence, priority, *rest = row
+    decoded = State(state), absence and State(absence), Priority(priority)
+    return Photo._make((os.fsdecode(path), size, mtime, ctime, *decoded, *rest))
+
+
+def _claim_from(
+    photo: int, name: str, file: bytes, recipe: str, skipped: int, size: int | None, *rest: int
+) -> Claim:
+    mtime, synced = rest
+    stamp = None if size is None else (size, mtime)
+    return Claim(photo, name, os.fsdecode(file), recipe, bool(skipped), stamp, bool(synced))

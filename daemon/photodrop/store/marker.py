@@ -1,0 +1,57 @@
+"""The id file, which marks an output folder as ours, names its drop folder and is the lock."""
+
+import errno
+import fcntl
+import os
+from pathlib import Path
+
+from photodrop.store.errors import InUse
+
+MARKER_NAME = ".photodrop-id"
+
+
+class Marker:
+    """Holds the lock until `close`. `id` and `drop` are empty until the file has been written."""
+
+    def __init__(self, output: Path, *, create: bool = False) -> None:
+        self._path = output / MARKER_NAME
+        # Read-only, so that a read-only output can be held while it is waited for.
+        flags = os.O_NOFOLLOW | (os.O_CREAT if create else 0)
+        try:
+            self._descriptor = _open_locked(self._path, flags | os.O_RDONLY)
+        except OSError as error:
+            if error.errno != errno.EBADF:
+                raise
+            self._descriptor = _open_locked(self._path, flags | os.O_RDWR)  # as NFS demands
+        marker_id, _, drop = os.read(self._descriptor, 8192).partition(b"\n")
+        self.id = marker_id.decode("ascii", "replace").strip() if drop else ""
+        self.drop = os.fsdecode(drop.removesuffix(b"\n"))
+
+    def write(self, marker_id: str, drop: Path) -> None:
+        with self._path.open("r+b") as file:  # in place, as the lock is on this very file
+            file.write(os.fsencode(f"{marker_id}\n{drop}\n"))
+            file.truncate()
+            os.fsync(file.fileno())
+        self.id, self.drop = marker_id, str(drop)
+
+    def is_in_place(self) -> bool:
+        """Whether the output's path still leads to the folder that was locked."""
+        try:
+            return os.path.samestat(self._path.lstat(), os.fstat(self._descriptor))
+        except OSError:
+            return False
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+def _open_locked(path: Path, flags: int) -> int:
+    descriptor = os.open(path, flags, 0o666)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        os.close(descriptor)
+        if isinstance(error, BlockingIOError):
+            raise InUse(f"another photodrop is using the output folder {path.parent}") from None
+        raise
+    return descriptor

@@ -1,0 +1,38 @@
+"""Where a rendition goes: `<rendition>/<the photo's path>`, with a hash only if it must."""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Callable, Iterator
+
+_NAME_MAX = 255
+
+
+def output_path(
+    rendition: str,
+    photo: str,
+    extensions: tuple[str, ...],
+    *,
+    can_be_folder: Callable[[str], bool],
+    can_be_file: Callable[[str], bool],
+) -> str:
+    *folders, name = photo.split("/")
+    path = rendition
+    for folder in folders:
+        path = next(filter(can_be_folder, _candidates(path, folder, folder, "")))
+    stem, extension = os.path.splitext(name)
+    if extension.lower() not in extensions:
+        stem, extension = name, extensions[0]
+    return next(filter(can_be_file, _candidates(path, name, stem, extension)))
+
+
+def _candidates(parent: str, source: str, stem: str, extension: str) -> Iterator[str]:
+    if len(os.fsencode(stem + extension)) <= _NAME_MAX:
+        yield f"{parent}/{stem}{extension}"
+    # Further hashes are for a folder in which some photo is named like the first.
+    for attempt in itertools.count():
+        digest = hashlib.sha256(os.fsencode(source) + b"/" * attempt).hexdigest()
+        ending = f"~{digest[:8]}{extension}"
+        while len(os.fsencode(stem + ending)) > _NAME_MAX:
+            stem = stem[:-1]  # by characters, so that none is cut in two
+        yield f"{parent}/{stem}{ending}"

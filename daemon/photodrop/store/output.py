@@ -1,0 +1,154 @@
+"""The output folder's files. A reader sees a whole rendition or none.
+
+Everything goes through one descriptor of the folder, so nothing can land in the bare mount point
+after an unmount. No link is followed, so nothing can land among the originals.
+"""
+
+import errno
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from stat import S_ISREG
+
+from photodrop.store.errors import NameRejected, OutputUnwritable
+from photodrop.store.records import Stamp
+
+# Only one thread writes, so one name will do. It fits whatever the photo is called.
+TEMPORARY_NAME = ".photodrop.tmp"
+
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY
+_NAME_ERRORS = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.ENOTDIR, errno.EISDIR)
+
+
+class OutputFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._root = os.open(path, _FOLDER)
+
+    def close(self) -> None:
+        os.close(self._root)
+
+    def stamp(self, file: str | bytes) -> Stamp | None:
+        try:
+            stat = os.stat(file, dir_fd=self._root, follow_symlinks=False)
+        except OSError:
+            return None
+        return (stat.st_size, stat.st_mtime_ns) if S_ISREG(stat.st_mode) else None
+
+    def write(self, file: str, data: bytes, mtime: int) -> Stamp | None:
+        folder, name = os.path.split(file)
+        with self._faults(folder, len(data)), self._temporary(folder, data) as parent:
+            _set_mtime(TEMPORARY_NAME, parent, mtime)
+            os.rename(TEMPORARY_NAME, name, src_dir_fd=parent, dst_dir_fd=parent)
+        return self.stamp(file)
+
+    def move(self, source: str, file: str, mtime: int) -> Stamp | None:
+        """Rename and date a rendition. Gives None if it has disappeared."""
+        (old_folder, old_name), (folder, name) = os.path.split(source), os.path.split(file)
+        with (
+            self._faults(folder),
+            suppress(FileNotFoundError),
+            self._open(old_folder) as old_parent,
+            self._open(folder, create=True) as parent,
+        ):
+            os.rename(old_name, name, src_dir_fd=old_parent, dst_dir_fd=parent)
+            _set_mtime(name, parent, mtime)
+            return self.stamp(file)
+        return None
+
+    def remove(self, file: str, *, keep_top: bool = True) -> None:
+        """Remove a rendition, and the folders that this leaves empty."""
+        folder, name = os.path.split(file)
+        with (
+            suppress(NameRejected),  # then nothing of ours can be there
+            self._faults(folder),
+            suppress(FileNotFoundError),
+            self._open(folder) as parent,
+        ):
+            os.unlink(name, dir_fd=parent)
+        while "/" in folder or (folder and not keep_top):
+            folder, name = os.path.split(folder)
+            try:
+                with suppress(FileNotFoundError), self._open(folder) as parent:
+                    os.rmdir(name, dir_fd=parent)
+            except OSError:
+                return
+
+    def sync(self, files: Iterable[str]) -> None:
+        """Make these files durable, or their removal, with every folder that leads to them."""
+        folders: set[str] = set()
+        for file in files:
+            self._sync(file)
+            while file:
+                file = os.path.dirname(file)
+                folders.add(file)
+        for folder in folders:
+            self._sync(folder or ".")
+
+    def probe(self, folder: str = "", size: int = 0) -> None:
+        """Raise `OutputUnwritable` unless a rendition could be written there now."""
+        while folder and not (self.path / folder).is_dir():
+            folder = os.path.dirname(folder)
+        # Random bytes, as a compressing filesystem finds room for any amount of zeros.
+        with self._faults(folder, size), self._temporary(folder, os.urandom(size or 1)) as parent:
+            os.unlink(TEMPORARY_NAME, dir_fd=parent)
+
+    @contextmanager
+    def _temporary(self, folder: str, data: bytes) -> Iterator[int]:
+        """Write beside the target, so that the umask, setgid and default ACLs apply as usual."""
+        with self._open(folder, create=True) as parent:
+            with suppress(FileNotFoundError):
+                os.unlink(TEMPORARY_NAME, dir_fd=parent)
+            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+            try:
+                with open(os.open(TEMPORARY_NAME, flags, 0o666, dir_fd=parent), "wb") as file:
+                    file.write(data)
+                yield parent
+            except OSError:
+                with suppress(OSError):
+                    os.unlink(TEMPORARY_NAME, dir_fd=parent)
+                raise
+
+    @contextmanager
+    def _open(self, folder: str, *, create: bool = False) -> Iterator[int]:
+        descriptor = os.dup(self._root)
+        try:
+            for name in filter(None, folder.split("/")):
+                if create:
+                    with suppress(FileExistsError):
+                        os.mkdir(name, dir_fd=descriptor)
+                inner = os.open(name, _FOLDER | os.O_NOFOLLOW, dir_fd=descriptor)
+                os.close(descriptor)
+                descriptor = inner
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    @contextmanager
+    def _faults(self, folder: str, size: int = 0) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            message = f"cannot write to {self.path / folder}: {error.strerror}"
+            if error.errno in _NAME_ERRORS:
+                raise NameRejected(message) from error
+            raise OutputUnwritable(message, folder=folder, size=size) from error
+
+    def _sync(self, path: str) -> None:
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK, dir_fd=self._root)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            # Either it is no longer there, or its filesystem cannot sync folders.
+            if error.errno not in (errno.ENOENT, *_NAME_ERRORS):
+                raise
+
+
+def _set_mtime(name: str, parent: int, mtime: int) -> None:
+    # Mounts that give every file one owner refuse this, and the rendition is good without it.
+    with suppress(PermissionError):
+        os.utime(name, ns=(mtime, mtime), dir_fd=parent, follow_symlinks=False)

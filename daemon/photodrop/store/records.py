@@ -1,0 +1,69 @@
+"""The rows of the catalog."""
+
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+Stamp = tuple[int, int]  # a rendition's size and mtime, as it was written
+
+
+class State(StrEnum):
+    PENDING = "pending"  # waiting or running: the backlog
+    DONE = "done"
+    INCOMPLETE = "incomplete"  # its copy has not finished
+    FAILED = "failed"
+    IGNORED = "ignored"  # not a photo, such as a video or a sidecar
+    MISSING = "missing"  # not found, but nothing shows that it was deleted
+    GONE = "gone"  # deleted or moved; its renditions are about to go
+
+
+class Priority(IntEnum):
+    VIEWING = 0
+    REQUESTED = 1
+    LIVE = 2
+    BACKFILL = 3
+
+
+class Photo(NamedTuple):
+    """A file in the drop folder. Times are on the monotonic clock, and reset at start-up."""
+
+    path: str  # relative to the drop folder
+    size: int
+    mtime: int
+    ctime: int
+    state: State = State.PENDING  # never MISSING or GONE, so that it outlasts an absence
+    absence: State | None = None  # MISSING or GONE
+    priority: Priority = Priority.BACKFILL
+    rank: float = 0  # orders it within its priority, lowest first
+    since: float = 0  # when it was first seen as it is now
+    due: float | None = None  # when to try again, with no further event
+    revision: int = 0  # changes with every hint, so that a job can tell that it was overtaken
+    maybe_moved: bool = False  # it has the size of an absent photo, and is not yet hashed
+    attempts: int = 0  # jobs that were lost with their worker
+    cost: int = 0  # the memory that its job asked for
+    digest: bytes | None = None  # of the content that its renditions were made from
+    reason: str | None = None
+    id: int = 0  # never reused
+
+    @property
+    def signature(self) -> tuple[int, int, int]:
+        return self.size, self.mtime, self.ctime
+
+    @property
+    def shown_state(self) -> State:
+        return self.absence or self.state
+
+    @property
+    def is_ready(self) -> bool:
+        return self.shown_state is State.PENDING and self.due is None
+
+
+class Claim(NamedTuple):
+    """A file in the output that is ours. It is committed before the file is written."""
+
+    photo: int
+    name: str  # the rendition's
+    file: str  # relative to the output folder
+    recipe: str
+    skipped: bool
+    stamp: Stamp | None = None  # None unless the file is believed to be right
+    synced: bool = False

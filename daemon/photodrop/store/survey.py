@@ -1,0 +1,102 @@
+"""Compares the disk with the catalog in bulk, to find the few paths that need a closer look.
+
+A survey has a read-only connection of its own, so it never holds up publishing. What it sees goes
+into a temporary table, so its memory does not grow with the number of photos.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from photodrop.store.catalog import bounds_below
+from photodrop.store.output import OutputFolder
+
+_BELOW = "path > ? AND path < ?"
+_AUDIT_PHOTOS = 500
+
+
+class Survey:
+    def __init__(self, catalog: Path) -> None:
+        self._connection = sqlite3.connect(
+            f"{catalog.as_uri()}?mode=ro", uri=True, isolation_level=None
+        )
+        self._execute = self._connection.execute
+        self._execute("PRAGMA temp_store = FILE")
+        self._execute("PRAGMA temp.journal_mode = OFF")
+        self._execute("CREATE TEMP TABLE seen (path BLOB, size, mtime, ctime)")
+        self._execute("CREATE TEMP TABLE suspects (path BLOB)")
+        # Photos that arrive later say nothing about whether the known ones are there.
+        (self.last_id,) = self._execute("SELECT coalesce(max(id), 0) FROM photos").fetchone()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def note(self, files: Iterable[tuple[str, tuple[int, int, int]]]) -> int:
+        """Record files that a walk found, and say how many."""
+        self._execute("BEGIN")
+        rows = [(os.fsencode(path), *signature) for path, signature in files]
+        self._connection.executemany("INSERT INTO seen VALUES (?, ?, ?, ?)", rows)
+        self._execute("COMMIT")
+        return len(rows)
+
+    def end_walk(self) -> None:
+        self._execute("CREATE INDEX seen_path ON seen (path, size, mtime, ctime)")
+
+    def found_none_below(self, folder: str) -> bool:
+        """Whether the catalog knows photos there, and the walk met not one of them."""
+        known = (
+            f"SELECT 1 FROM photos WHERE {_BELOW} AND id <= ?"
+            " AND state != 'ignored' AND absence IS NOT 'gone'"
+        )
+        parameters = (*bounds_below(folder), self.last_id)
+        met = f"{known} AND path IN (SELECT path FROM seen)"
+        query = f"SELECT EXISTS ({known}) AND NOT EXISTS ({met})"
+        return bool(self._execute(query, parameters * 2).fetchone()[0])
+
+    def suspect_unseen(self, folders: Sequence[str]) -> None:
+        self._execute("DELETE FROM suspects")
+        for folder in folders:
+            self._execute(
+                f"INSERT INTO suspects SELECT path FROM photos WHERE {_BELOW}"
+                " AND path NOT IN (SELECT path FROM seen)",
+                bounds_below(folder),
+            )
+
+    def suspect_changed(self) -> None:
+        self._execute("DELETE FROM suspects")
+        self._execute(
+            "INSERT INTO suspects SELECT seen.path FROM seen LEFT JOIN photos USING (path)"
+            " WHERE (photos.size, photos.mtime, photos.ctime, photos.absence)"
+            " IS NOT (seen.size, seen.mtime, seen.ctime, NULL)"
+            " ORDER BY seen.mtime DESC"  # as backfill runs, so that the queue displaces nothing
+        )
+
+    def suspects(self, start: int, count: int) -> list[str]:
+        query = "SELECT path FROM suspects WHERE rowid > ? LIMIT ?"
+        return [os.fsdecode(path) for (path,) in self._execute(query, (start, count))]
+
+    def audit(self, output: OutputFolder, recipes: Mapping[str, str]) -> Iterator[list[int]]:
+        """Yield, a batch at a time, the finished photos whose renditions are not as planned."""
+        query = (
+            "SELECT id, name, recipe, file, claims.size, claims.mtime"
+            " FROM photos LEFT JOIN claims ON photo = id"
+            " WHERE id >= ? AND id < ? AND state = 'done' AND absence IS NULL"
+        )
+        start = 0
+        while start := self._next_id(start):
+            right: dict[int, int] = {}
+            wrong = set()
+            rows = self._execute(query, (start, start + _AUDIT_PHOTOS)).fetchall()
+            for photo, name, recipe, file, size, mtime in rows:
+                if file and recipes.get(name) == recipe and output.stamp(file) == (size, mtime):
+                    right[photo] = right.get(photo, 0) + 1
+                else:
+                    wrong.add(photo)
+            wrong.update(photo for photo, count in right.items() if count < len(recipes))
+            yield sorted(wrong)
+            start += _AUDIT_PHOTOS
+
+    def _next_id(self, start: int) -> int:
+        query = "SELECT coalesce(min(id), 0) FROM photos WHERE id >= ?"
+        return int(self._execute(query, (start,)).fetchone()[0])

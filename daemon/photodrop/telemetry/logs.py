@@ -1,0 +1,95 @@
+"""One line for each photo, and one for each change in the daemon's health.
+
+Messages are constants. Names and reasons go in fields, where both renderers escape them.
+"""
+
+import logging
+import sys
+from typing import Any
+
+import structlog
+
+from photodrop.ingest import events
+from photodrop.ingest.events import Event, Result, Trouble
+
+log = structlog.get_logger()
+
+_LEVELS = {
+    Result.RENDERED: logging.INFO,
+    Result.MOVED: logging.INFO,
+    Result.CANCELLED: logging.INFO,
+    Result.INCOMPLETE: logging.WARNING,
+    Result.RETRIED: logging.WARNING,
+    Result.FAILED: logging.ERROR,
+}
+# What to say when it starts, and when it has passed.
+_TROUBLES = {
+    Trouble.DROP_UNREACHABLE: ("drop folder offline", "drop folder reachable again"),
+    Trouble.DROP_EMPTIED: ("drop folder offline", "drop folder online again"),
+    Trouble.OUTPUT_OFFLINE: ("output folder offline", "output folder online again"),
+    Trouble.OUTPUT_UNWRITABLE: ("paused until the output can be written", "resumed"),
+    Trouble.NO_WORKERS: ("paused until a worker can start", "trying to start workers again"),
+    Trouble.UNREADABLE_FOLDERS: ("unreadable folder", "every folder is readable again"),
+    Trouble.WATCH_REFUSED: ("watch limit reached", "every folder is watched again"),
+    Trouble.BLIND_MOUNT: ("network or FUSE mount", "no network or FUSE mount is left"),
+}
+
+
+def configure_logging(level: str) -> None:
+    """Log to standard error: readable on a terminal, JSON anywhere else."""
+    is_terminal = sys.stderr.isatty()
+    processors: list[Any] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("%H:%M:%S" if is_terminal else "iso", utc=not is_terminal),
+    ]
+    rendering: list[Any] = (
+        [structlog.dev.ConsoleRenderer(pad_event_to=10, sort_keys=False, repr_native_str=True)]
+        if is_terminal
+        else [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+    )
+    structlog.configure(
+        processors=processors + rendering,
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        # Looked up for each line, as a progress bar replaces it.
+        logger_factory=lambda: structlog.WriteLogger(sys.stderr),
+    )
+    # Libraries log only their errors: their warnings repeat ours.
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=processors,
+            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *rendering],
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
+    logging.captureWarnings(True)
+
+
+def log_event(event: Event) -> None:
+    match event:
+        case events.JobEnded():
+            details = {
+                "reason": event.reason,
+                "moved_from": event.moved_from,
+                "seconds": round(event.seconds, 3),
+                "bytes_in": event.bytes_in,
+                "bytes_out": event.bytes_out,
+                "skipped": list(event.skipped),
+            }
+            given = {key: value for key, value in details.items() if value}
+            level = _LEVELS.get(event.result, logging.DEBUG)
+            log.log(level, event.result.value, photo=event.path, **given)
+        case events.RenditionsRemoved(path):
+            log.info("removed", photo=path)
+        case events.WorkerEnded(ended) if ended.job is None:  # else the photo's line tells of it
+            log.warning("worker lost", reason=ended.reason.value, exitcode=ended.exitcode)
+        case events.EventsLost(reason):
+            log.warning("events lost; scanning the drop folder", reason=reason)
+        case events.CatalogRebuilding(reason):
+            log.warning("rebuilding the catalog by rendering every photo again", reason=reason)
+        case events.StrayFound(file):
+            log.warning("left alone, as the rebuilt catalog has no photo for it", file=file)
+        case events.TroubleChanged(trouble, None):
+            log.info(_TROUBLES[trouble][1])
+        case events.TroubleChanged(trouble, reason):
+            log.warning(_TROUBLES[trouble][0], reason=reason)

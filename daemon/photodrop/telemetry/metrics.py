@@ -1,0 +1,122 @@
+"""The Prometheus metrics. A scrape reads memory only, and every series exists from the start."""
+
+import platform
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from photodrop import __version__
+from photodrop.ingest import events
+from photodrop.ingest.events import OFFLINE, PAUSING, Event, Result, Trouble
+from photodrop.ingest.service import Status
+from photodrop.pool.status import ExitReason, WorkerState
+from photodrop.store.records import Priority, State
+
+Labelled = TypeVar("Labelled", Counter, Histogram)
+
+_OUTCOMES = {
+    Result.RENDERED: "done",
+    Result.FAILED: "failed",
+    Result.CANCELLED: "cancelled",
+    Result.RETRIED: "retried",
+}
+_STAGES = ("read", "decode", "resize", "encode", "publish")
+_BLIND = {Trouble.WATCH_REFUSED: "watch_limit", Trouble.BLIND_MOUNT: "mount"}
+_PRIORITIES = {priority: priority.name.lower() for priority in Priority}
+
+# From a small JPEG on a fast x86 box to a large HEIC on a slow ARM one, and to a first import.
+_WORK_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
+_WAIT_BUCKETS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 7200, 28800, 86400)
+
+
+class Metrics(Collector):
+    def __init__(self, status: Callable[[], Status]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._status = status
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
+        common: dict[str, Any] = {"namespace": "photodrop", "registry": self.registry}
+
+        def histogram(name: str, text: str, buckets: Iterable[float], *labels: str) -> Histogram:
+            return Histogram(name, text, labels, buckets=[*buckets], **common)
+
+        self._queue_wait = _with_values(
+            histogram("queue_wait_seconds", "Time in the queue.", _WAIT_BUCKETS, "priority"),
+            _PRIORITIES.values(),
+        )
+        self._stage_duration = _with_values(
+            histogram("stage_duration_seconds", "Time in each stage.", _WORK_BUCKETS, "stage"),
+            _STAGES,
+        )
+        self._job_duration = histogram(
+            "job_duration_seconds", "Time from dispatch to published.", _WORK_BUCKETS
+        )
+        self._latency = histogram(
+            "ingest_latency_seconds", "Time from noticed to published.", _WAIT_BUCKETS
+        )
+        self._jobs = _with_values(
+            Counter("jobs", "Jobs that have ended.", ["outcome"], **common), _OUTCOMES.values()
+        )
+        self._restarts = _with_values(
+            Counter("worker_restarts", "Workers lost or replaced.", ["reason"], **common),
+            ExitReason,
+        )
+        self._events_lost = Counter(
+            "watch_events_lost", "Times that filesystem events were lost.", **common
+        )
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case events.JobStarted(_, priority, waited):
+                self._queue_wait.labels(_PRIORITIES[priority]).observe(waited)
+            case events.JobEnded(result=result) if result in _OUTCOMES:
+                self._jobs.labels(_OUTCOMES[result]).inc()
+                if result is Result.RENDERED:
+                    self._job_duration.observe(event.seconds)
+                    self._latency.observe(event.latency)
+                    for stage in _STAGES:
+                        self._stage_duration.labels(stage).observe(event.stages[stage])
+            case events.WorkerEnded(ended):
+                self._restarts.labels(ended.reason).inc()
+            case events.EventsLost():
+                self._events_lost.inc()
+
+    def collect(self) -> Iterator[Metric]:
+        status = self._status()
+        troubles = status.troubles.keys()
+        states = [worker.state for worker in status.workers]
+        depths = {name: status.queue_depths[priority] for priority, name in _PRIORITIES.items()}
+        workers = {s.value: states.count(s) for s in (WorkerState.IDLE, WorkerState.BUSY)}
+        photos = {state.value: status.counts[state] for state in State}
+        blind = {name: trouble in troubles for trouble, name in _BLIND.items()}
+        yield _gauges("queue_depth", "Handles in the queue.", "priority", depths)
+        yield _gauge("queue_capacity", "Handles that the queue can hold.", status.queue_capacity)
+        yield _gauge("backlog", "Photos waiting or running.", status.counts[State.PENDING])
+        yield _gauges("workers", "Worker processes that are ready.", "state", workers)
+        yield _gauges("photos", "Files known in the drop folder.", "state", photos)
+        yield _gauge("drop_folder_up", "0 while a folder is offline.", not OFFLINE & troubles)
+        yield _gauge("paused", "1 while rendering is paused.", bool(PAUSING & troubles))
+        yield _gauges("watch_blind", "1 while scans stand in for events.", "reason", blind)
+        build = GaugeMetricFamily("photodrop_build_info", "Versions.", labels=["version", "python"])
+        build.add_metric([__version__, platform.python_version()], 1)
+        yield build
+
+
+def _with_values(metric: Labelled, values: Iterable[str]) -> Labelled:
+    for value in values:
+        metric.labels(value)
+    return metric
+
+
+def _gauge(name: str, text: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"photodrop_{name}", text, float(value))
+
+
+def _gauges(name: str, text: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"photodrop_{name}", text, labels=[label])
+    for value, number in values.items():
+        family.add_metric([value], float(number))
+    return family

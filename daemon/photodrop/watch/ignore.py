@@ -1,0 +1,42 @@
+"""Which names are never photos."""
+
+import re
+from collections.abc import Iterable
+
+from pathspec import GitIgnoreSpec
+
+# What NAS systems, recycle bins and transfers in progress leave among the photos.
+_LITTER = re.compile(
+    r"\..*|~syncthing~.*|.*\.(?:part|partial|filepart|crdownload|tmp)"
+    r"|@eaDir|#recycle|#snapshot|@Recycle|@Recently-Snapshot|\$RECYCLE\.BIN"
+    r"|System Volume Information|lost\+found|__MACOSX|Thumbs\.db|desktop\.ini",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def is_litter(name: str) -> bool:
+    return _LITTER.fullmatch(name) is not None
+
+
+class IgnoreRules:
+    """Litter, the user's gitignore patterns, and folders that belong to photodrop."""
+
+    def __init__(self, patterns: Iterable[str] = (), own_folders: Iterable[str] = ()) -> None:
+        self._patterns = GitIgnoreSpec.from_lines(patterns) if patterns else None
+        self._own_folders = frozenset(own_folders)
+
+    def ignores(self, path: str, *, is_folder: bool = False) -> bool:
+        """Judge the last name of a relative path, whose folders have already passed."""
+        if is_litter(path.rpartition("/")[2]) or path in self._own_folders:
+            return True
+        if self._patterns is None:
+            return False
+        return self._patterns.match_file(path + "/" if is_folder else path)
+
+    def hides(self, path: str, *, is_folder: bool = False) -> bool:
+        """Judge a relative path and every folder on the way to it."""
+        while path:
+            if self.ignores(path, is_folder=is_folder):
+                return True
+            path, is_folder = path.rpartition("/")[0], True
+        return False
