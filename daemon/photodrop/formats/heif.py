@@ -9,7 +9,8 @@ _MOST_ITEMS = 4096
 
 
 class Primary(NamedTuple):
-    turned: bool  # the container rotates or mirrors it
+    turned: bool  # the container says which way up it is
+    moved: bool  # the container rotates, mirrors or crops it
     tiled: bool
     deep: bool  # more than 8 bits a sample
     cicp: tuple[int, int] | None  # H.273 codes of its primaries and its transfer function
@@ -55,6 +56,9 @@ def primary(data: bytes) -> Primary:
     exif = next((each for each in [*described, *exifs] if each in exifs), None)
     return Primary(
         turned=any(kind in (b"irot", b"imir") for kind, _ in own),
+        moved=any(
+            kind in (b"imir", b"clap") or (kind == b"irot" and any(body)) for kind, body in own
+        ),
         tiled=len(tiles) > 1,
         deep=any(kind == b"av1C" and int.from_bytes(body[2:3]) & 0x40 for kind, body in inherited),
         cicp=codes[0] if codes else None,
@@ -84,7 +88,9 @@ def _properties(data: bytes, meta: dict[bytes, Box]) -> dict[int, list[tuple[byt
     iprp = _children(data, meta.get(b"iprp"), 0)
     if not (ipco := iprp.get(b"ipco")):
         return {}
-    listed = [(b.kind, data[b.start : b.start + 8]) for b in boxes(data, ipco.start, ipco.end)]
+    listed = [
+        (b.kind, data[b.start : min(b.end, b.start + 8)]) for b in boxes(data, ipco.start, ipco.end)
+    ]
     ipma = _Cursor(data, iprp.get(b"ipma"))
     width, mask = (2, 0x7FFF) if ipma.flags & 1 else (1, 0x7F)
     found = {}

@@ -82,7 +82,8 @@ def _xyz(colour: Sequence[float]) -> bytes:
 
 def _colourants(primaries: Primaries) -> list[list[float]]:
     """Red, green and blue in XYZ, adapted to the D50 white that profiles are joined by."""
-    white, *colours = [(x, y, 1 - x - y) for x, y in zip(primaries[::2], primaries[1::2])]  # noqa: B905
+    pairs = zip(primaries[::2], primaries[1::2], strict=True)
+    white, *colours = [(x, y, 1 - x - y) for x, y in pairs]
     white = (white[0] / white[1], 1, white[2] / white[1])
     shares = _solve(list(zip(*colours, strict=True)), white)
     gains = [to / of for to, of in zip(_cones(_D50), _cones(white), strict=True)]

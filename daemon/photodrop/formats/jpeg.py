@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from math import ceil
+from math import ceil, prod
 from typing import NamedTuple
 
 SOI, EOI, SOS = 0xD8, 0xD9, 0xDA
@@ -70,10 +70,9 @@ class Frame(NamedTuple):
 
     def units(self, components: bytes) -> int:
         """How many units a scan of these components codes: its MCUs, in the standard's terms."""
-        most = [max(factors) for factors in zip(*self.sampling.values(), strict=True)]
+        most: list[int] = [max(factors) for factors in zip(*self.sampling.values(), strict=True)]
         own = self.sampling.get(components[0], (1, 1)) if len(components) == 1 else (1, 1)
-        across, down = (ceil(self.size[n] * own[n] / most[n] / 8) for n in (0, 1))
-        return across * down
+        return prod(ceil(self.size[n] * own[n] / most[n] / 8) for n in (0, 1))
 
 
 class Header(NamedTuple):

@@ -5,13 +5,14 @@ from typing import NamedTuple
 from photodrop.formats.boxes import boxes
 
 _SIGNATURE = b"\xff\x0a"
-_HEADER_BYTES = 12
+_HEADER_BYTES = 14
 _SHAPES = {1: (1, 1), 2: (12, 10), 3: (4, 3), 4: (3, 2), 5: (16, 9), 6: (5, 4), 7: (2, 1)}
 
 
 class Header(NamedTuple):
     size: tuple[int, int]
     orientation: int
+    plain: bool  # a still of 8 bits a sample, with no alpha
     exif: bytes
     xmp: bytes
 
@@ -24,7 +25,7 @@ def header(data: bytes) -> Header | None:
     parts = [(box.start + skips[box.kind], box.end) for box in found if box.kind in skips]
     stream = b"".join(data[start : min(end, start + _HEADER_BYTES)] for start, end in parts)
     stream = (stream or data)[:_HEADER_BYTES]
-    if len(stream) < _HEADER_BYTES or not stream.startswith(_SIGNATURE):
+    if len(stream) < 12 or not stream.startswith(_SIGNATURE):
         return None
     bits = int.from_bytes(stream[2:], "little")
 
@@ -40,9 +41,18 @@ def header(data: bytes) -> Header | None:
     height = edge()
     shape = _SHAPES.get(take(3))
     width = height * shape[0] // shape[1] if shape else edge()
-    all_default = take(1)
-    orientation = 1 + take(3) if not all_default and take(1) else 1
-    blocks = {
-        box.kind: data[box.start : box.end] for box in found if box.kind in (b"Exif", b"xml ")
-    }
-    return Header((width, height), orientation, blocks.get(b"Exif", b""), blocks.get(b"xml ", b""))
+    orientation, plain = 1, True
+    if not take(1):  # not all defaults
+        if take(1):
+            orientation = 1 + take(3)
+            plain = not take(3)  # an intrinsic size, a preview or an animation would come next
+        depth, _, extra_channels = take(3), take(1), take(2)
+        plain = plain and not depth and not extra_channels
+    blocks = {b.kind: data[b.start : b.end] for b in found if b.kind in (b"Exif", b"xml ")}
+    exif, xmp = blocks.get(b"Exif", b""), blocks.get(b"xml ", b"")
+    return Header((width, height), orientation, plain, exif, xmp)
+
+
+def is_cut(data: bytes) -> bool:
+    """Only a container can tell: a bare code stream does not give its length."""
+    return not data.startswith(_SIGNATURE) and any(box.end > len(data) for box in boxes(data))

@@ -39,7 +39,7 @@ _PHOTO_EXTENSIONS = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".heic", ".heif", ".hif", ".avif", ".webp"}
     | {".tif", ".tiff", ".gif", ".bmp", ".jxl"}
     | {".arw", ".cr2", ".cr3", ".crw", ".dng", ".kdc", ".mrw", ".nef", ".nrw", ".orf", ".pef"}
-    | {".raf", ".rw2", ".rwl", ".sr2", ".srw"}
+    | {".raf", ".rw2", ".rwl", ".sr2", ".srw", ".3fr", ".dcr", ".erf", ".iiq", ".srf"}
 )
 
 

@@ -54,7 +54,7 @@ class Directory:
 
 class _Layout(NamedTuple):
     order: str
-    count: struct.Struct
+    entry_count: struct.Struct
     entry: struct.Struct
     offset: struct.Struct  # the first directory's is found at `offset.size`
 

@@ -3,16 +3,19 @@
 import ctypes
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from math import isqrt
+from traceback import clear_frames
 
 from photodrop.render import resample
+from photodrop.render.errors import BadPicture
 from photodrop.render.layout import Step
 from photodrop.render.photo import Decoding
 from photodrop.render.plan import RenditionSpec, Size
 
 _MB = 1 << 20
-_FIXED = 32 * _MB  # bands, tables, and the code of a decoder that is new to this process
+_FIXED = 40 * _MB  # bands, tables, and the code of a decoder that is new to this process
 _RETAINED = 192 * _MB
-_ENCODER_BYTES_A_PIXEL = {"jpeg": 12, "webp": 40, "avif": 120}
+_ENCODER_BYTES_A_PIXEL = {"jpeg": 8, "webp": 40, "avif": 56}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 _glibc: ctypes.CDLL | None = None
@@ -23,15 +26,22 @@ def cost(data: bytes, steps: Mapping[RenditionSpec, Step]) -> int:
     made = {each for step in steps.values() for each in step.path}
     pictures = sum(4 * _area(step.size) for step in made)
     shrinking = max((_shrinking_cost(step) for step in made), default=0)
-    encoding = [_ENCODER_BYTES_A_PIXEL[s.format] * _area(step.size) for s, step in steps.items()]
+    encoding = [_encoding_cost(spec, step.size) for spec, step in steps.items()]
     return _FIXED + len(data) + pictures + shrinking + max(encoding, default=0)
 
 
 def _shrinking_cost(step: Step) -> int:
     source = step.source
-    half_way = 4 * round((_area(source.size) * _area(step.size)) ** 0.5)  # shrunk along one axis
+    half_way = 4 * isqrt(_area(source.size) * _area(step.size))  # shrunk along one axis
+    weights = 64 * max(source.size)
     decoding = source.cost if isinstance(source, Decoding) else 0
-    return decoding + half_way * (4 if resample.resampler.copies else 1)
+    return decoding + weights + half_way * (4 if resample.resampler.copies else 1)
+
+
+def _encoding_cost(spec: RenditionSpec, size: Size) -> int:
+    return (_ENCODER_BYTES_A_PIXEL[spec.format] + 8 * spec.srgb + 6 * spec.progressive) * _area(
+        size
+    )
 
 
 def _area(size: Size) -> int:
@@ -39,7 +49,7 @@ def _area(size: Size) -> int:
 
 
 def keep_freed_buffers() -> None:
-    """Have malloc keep picture-sized blocks: faulting fresh pages in costs a sixth of a job."""
+    """Have malloc keep picture-sized blocks: faulting fresh pages in is a large part of a job."""
     global _glibc
     libc = ctypes.CDLL(None)
     if hasattr(libc, "mallopt") and hasattr(libc, "malloc_trim"):  # musl has neither
@@ -54,6 +64,10 @@ def returned_if_large(job_cost: int) -> Iterator[None]:
     """After a job that is larger than usual, hand the freed memory back to the system."""
     try:
         yield
+    except BadPicture as error:
+        for each in filter(None, (error, error.__cause__)):
+            clear_frames(each.__traceback__)  # they hold the half-decoded picture
+        raise
     finally:
         if _glibc and job_cost > _RETAINED:
             _glibc.malloc_trim(0)

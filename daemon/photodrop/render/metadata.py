@@ -107,7 +107,7 @@ def exif_for(metadata: Metadata, level: MetadataLevel, *, srgb: bool) -> bytes:
 
 
 def xmp_for(metadata: Metadata, level: MetadataLevel, size: Size, *, cropped: bool) -> bytes:
-    values = {}
+    values: dict[str, str] = {}
     if level != "none" and not cropped and is_panorama(metadata):
         values |= {f"GPano:{name}": value for name, value in _projection(metadata, size).items()}
     if level == "location":

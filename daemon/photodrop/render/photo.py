@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from photodrop.formats.metadata import Metadata
+from photodrop.formats.metadata import Metadata, decode_text
 from photodrop.formats.sniff import Format
 from photodrop.render.errors import BadPicture, CutPicture, TooLarge
 from photodrop.render.plan import Size
@@ -26,7 +26,7 @@ class Packed(NamedTuple):
     def crop(self, box: tuple[int, int, int, int]) -> Image.Image:
         left, top, right, bottom = box
         rows, size = self.data[top * self.stride :], (self.size[0], bottom - top)
-        band = Image.frombytes(self.mode, size, rows, "raw", self.mode, self.stride)  # type: ignore[arg-type]
+        band = Image.frombytes(self.mode, size, rows, "raw", self.mode, self.stride)
         return band if right - left == size[0] else band.crop((left, 0, right, size[1]))
 
 
@@ -76,6 +76,8 @@ def decoder_errors(kind: Format, is_cut: Callable[[], bool] = lambda: False) -> 
     except Exception as error:
         if is_cut() or "truncated" in str(error).lower():
             raise CutPicture(f"the {kind} file ends before its picture does") from error
-        detail = " ".join(str(error).split())
-        message = f"the {kind} file is damaged, or of a kind that cannot be read ({detail})"
-        raise BadPicture(message) from error
+        # LibRaw complains in bytes, and libjxl goes on to give advice on building it.
+        said = error.args[0] if error.args else ""
+        detail = " ".join((decode_text(said) if isinstance(said, bytes) else str(error)).split())
+        message = f"the {kind} file is damaged, or of a kind that cannot be read"
+        raise BadPicture(f"{message} ({detail.partition('. ')[0]})") from error

@@ -6,16 +6,13 @@ from PIL.BmpImagePlugin import BmpImageFile
 
 from photodrop.formats.metadata import Metadata
 from photodrop.formats.sniff import Format
-from photodrop.render.decoders.pillow import decoding_of
-from photodrop.render.photo import Photo, decoder_errors
+from photodrop.render.decoders.pillow import Plugin
+from photodrop.render.photo import Photo
 
 
 def read(data: bytes) -> Photo:
-    def is_cut() -> bool:
-        return int.from_bytes(data[2:6], "little") > len(data)
-
-    with decoder_errors(Format.BMP, is_cut):
-        image = BmpImageFile(BytesIO(data))
-    run_lengths = 3 * image.width * image.height if image.info["compression"] in (1, 2) else 0
-    decoding = decoding_of(Format.BMP, image, extra_cost=run_lengths, is_cut=is_cut)
+    declared = int.from_bytes(data[2:6], "little")
+    file = Plugin(Format.BMP, lambda: BmpImageFile(BytesIO(data)), lambda: declared > len(data))
+    has_run_lengths = file.info["compression"] in (1, 2)  # which Pillow expands, and then copies
+    decoding = file.decoding(extra_cost=3 * file.area * has_run_lengths)
     return Photo(Format.BMP, decoding.size, Metadata(), (decoding,))

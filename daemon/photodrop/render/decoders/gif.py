@@ -6,14 +6,16 @@ from PIL.GifImagePlugin import GifImageFile
 
 from photodrop.formats.metadata import Metadata
 from photodrop.formats.sniff import Format
-from photodrop.render.decoders.pillow import decoding_of
-from photodrop.render.photo import Photo, decoder_errors
+from photodrop.render.decoders.pillow import Plugin
+from photodrop.render.photo import Photo
+
+
+class _FirstFrame(GifImageFile):
+    # Or opening it fills a background for the next frame, before any limit has been checked.
+    disposal_method = property(lambda self: 0, lambda self, method: None)
 
 
 def read(data: bytes) -> Photo:
-    file = BytesIO(data)
-    with decoder_errors(Format.GIF, lambda: file.tell() >= len(data)):
-        image = GifImageFile(file)
-    # Pillow keeps a background to restore after the frame.
-    decoding = decoding_of(Format.GIF, image, extra_cost=image.width * image.height)
+    file = Plugin(Format.GIF, lambda: _FirstFrame(BytesIO(data)), lambda: not data.endswith(b"\0;"))
+    decoding = file.decoding()
     return Photo(Format.GIF, decoding.size, Metadata(), (decoding,))

@@ -1,8 +1,9 @@
 """HEIC and HEIF, through libheif, which makes the container's turn itself."""
 
 from functools import partial
+from math import ceil
 
-from pillow_heif import open_heif
+from pillow_heif import HeifFile, open_heif
 
 from photodrop.formats import heif
 from photodrop.formats.metadata import Exif, Metadata
@@ -24,8 +25,20 @@ def read(data: bytes) -> Photo:
             file = open_heif(data, remove_stride=False)  # anew, so that only the result holds it
             picture = file[file.primary_index]
             packed = Packed(picture.mode, picture.size, memoryview(picture.data), picture.stride)
-        return Pixels(packed, orientation, picture.info.get("icc_profile", b""), primary.cicp)
+        return Pixels(packed, orientation, icc, primary.cicp)
 
+    icc = header.info.get("icc_profile", b"")
     size = turned(header.size, orientation)
-    cost = 2 * len(data) + 12 * size[0] * size[1]
+    cost = 2 * len(data) + ceil(_bytes_a_pixel(header, primary) * size[0] * size[1])
     return Photo(Format.HEIF, size, metadata, (Decoding(size, cost, run),))
+
+
+def _bytes_a_pixel(header: HeifFile, primary: heif.Primary) -> float:
+    """libheif holds each stage of its conversion: planes, turned planes, RGB planes, then RGB."""
+    channels = 4 if header.has_alpha else 3
+    if header.info["bit_depth"] > 8:
+        return 6.5 * channels
+    odd = header.size[0] % 2 or header.size[1] % 2
+    if header.info.get("chroma") != 420 or header.has_alpha or odd:
+        return 4 * channels
+    return 7.75 + 1.5 * (primary.moved or not primary.tiled)

@@ -23,7 +23,7 @@ def read(data: bytes) -> Photo:
     def run() -> Pixels:
         from pillow_jxl import Decoder
 
-        with decoder_errors(Format.JXL):
+        with decoder_errors(Format.JXL, lambda: jxl.is_cut(data)):
             was_jpeg, info, decoded, icc, _ = Decoder(num_threads=0)(data)
         if was_jpeg:  # a JPEG that was packed without loss comes back as itself
             original = jpeg.read(bytes(decoded))
@@ -34,5 +34,6 @@ def read(data: bytes) -> Photo:
         packed = Packed(mode, (info.width, info.height), memoryview(decoded), stride)
         return Pixels(packed, icc=bytes(icc or b""), levels=(0, 1 if mode == "F" else 65535))
 
-    cost = 4 * len(data) + 40 * size[0] * size[1]
+    # libjxl works in 32 bits a sample, and in its lossless mode on the whole picture at once.
+    cost = 4 * len(data) + (30 if header.plain else 64) * size[0] * size[1]
     return Photo(Format.JXL, size, metadata, (Decoding(size, cost, run),))

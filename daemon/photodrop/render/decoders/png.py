@@ -10,9 +10,9 @@ from photodrop.formats import icc, png
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render import colour
-from photodrop.render.decoders.pillow import decoding_of
+from photodrop.render.decoders.pillow import Plugin
 from photodrop.render.errors import CutPicture
-from photodrop.render.photo import Photo, decoder_errors
+from photodrop.render.photo import Photo
 
 _END = b"\0\0\0\0IEND\xaeB`\x82"
 
@@ -25,9 +25,9 @@ def read(data: bytes) -> Photo:
         raise CutPicture("the PNG file ends before its picture does")
     others = [chunk for chunk in chunks if chunk.kind != b"IDAT" and chunk.is_intact(data)]
     kept = [chunk for chunk in others if chunk.kind in (b"IHDR", b"PLTE", b"tRNS")] + pixels
-    bare = b"".join([data[:8], *(memoryview(data)[c.start : c.end] for c in kept), _END])
-    with decoder_errors(Format.PNG):
-        image = PngImageFile(BytesIO(bare))
+    view = memoryview(data)
+    parts = [view[:8], *(view[chunk.start : chunk.end] for chunk in kept), memoryview(_END)]
+    file = Plugin(Format.PNG, lambda: PngImageFile(BytesIO(b"".join(parts))))
 
     payloads = {chunk.kind: chunk.payload(data) for chunk in others}
     metadata = Metadata(
@@ -37,12 +37,10 @@ def read(data: bytes) -> Photo:
     )
     codes = payloads.get(b"cICP", b"")
     cicp = (codes[0], codes[1]) if len(codes) == 4 else None
-    decoding = decoding_of(
-        Format.PNG,
-        image,
-        extra_cost=len(bare),
+    decoding = file.decoding(
+        extra_cost=len(data),
         orientation=metadata.exif.orientation,
-        icc=b"" if cicp else _profile(payloads, grey=colour.space_of(image.mode) == b"GRAY"),
+        icc=b"" if cicp else _profile(payloads, grey=colour.space_of(file.mode) == b"GRAY"),
         cicp=cicp,
     )
     return Photo(Format.PNG, decoding.size, metadata, (decoding,))

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
+from math import sqrt
 from typing import TYPE_CHECKING
 
 from photodrop.formats import tiff
 from photodrop.formats.boxes import boxes
 from photodrop.formats.metadata import Exif, Metadata
-from photodrop.formats.sniff import Format
+from photodrop.formats.sniff import Format, sniff
 from photodrop.render.decoders import jpeg
 from photodrop.render.errors import BadPicture, MissingExtra
 from photodrop.render.photo import Decoding, Packed, Photo, Pixels, decoder_errors, turned
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 _ORIENTATIONS = dict(zip((0, 1, 3, 2, 4, 6, 7, 5), range(1, 9), strict=True))  # by LibRaw's flip
 _SRGB = 1, 13
 _SHAPE_SLACK = 0.02  # a preview leaves out the sensor's margins
-_LIBRARY_COST = 48 << 20  # LibRaw, and numpy with it
+_LIBRARY_COST = 24 << 20  # LibRaw, and numpy with it
 
 
 def read(data: bytes) -> Photo:
@@ -30,13 +31,15 @@ def read(data: bytes) -> Photo:
         raise MissingExtra("raw", "a camera RAW")
     with decoder_errors(Format.RAW, partial(_is_cut, data)), _open(data) as raw:
         sizes, preview = raw.sizes, _preview(raw)
-    stored, orientation = _developed_size(sizes), _ORIENTATIONS.get(sizes.flip, 1)
+    stored, orientation = _developed_size(sizes, preview), _ORIENTATIONS.get(sizes.flip, 1)
     size, sensor = turned(stored, orientation), sizes.raw_width * sizes.raw_height
     half = size[0] // 2, size[1] // 2
+    develop = partial(_develop, data, stored, orientation)
     decodings = (
-        *(_from_preview(preview, stored, orientation) if preview else ()),
-        Decoding(half, 12 * sensor, partial(_develop, data, orientation, half=True)),
-        Decoding(size, 24 * sensor, partial(_develop, data, orientation, half=False)),
+        # A preview can be whole in a file that is not. Developing finds out.
+        *(_from_preview(preview, stored, orientation) if preview and not _is_cut(data) else ()),
+        Decoding(half, 12 * sensor, partial(develop, half=True)),
+        Decoding(size, 24 * sensor, partial(develop, half=False)),
     )
     held = _LIBRARY_COST + 2 * len(data)
     decodings = tuple(replace(each, cost=each.cost + held) for each in decodings)
@@ -50,12 +53,20 @@ def _open(data: bytes) -> "RawPy":
 
 
 def _is_cut(data: bytes) -> bool:
-    return any(page.cut or tiff.overruns(page, len(data)) for page in tiff.directories(data))
+    """Whether the file's own structure points past its end, as a few whole files' does too."""
+    if data[4:8] == b"ftyp":
+        return any(box.end > len(data) for box in boxes(data))
+    pages = tiff.directories(data) if sniff(data) is Format.TIFF else ()
+    return any(page.cut or tiff.overruns(page, len(data)) for page in pages)
 
 
-def _developed_size(sizes: "ImageSizes") -> Size:
-    """LibRaw stretches pixels that are not square."""
-    aspect = sizes.pixel_aspect or 1
+def _developed_size(sizes: "ImageSizes", preview: Photo | None) -> Size:
+    if preview and sizes.height == sizes.width - 1:
+        # Fujifilm's diagonal sensors: LibRaw gives the size of the square around the picture.
+        edges = sorted(preview.size, reverse=True)
+        width, height = (round(sizes.width * sqrt(2) * edge / sum(edges)) for edge in edges)
+        return width, height
+    aspect = sizes.pixel_aspect or 1  # LibRaw stretches pixels that are not square
     return round(sizes.width * max(1, aspect)), round(sizes.height / min(1, aspect))
 
 
@@ -80,12 +91,7 @@ def _from_preview(preview: Photo, stored: Size, orientation: int) -> Iterator[De
         return
 
     def run(decoding: Decoding) -> Pixels:
-        pixels = decoding.run()
-        _, _, right, bottom = pixels.area or (0, 0, *pixels.image.size)
-        left, top = max(0, right - bottom * shape) / 2, max(0, bottom - right / shape) / 2
-        return replace(
-            pixels, orientation=orientation, area=(left, top, right - left, bottom - top)
-        )
+        return _cropped(replace(decoding.run(), orientation=orientation), stored)
 
     for decoding in preview.decodings:
         width, height = turned(decoding.size, own_turn)
@@ -93,13 +99,20 @@ def _from_preview(preview: Photo, stored: Size, orientation: int) -> Iterator[De
         yield Decoding(turned(size, orientation), decoding.cost, partial(run, decoding))
 
 
-def _develop(data: bytes, orientation: int, *, half: bool) -> Pixels:
+def _develop(data: bytes, stored: Size, orientation: int, *, half: bool) -> Pixels:
     with decoder_errors(Format.RAW, partial(_is_cut, data)), _open(data) as raw:
         developed = raw.postprocess(use_camera_wb=True, half_size=half, user_flip=0)
     height, width, channels = developed.shape
     mode = "RGB" if channels == 3 else "L"
     packed = Packed(mode, (width, height), developed.data.cast("B"), width * channels)
-    return Pixels(packed, orientation, cicp=_SRGB)
+    return _cropped(Pixels(packed, orientation, cicp=_SRGB), stored)
+
+
+def _cropped(pixels: Pixels, like: Size) -> Pixels:
+    shape = like[0] / like[1]
+    _, _, right, bottom = pixels.area or (0, 0, *pixels.image.size)
+    left, top = max(0, right - bottom * shape) // 2, max(0, bottom - right / shape) // 2
+    return replace(pixels, area=(left, top, right - left, bottom - top))
 
 
 def _metadata(data: bytes, preview: Photo | None) -> Metadata:

@@ -9,13 +9,14 @@ from photodrop.formats import tiff
 from photodrop.formats.metadata import Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render.decoders import raw
-from photodrop.render.decoders.pillow import decoding_of
-from photodrop.render.errors import CutPicture
-from photodrop.render.photo import Photo, Pixels, decoder_errors
+from photodrop.render.decoders.pillow import Plugin
+from photodrop.render.errors import BadPicture, CutPicture
+from photodrop.render.photo import Photo, Pixels
+from photodrop.render.plan import Size
 
 _SUBFILE_TYPE, _BITS, _COMPRESSION, _PHOTOMETRIC, _MAKE = 254, 258, 259, 262, 271
 _SAMPLES, _ROWS_A_STRIP, _PLANAR, _TILE_WIDTH, _TILE_LENGTH = 277, 278, 284, 322, 323
-_SAMPLE_FORMAT, _ICC, _DNG_VERSION = 339, 34675, 50706
+_SAMPLE_FORMAT, _ICC = 339, 34675
 # The tags that describe the pixels. Pillow sees no other, as a damaged one can stop it.
 _PIXEL_TAGS = frozenset(
     {*range(256, 260), 262, 266, 273, 277, 278, 279, 284, 292, 293, 317, 320, *range(322, 326)}
@@ -38,24 +39,34 @@ def read(data: bytes) -> Photo:
     def is_cut() -> bool:
         return page.cut or tiff.overruns(page, len(data))
 
-    with decoder_errors(Format.TIFF, is_cut):
-        image = _open(tiff.reduced_to(data, page, _PIXEL_TAGS), page)
+    if not is_cut():
+        _refuse_unknown_samples(page)
+    file = Plugin(
+        Format.TIFF, lambda: _open(tiff.reduced_to(data, page, _PIXEL_TAGS), page), is_cut
+    )
     metadata = Metadata.in_tiff(data)
-    decoding = decoding_of(
-        Format.TIFF,
-        image,
-        extra_cost=len(data) + _strip_cost(page, image),
+    decoding = file.decoding(
+        extra_cost=len(data) + _strip_cost(page, file.size),
         orientation=metadata.exif.orientation,
         icc=page.blob(_ICC),
-        is_cut=is_cut,
     )
 
     def run() -> Pixels:
-        # Made here, or Pillow would apply its own pixel limit.
-        image.im = Image.new(image.mode, image.size, None).im if image.tile else image.im
-        return replace(decoding.run(), levels=_levels(page, image))
+        pixels = decoding.run()
+        return replace(pixels, levels=_levels(page, pixels))
 
     return Photo(Format.TIFF, decoding.size, metadata, (replace(decoding, run=run),))
+
+
+def _refuse_unknown_samples(page: tiff.Directory) -> None:
+    """Names the usual cases, of which Pillow says only "unknown pixel mode"."""
+    bits, lab = page.number(_BITS), page.number(_PHOTOMETRIC) in (8, 9)
+    floating = page.number(_SAMPLE_FORMAT) == 3
+    if page.number(_SAMPLES) > 1 and (floating or bits > (8 if lab else 16)):
+        kind = "Lab" if lab else "floating-point" if floating else "integer"
+        raise BadPicture(
+            f"a TIFF in {bits}-bit {kind} colour cannot be read; save it as 16-bit RGB"
+        )
 
 
 def _is_raw(data: bytes, pages: list[tiff.Directory], picture: tiff.Directory | None) -> bool:
@@ -64,8 +75,7 @@ def _is_raw(data: bytes, pages: list[tiff.Directory], picture: tiff.Directory | 
         return True
     only_thumbnails = picture is None and any(_MAKE in page.fields for page in pages)
     return only_thumbnails or any(
-        _DNG_VERSION in page.fields
-        or page.number(_PHOTOMETRIC) in _SENSOR_PHOTOMETRICS
+        page.number(_PHOTOMETRIC) in _SENSOR_PHOTOMETRICS
         or page.number(_COMPRESSION) in _CAMERA_COMPRESSIONS
         for page in pages
     )
@@ -83,21 +93,21 @@ def _open(data: bytes, page: tiff.Directory) -> TiffImagePlugin.TiffImageFile:
         TiffImagePlugin.READ_LIBTIFF = before
 
 
-def _strip_cost(page: tiff.Directory, image: Image.Image) -> int:
+def _strip_cost(page: tiff.Directory, size: Size) -> int:
     """libtiff decodes a strip or a tile at a time, and one strip can be the whole picture."""
     if page.number(_COMPRESSION, 1) == 1 and page.number(_PLANAR) != 2:
         return 0
-    rows = min(page.number(_ROWS_A_STRIP) or image.height, image.height)
-    pixels = page.number(_TILE_WIDTH, image.width) * page.number(_TILE_LENGTH, rows)
+    rows = min(page.number(_ROWS_A_STRIP) or size[1], size[1])
+    pixels = page.number(_TILE_WIDTH, size[0]) * page.number(_TILE_LENGTH, rows)
     bits = page.number(_SAMPLES, 1) * page.number(_BITS, 1)
     return pixels * (bits + 32 * (page.number(_PHOTOMETRIC) == 6)) // 8  # YCbCr goes by way of RGBA
 
 
-def _levels(page: tiff.Directory, image: Image.Image) -> tuple[float, float]:
-    white: float = 2 ** (page.number(_BITS, 8) - (page.number(_SAMPLE_FORMAT) == 2)) - 1
-    if image.mode in ("F", "I") and white > 65535:
+def _levels(page: tiff.Directory, pixels: Pixels) -> tuple[float, float]:
+    signed = page.number(_SAMPLE_FORMAT) == 2
+    white = 2 ** (page.number(_BITS, 8) - signed) - 1
+    if white > 65535 and isinstance(pixels.image, Image.Image):
         # Nothing says where white is. Take the usual range that the values fit, give or take.
-        brightest = max(image.getextrema())
-        assert isinstance(brightest, int | float)
+        _, brightest = pixels.image.im.getextrema()
         white = next((top for top in (1, 255, 65535) if brightest <= 4 * top), 2**31)
     return (white, 0) if page.number(_PHOTOMETRIC, 1) == 0 else (0, white)
