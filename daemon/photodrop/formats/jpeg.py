@@ -34,16 +34,20 @@ class Segment(NamedTuple):
 
 def segments(data: bytes, position: int = 0) -> Iterator[Segment]:
     """Yield the first picture's segments, up to its end marker or to where the data is cut."""
-    while found := _MARKER.search(data, position):
-        start, position = found.span()
-        marker = data[start + 1]
-        if marker not in (SOI, EOI):
-            position += max(2, int.from_bytes(data[position : position + 2]))
-            if position > len(data):
-                return
-        yield Segment(marker, start, position)
-        if marker == EOI:
+    while (segment := _next_segment(data, position)) and segment.end <= len(data):
+        yield segment
+        if segment.marker == EOI:
             return
+        position = segment.end
+
+
+def _next_segment(data: bytes, position: int) -> Segment | None:
+    if not (found := _MARKER.search(data, position)):
+        return None
+    start, end = found.span()
+    if data[start + 1] not in (SOI, EOI):
+        end += max(2, int.from_bytes(data[end : end + 2]))
+    return Segment(data[start + 1], start, end)
 
 
 class Frame(NamedTuple):
@@ -117,7 +121,7 @@ def header(data: bytes) -> Header | None:
     """The header, or None if the data ends before the first scan."""
     found: list[Segment] = []
     position = expected = 2
-    while segment := next(segments(data, position), None):
+    while segment := _next_segment(data, position):
         position = segment.end
         if segment.marker == SOI and data[position : position + 1] == b"\xff":
             # A thumbnail, spilled from metadata that is longer than it says.
@@ -127,7 +131,7 @@ def header(data: bytes) -> Header | None:
             found.append(segment)
             expected = position
             if segment.marker == SOS:
-                return Header(data, found)
+                return Header(data, found) if position <= len(data) else None
         else:
             position = segment.start + 2
     return None
@@ -137,7 +141,7 @@ def _is_plausible(data: bytes, segment: Segment) -> bool:
     """After stray bytes: is this a segment, or more of them?"""
     if segment.marker == SOS:
         length = segment.end - segment.start
-        return length > 4 and length == 8 + 2 * data[segment.start + 4]
+        return length == 8 + 2 * int.from_bytes(data[segment.start + 4 : segment.start + 5])
     known = _CODING | set(range(APP0, APP0 + 16)) | {0xFE}
     follower = data[segment.end : segment.end + 2]
     followed = len(follower) == 2 and follower[0] == 0xFF and follower[1] in known

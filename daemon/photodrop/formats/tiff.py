@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, SRATIONAL = 1, 2, 3, 4, 5, 7, 10
+NUMBER_KINDS = frozenset({SHORT, LONG, RATIONAL, 8, 9, SRATIONAL, 11, 12})
 _SUB_PICTURES = 330
 _PIECES = (273, 279), (324, 325)  # the tags of the starts and the sizes of strips, and of tiles
 

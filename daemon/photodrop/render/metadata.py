@@ -88,12 +88,7 @@ def exif_for(metadata: Metadata, level: MetadataLevel, *, srgb: bool) -> bytes:
     texts = _texts(metadata, fields)
     main, shot = _allowed_texts(texts, _MAIN_TEXTS), _allowed_texts(texts, _SHOT_TEXTS)
     for tag in _SHOT_NUMBERS:
-        if tag in fields and fields[tag].kind in (
-            tiff.SHORT,
-            tiff.LONG,
-            tiff.RATIONAL,
-            tiff.SRATIONAL,
-        ):
+        if tag in fields and fields[tag].kind in tiff.NUMBER_KINDS:
             shot[tag] = fields[tag].first(1)
     children = {}
     if shot:

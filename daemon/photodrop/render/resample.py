@@ -40,8 +40,8 @@ class PicScale:
         self._library = pic_scale
 
     def resize(self, image: Image.Image, size: Size, area: Area) -> Image.Image:
-        if area != (0, 0, *image.size):
-            image = image.crop(area)
+        if area != (0, 0, *image.size):  # pic-scale takes only whole pictures
+            return image.resize(size, Image.Resampling.LANCZOS, area)
         mode = image.mode
         if mode in ("RGBa", "CMYK"):
             image = Image.merge("RGBA", image.split())

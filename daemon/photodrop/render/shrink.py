@@ -25,7 +25,8 @@ def shrink(pixels: Pixels, size: Size, *, square: bool) -> Image.Image:
     if isinstance(image, Image.Image) and _is_ready(image):
         if (right - left, bottom - top) == size:
             return image if image.size == size else image.crop((left, top, right, bottom))
-        if not resample.resampler.copies:
+        # A scaled decode can end in part of a pixel, which bands would stretch to a whole one.
+        if not resample.resampler.copies or area != (left, top, right, bottom):
             return resample.resampler.resize(image, size, area)
 
     # Converting needs a copy, so convert and narrow a band at a time, and then shorten the whole.

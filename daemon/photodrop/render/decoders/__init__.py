@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from photodrop.formats.sniff import Format, sniff
-from photodrop.render.errors import NotAPicture
+from photodrop.render.errors import BadPicture, NotAPicture
 from photodrop.render.photo import Photo
 
 
@@ -13,4 +13,6 @@ def read_header(data: bytes) -> Photo:
         known = ", ".join(Format)
         raise NotAPicture(f"not a picture in any format that photodrop reads ({known})")
     photo: Photo = import_module(f"{__name__}.{found.name.lower()}").read(data)
+    if min(photo.size) < 1:
+        raise BadPicture(f"the {photo.format} file is damaged: its header describes no picture")
     return photo

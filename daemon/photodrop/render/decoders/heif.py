@@ -15,6 +15,8 @@ def read(data: bytes) -> Photo:
     errors = partial(decoder_errors, Format.HEIF, partial(heif.is_cut, data))
     with errors():
         header = open_heif(data)
+        if not len(header):
+            raise ValueError("it holds no picture")
     primary = heif.primary(data)
     metadata = Metadata(Exif.in_block(primary.exif), header.info.get("xmp", b""))
     # Phones record the same turn in both places.

@@ -117,8 +117,7 @@ def _is_all_there(picture: bytes, frame: Frame) -> bool:
         if used < 0:
             return error == 0
         # It waits. Between scans it skips any byte, looking for a marker; inside one it does not.
-        rest = picture[used:] + b"\0"
-        return decoder.decode(rest)[0] == len(rest)
+        return used == len(picture) and decoder.decode(b"\0")[0] == 1
     finally:
         decoder.cleanup()
 
@@ -128,5 +127,5 @@ def _own_picture(header: Header, frame: Frame, orientation: int) -> bytes | None
         return None  # viewers would not show it as it is
     picture = _whole_picture(header, frame)
     # If it is whole even without its last bytes, they are something else, and may be private.
-    shortened = picture[: -len(END_MARKER)].rstrip(b"\0\xff")[:-_READ_AHEAD]
+    shortened = picture[: -len(END_MARKER)].rstrip(b"\0\xff")[:-_READ_AHEAD].rstrip(b"\xff")
     return None if _is_all_there(shortened, frame) else picture

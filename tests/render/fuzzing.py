@@ -1,0 +1,91 @@
+"""Damages small pictures at random, and hands them to everything that parses a photo."""
+
+import random
+from contextlib import suppress
+
+from PIL import Image
+
+from photodrop.formats import heif, icc, jpeg, jxl, png, tiff
+from photodrop.formats.boxes import boxes
+from photodrop.formats.metadata import Metadata
+from photodrop.render.errors import BadPicture, NeedsMemory
+from photodrop.render.pipeline import render
+from photodrop.render.plan import Plan, RenditionSpec
+from photodrop.watch.endings import check_ending
+from tests.pictures import card, chunk, dng, lossless_jpeg, noise, saved, with_chunks
+from tests.render.test_colour import ADOBE
+from tests.render.test_formats import ARITHMETIC
+from tests.render.test_metadata import EXIF, PANORAMA, private_photo
+
+PLAN = Plan(
+    (
+        RenditionSpec("whole", (200, 200), metadata="location", panorama_scale=3),
+        RenditionSpec("small", (20, 20), "webp", srgb=True, square=True),
+    ),
+    max_megapixels=2,
+)
+# Values on which lengths, counts and markers tend to go wrong.
+_EDGES = [b"\0", b"\0\0\0\0", b"\0\0\0\1", b"\xff\xff", b"\xff" * 8, b"\x7f\xff\xff\xff", b"\x80"]
+_EDGES += [b"\xff\xd8\xff", b"\xff\xd9", b"\xff\xda", b"\xff\xc2", b"\0\x08", b"\0\x02", b"\x0b"]
+
+
+def originals():
+    picture = Image.blend(card((48, 32)), noise((48, 32)), 0.1)
+    tagged = {"exif": EXIF, "xmp": PANORAMA, "icc_profile": ADOBE}
+    gamma = chunk(b"gAMA", (50_000).to_bytes(4)), chunk(b"cHRM", bytes(range(32)))
+    return [
+        *(
+            saved(picture, kind, **tagged)
+            for kind in ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF")
+        ),
+        *(saved(picture, kind) for kind in ("GIF", "BMP", "JXL")),
+        *(saved(picture.convert(mode), "TIFF") for mode in ("F", "I", "P", "LAB", "CMYK", "1")),
+        saved(picture, "JXL", use_container=True, exif=EXIF),
+        saved(picture.convert("LA"), "TIFF", big_tiff=True),
+        saved(picture.convert("L").convert("I;16"), "PNG", transparency=3),
+        saved(picture.convert("P"), "PNG", transparency=bytes(range(99))),
+        saved(card((128, 64)), "HEIF", tile_size=64),
+        saved(picture, progressive=True, restart_marker_blocks=2)[:-2],
+        with_chunks(saved(picture, "PNG"), *gamma),
+        private_photo(),
+        lossless_jpeg(picture.convert("L")),
+        ARITHMETIC,
+        dng(picture, saved(picture), 6),
+    ]
+
+
+def damaged(pictures, seed):
+    chance = random.Random(seed)
+    data = bytearray(chance.choice(pictures))
+    for _ in range(chance.choice([1, 1, 2, 4, 16])):
+        at = int(len(data) * chance.random() ** 2)  # headers come first
+        length = chance.randint(1, 40)
+        match chance.randrange(10):
+            case 0:
+                data[at:] = chance.choice([b"", bytes(len(data) - at)])
+            case 1:
+                del data[at : at + length]
+            case 2:
+                data[at:at] = data[chance.randint(0, at) :][:length]
+            case 3 | 4 | 5:
+                edge = chance.choice(_EDGES)
+                data[at : at + len(edge)] = edge
+            case _:
+                data[at : at + 1] = chance.randbytes(1)
+    if chance.random() < 0.8:  # or a PNG's damage would seldom get past its checksums
+        for each in list(png.chunks(bytes(data))):
+            if each.end <= len(data):
+                data[each.start : each.end] = chunk(each.kind, bytes(each.payload(data)))
+    return bytes(data)
+
+
+def exercise(data):
+    """Whether `data` still renders. Anything raised is a fault."""
+    check_ending(data)
+    for walk in (boxes, jpeg.segments, png.chunks, tiff.directories):
+        list(walk(data))
+    for parse in (heif.primary, jpeg.header, jxl.header, icc.tags, Metadata.in_tiff):
+        parse(data)
+    with suppress(BadPicture, NeedsMemory):
+        return bool(render(data, PLAN, granted_bytes=300 << 20))
+    return False

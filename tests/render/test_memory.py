@@ -1,0 +1,102 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from photodrop import resize
+from photodrop.render.errors import NeedsMemory, TooLarge
+from photodrop.render.pipeline import render
+from tests.pictures import DEFAULT_PLAN, card, chunk, saved
+
+MB = 1 << 20
+# Renders standard input in a fresh worker, and reports memory beyond what it had when idle.
+MEASURE = r"""
+import json, re, sys
+from photodrop.render import errors, pipeline, plan
+
+def status(name):
+    return 1024 * int(re.search(name + r":\s*(\d+)", open("/proc/self/status").read())[1])
+
+pipeline.prepare_process()
+idle, data, cost = status("VmRSS"), sys.stdin.buffer.read(), None
+wanted = plan.Plan((plan.RenditionSpec("a", (2048, 2048)), plan.RenditionSpec("b", (320, 320))))
+for granted in (0, None):
+    try:
+        pipeline.render(data, wanted, granted_bytes=granted)
+    except errors.NeedsMemory as error:
+        cost = error.cost
+    except errors.BadPicture as error:
+        kept = error
+del data
+print(json.dumps([cost, status("VmHWM") - idle, status("VmRSS") - idle]))
+"""
+
+
+def measured(photo):
+    done = subprocess.run(
+        [sys.executable, "-c", MEASURE], input=photo, capture_output=True, check=True
+    )
+    return json.loads(done.stdout)
+
+
+def claiming(kind, edge):
+    """A tiny file whose header says that it is `edge` pixels square."""
+    photo = saved(card((16, 16)), kind, disposal=2)
+    if kind == "JPEG":
+        return photo.replace(b"\x08\0\x10\0\x10", b"\x08" + edge.to_bytes(2) * 2)
+    if kind == "PNG":
+        return photo[:8] + chunk(b"IHDR", edge.to_bytes(4) * 2 + photo[24:29]) + photo[33:]
+    width = 2 if kind == "GIF" else 4
+    return photo.replace((16).to_bytes(width, "little"), edge.to_bytes(width, "little"))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "GIF", "BMP", "TIFF"])
+def test_too_many_pixels_are_refused_from_the_header(kind):
+    with pytest.raises(TooLarge, match=r"529 megapixels.* 500;.* limits\.max_megapixels"):
+        render(claiming(kind, 23000), DEFAULT_PLAN, granted_bytes=0)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "GIF"])
+def test_a_refusal_takes_no_memory(kind):
+    assert measured(claiming(kind, 23000))[1] < 20 * MB
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF", "WEBP", "JXL"])
+def test_the_limit_is_a_setting(kind):
+    photo = saved(card((200, 100)), kind)
+    assert resize(photo, 50, max_megapixels=0.02).size == (50, 25)
+    with pytest.raises(TooLarge):
+        resize(photo, 50, max_megapixels=0.019)
+
+
+def test_a_job_runs_once_it_is_granted_the_cost_that_it_named():
+    photo = saved(card())
+    with pytest.raises(NeedsMemory) as raised:
+        render(photo, DEFAULT_PLAN, granted_bytes=1)
+    assert len(render(photo, DEFAULT_PLAN, granted_bytes=raised.value.cost).renditions) == 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "options"),
+    [
+        ("JPEG", "RGB", {}),
+        ("JPEG", "CMYK", {"progressive": True}),
+        ("PNG", "RGBA", {"compress_level": 1}),
+        ("TIFF", "RGBA", {"compression": "packbits", "strip_size": 1 << 30}),
+        ("WEBP", "RGB", {"method": 0}),
+        ("HEIF", "RGB", {"tile_size": 512, "full_range_flag": 0}),
+    ],
+)
+def test_the_cost_bounds_the_real_peak_and_is_not_far_above(kind, mode, options):
+    cost, peak, _ = measured(saved(card((4000, 3000)).convert(mode), kind, **options))
+    assert peak < cost < 2.5 * peak
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_worker_is_small_again_after_a_huge_photo(damaged):
+    photo = saved(Image.new("RGB", (9000, 8000)), "PNG", compress_level=1)
+    _, peak, after = measured(photo[:-999] + bytes(987) + photo[-12:] if damaged else photo)
+    assert peak > 250 * MB
+    assert after < 30 * MB

@@ -1,0 +1,82 @@
+"""The sensor sees the card and the preview shows other colours, which tells which was used."""
+
+import pytest
+
+from photodrop import resize
+from photodrop.formats import tiff
+from photodrop.render.decoders import raw
+from photodrop.render.errors import BadPicture
+from tests.pictures import (
+    COLOURS,
+    assert_shows,
+    card,
+    dng,
+    exif_of,
+    opened,
+    saved,
+    shorts,
+    stored,
+    text,
+    tiff_of,
+)
+
+PREVIEW = COLOURS[::-1]
+DEVELOPED = 50  # how far LibRaw's own exposure and tone curve move the card's colours
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_large_preview_is_used_and_anything_less_is_developed(orientation):
+    preview = saved(stored(card((144, 96), PREVIEW), orientation))
+    photo = dng(stored(card((288, 192)), orientation), preview, orientation)
+    assert_shows(resize(photo, 120).data, PREVIEW)
+    large = resize(photo, 180)
+    assert (large.original_size, large.size) == ((288, 192), (180, 120))
+    assert_shows(large.data, within=DEVELOPED)
+    assert opened(large.data).getexif()[271] == "Example"
+
+
+@pytest.mark.parametrize("box", [60, 500])
+def test_a_thumbnail_is_never_passed_off_as_the_photo(box):
+    assert_shows(resize(dng(card()), box).data, within=DEVELOPED)
+
+
+@pytest.mark.parametrize(
+    "preview",
+    [
+        pytest.param(saved(card((128, 192), PREVIEW)), id="turned already"),
+        pytest.param(
+            saved(stored(card((128, 192), PREVIEW), 6), exif=exif_of({274: 6})), id="tagged too"
+        ),
+        pytest.param(saved(stored(card((128, 190), PREVIEW), 6)), id="without margins"),
+    ],
+)
+def test_a_preview_is_turned_once(preview):
+    made = resize(dng(stored(card((128, 192)), 6), preview, 6), 96)
+    assert made.size == (64, 96)
+    assert_shows(made.data, PREVIEW)
+
+
+def test_a_preview_of_another_shape_is_not_used():
+    photo = dng(card(), saved(card((192, 192), PREVIEW)))
+    assert_shows(resize(photo, 96).data, within=DEVELOPED)
+
+
+def test_a_preview_never_passes_through():
+    assert not resize(dng(card(), saved(card())), 500).skipped
+
+
+def test_an_unknown_cameras_thumbnail_is_not_rendered():
+    photo = tiff_of((192, 128), card().tobytes(), t254=shorts(1), t271=text(b"Unknown"))
+    with pytest.raises(BadPicture, match="RAW"):
+        resize(photo, 96)
+
+
+def test_cr3_metadata_is_found_in_its_boxes():
+    def box(kind, payload):
+        return (len(payload) + 8).to_bytes(4) + kind + payload
+
+    blocks = box(b"CMT1", tiff.write({271: text(b"Canon")}, {}))
+    blocks += box(b"CMT2", tiff.write({0x8827: shorts(400)}, {}))
+    photo = box(b"ftyp", b"crx ") + box(b"moov", box(b"uuid", bytes(16) + blocks))
+    exif = raw._metadata(photo, None).exif
+    assert (exif.main.blob(271), exif.shot.number(0x8827)) == (b"Canon\0", 400)
