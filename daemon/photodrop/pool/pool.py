@@ -65,7 +65,16 @@ class WorkerPool(Generic[Handle, Result]):
         self,
         function: Callable[[Payload], Result],
         *,
-        transform: Callable[[Handle], Awaitable[Payload]] | Callable[[Handle], Payload],
+        transform: Callable[[Handle], Awaitable[Payload]],
+        **options: Unpack[_Options],
+    ) -> None: ...
+
+    @overload
+    def __init__(
+        self,
+        function: Callable[[Payload], Result],
+        *,
+        transform: Callable[[Handle], Payload],
         **options: Unpack[_Options],
     ) -> None: ...
 
