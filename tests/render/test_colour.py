@@ -70,7 +70,7 @@ def test_an_rgb_profile_is_kept(kind, output):
     photo = saved(card_in(TO_ADOBE, gamma), kind, icc_profile=ADOBE)
     made = resize(photo, 96, 95, format=output)
     assert opened(made.data).info["icc_profile"] == ADOBE
-    assert_shows(made.data, within=8)
+    assert_shows(made.data, within=14)  # a codec's rounding grows near the edge of sRGB
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from PIL import Image
 from photodrop import resize
 from photodrop.formats import tiff
 from photodrop.render.errors import BadPicture, CutPicture, MissingExtra, NotAPicture
+from photodrop.render.photo import Packed
 from tests.pictures import (
     COLOURS,
     assert_shows,
@@ -187,6 +188,11 @@ def test_a_file_that_ends_early_is_cut(kind, share):
         photo = saved(picture, kind, use_container=True)
     with pytest.raises(CutPicture):
         resize(photo[: int(len(photo) * share)], 96)
+
+
+def test_a_decoder_that_returns_too_few_pixels_means_a_bad_picture():
+    with pytest.raises(BadPicture, match="not as its header says"):
+        Packed("RGB", (4, 4), memoryview(bytes(36)), 12)
 
 
 def test_a_png_needs_all_but_its_end_chunk():

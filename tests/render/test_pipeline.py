@@ -1,5 +1,6 @@
 import math
 
+import pillow_heif
 import pytest
 from PIL import Image, ImageChops, ImageFilter, ImageStat
 
@@ -123,6 +124,14 @@ def test_transparency_goes_onto_white_in_jpeg_and_stays_in_the_others(photo):
 def test_a_colour_keyed_as_clear_goes_onto_white(mode, levels):
     photo = saved(card(colours=levels, mode=mode), "PNG", transparency=0)
     assert_shows(resize(photo, 96).data, [255, 90, 255, 90])
+
+
+@pytest.mark.parametrize(("kind", "mode"), [("PNG", "LA"), ("HEIF", "LA"), ("HEIF", "La")])
+def test_clear_grey_goes_onto_white(kind, mode):
+    picture = card(colours=[(90, 255), (0, 0)] * 2, mode=mode)
+    if kind == "HEIF":
+        picture = pillow_heif.from_bytes(mode, picture.size, picture.tobytes())
+    assert_shows(resize(saved(picture, kind), 96).data, [90, 255, 90, 255])
 
 
 def test_the_colour_hidden_under_clear_pixels_does_not_bleed():

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from PIL import Image
 
@@ -15,13 +14,22 @@ from photodrop.render.plan import Size
 Area = tuple[float, float, float, float]  # left, top, right, bottom
 
 
-class Packed(NamedTuple):
+@dataclass(frozen=True)
+class Packed:
     """A decoder's own buffer. Pillow takes it a band at a time, so it is never held twice."""
 
     mode: str
     size: Size
     data: memoryview
     stride: int
+
+    def __post_init__(self) -> None:
+        try:
+            self.crop((0, self.size[1] - 1, *self.size))
+        except ValueError as error:
+            raise BadPicture(
+                "the file is damaged: its pixels are not as its header says"
+            ) from error
 
     def crop(self, box: tuple[int, int, int, int]) -> Image.Image:
         left, top, right, bottom = box

@@ -58,6 +58,8 @@ def _ready(band: Image.Image, levels: tuple[float, float]) -> Image.Image:
         return Image.merge("RGB", band.split())
     if band.mode[0] in "IF":
         band = _to_8_bits(band, *levels)
+    if band.mode == "La":  # Pillow converts it to nothing else
+        band = band.convert("LA")
     if band.has_transparency_data:  # premultiplied, so that hidden colours cannot bleed in
         return band.convert("RGBA").convert("RGBa")
     return band.convert("L" if band.mode in ("1", "L") else "RGB")

@@ -31,16 +31,19 @@ def read(data: bytes) -> Photo:
 
     icc = header.info.get("icc_profile", b"")
     size = turned(header.size, orientation)
-    cost = 2 * len(data) + ceil(_bytes_a_pixel(header, primary) * size[0] * size[1])
+    cost = 2 * len(data) + ceil(_decoding_bytes(header, primary))
     return Photo(Format.HEIF, size, metadata, (Decoding(size, cost, run),))
 
 
-def _bytes_a_pixel(header: HeifFile, primary: heif.Primary) -> float:
-    """libheif holds each stage of its conversion: planes, turned planes, RGB planes, then RGB."""
+def _decoding_bytes(header: HeifFile, primary: heif.Primary) -> float:
+    """libheif holds each stage of its conversion: the decoded planes, RGB planes, and then RGB."""
+    width, height = header.size
+    area: int = width * height
     channels = 4 if header.has_alpha else 3
     if header.info["bit_depth"] > 8:
-        return 6.5 * channels
-    odd = header.size[0] % 2 or header.size[1] % 2
-    if header.info.get("chroma") != 420 or header.has_alpha or odd:
-        return 4 * channels
-    return 7.75 + 1.5 * (primary.moved or not primary.tiled)
+        return 6.5 * channels * area
+    if header.info.get("chroma") != 420 or header.has_alpha or width % 2 or height % 2:
+        return 4 * channels * area
+    # It frees a second set of planes first, but malloc may keep them unless they are huge.
+    spare = min(1.5 * area, 48 << 20) if primary.moved or not primary.tiled else 0
+    return 7.75 * area + spare
