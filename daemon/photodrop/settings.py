@@ -198,11 +198,11 @@ def load_settings(file: Path | None, flags: dict[str, Any]) -> Settings:
 
 def _read_toml(file: Path) -> dict[str, Any]:
     try:
-        with file.expanduser().open(encoding="utf-8-sig") as stream:
-            text = stream.read(_MAX_FILE_BYTES + 1)
-        if len(text) > _MAX_FILE_BYTES:
+        with file.expanduser().open("rb") as stream:
+            data = stream.read(_MAX_FILE_BYTES + 1)
+        if len(data) > _MAX_FILE_BYTES:
             raise SettingsError(f"the settings file {file} is past the limit of 1 MB")
-        values = tomllib.loads(text)
+        values = tomllib.loads(data.decode("utf-8-sig"))
     except OSError as error:
         raise SettingsError(f"cannot read the settings file {file}: {error.strerror}") from None
     except UnicodeDecodeError as error:

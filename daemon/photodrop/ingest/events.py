@@ -88,6 +88,16 @@ class WorkerEnded:
 
 
 @dataclass(frozen=True)
+class ScanStarted:
+    pass
+
+
+@dataclass(frozen=True)
+class ScanEnded:
+    seconds: float
+
+
+@dataclass(frozen=True)
 class VolumeReturned:
     """A photo has turned up where all were missing, so a scan can now judge the others."""
 
@@ -141,6 +151,8 @@ Event = (
     | JobEnded
     | RenditionsRemoved
     | WorkerEnded
+    | ScanStarted
+    | ScanEnded
     | VolumeReturned
     | EventsLost
     | CatalogRebuilding

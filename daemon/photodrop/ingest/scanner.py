@@ -1,11 +1,12 @@
 """Looks at paths and at whole folders, and hands what it finds to `reconcile`."""
 
 import itertools
+import time
 from collections.abc import Callable, Sequence
 
 from photodrop.ingest import renditions, volumes
 from photodrop.ingest.board import Board
-from photodrop.ingest.events import Trouble
+from photodrop.ingest.events import ScanEnded, ScanStarted, Trouble
 from photodrop.ingest.lanes import Lane, Lanes
 from photodrop.ingest.ledger import BATCH, Desk
 from photodrop.ingest.reconcile import reconcile, wake_unreadable
@@ -69,12 +70,15 @@ class Scanner:
 
     async def scan(self, *, thorough: bool) -> None:
         """Scan the whole drop folder and, if `thorough`, the renditions too."""
+        started = time.monotonic()
+        self._board.emit(ScanStarted())
         await self._survey(self._lanes.scan, [""], Priority.BACKFILL, judge_root=True)
         await self._desk.run(volumes.forget_unmounted, self._view.inner_mounts)
         self._report_unreadable()
         if thorough:
             await self._desk.run(wake_unreadable)
             await self._audit()
+        self._board.emit(ScanEnded(time.monotonic() - started))
 
     async def _look(
         self,

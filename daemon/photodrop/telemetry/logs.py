@@ -83,6 +83,10 @@ def log_event(event: Event) -> None:
             log.info("removed", photo=path)
         case events.WorkerEnded(ended) if ended.job is None:  # else the photo's line tells of it
             log.warning("worker lost", reason=ended.reason.value, exitcode=ended.exitcode)
+        case events.ScanStarted():
+            log.debug("scanning")
+        case events.ScanEnded(seconds):
+            log.debug("scanned", seconds=round(seconds, 3))
         case events.EventsLost(reason):
             log.warning("events lost; scanning the drop folder", reason=reason)
         case events.CatalogRebuilding(reason):

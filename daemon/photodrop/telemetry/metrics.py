@@ -57,6 +57,9 @@ class Metrics(Collector):
         self._latency = histogram(
             "ingest_latency_seconds", "Time from noticed to published.", _WAIT_BUCKETS
         )
+        self._scan_duration = histogram(
+            "scan_duration_seconds", "Time for a scan of the whole drop folder.", _WAIT_BUCKETS
+        )
         self._jobs = _with_values(
             Counter("jobs", "Jobs that have ended.", ["outcome"], **common), _OUTCOMES.values()
         )
@@ -81,6 +84,8 @@ class Metrics(Collector):
                         self._stage_duration.labels(stage).observe(event.stages[stage])
             case events.WorkerEnded(ended):
                 self._restarts.labels(ended.reason).inc()
+            case events.ScanEnded(seconds):
+                self._scan_duration.observe(seconds)
             case events.EventsLost():
                 self._events_lost.inc()
 

@@ -52,7 +52,10 @@ class Hints:
                 batch.folders.update(map(_parent, batch.files))
                 batch.files.clear()
             while len(batch.folders) > self._limit:
-                batch.folders = set(map(_parent, batch.folders))
+                deepest = max(folder.count("/") for folder in batch.folders)
+                batch.folders = {
+                    _parent(f) if f.count("/") == deepest else f for f in batch.folders
+                }
             self._raise_urgency(urgency)
 
     def note_loss(self) -> None:

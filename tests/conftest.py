@@ -1,0 +1,32 @@
+import os
+import subprocess
+
+import pytest
+
+from tests.mounting import Mounts
+from tests.needs import need, need_tool
+from tests.rig import Rig
+
+
+@pytest.fixture
+def rig(tmp_path):
+    rig = Rig(tmp_path)
+    yield rig
+    rig.close()
+
+
+@pytest.fixture
+def unprivileged(rig):
+    """Makes file modes bind the rig's commands, even if the tests run as root."""
+    if os.geteuid() == 0:
+        dropped = "-dac_override,-dac_read_search,-fowner,-lease"
+        rig.prefix = [need_tool("setpriv"), f"--bounding-set={dropped}", f"--inh-caps={dropped}"]
+
+
+@pytest.fixture
+def mounts(tmp_path):
+    trial = [need_tool("unshare"), "--mount", "mount", "-t", "tmpfs", "trial", tmp_path]
+    need(subprocess.run(trial, capture_output=True).returncode == 0, "needs the right to mount")
+    mounts = Mounts()
+    yield mounts
+    mounts.close()

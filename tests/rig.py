@@ -1,0 +1,215 @@
+"""Runs the real command on folders of its own, for tests and benchmarks."""
+
+import functools
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.drawings import photo
+
+INSTALLED = [str(Path(sys.executable).with_name("photodrop"))]
+HASTY = [sys.executable, "-P", str(Path(__file__).with_name("hasty.py"))]
+RENDITIONS = ("high", "low", "thumb")
+PATIENCE = 60
+
+_HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def wait_for(condition, describe=str, interval=0.01):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out: {describe()}"
+        time.sleep(interval)
+    return value
+
+
+def files_in(folder):
+    """Every file's content by relative path, but for the id file and the catalog."""
+    found = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = set(folders) - {".photodrop"}
+        for name in set(names) - {".photodrop-id"}:
+            path = Path(parent, name)
+            with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+                if path.is_file():
+                    found[str(path.relative_to(folder))] = path.read_bytes()
+    return found
+
+
+def identities(folder):
+    """Differs once any file has been written again."""
+    stats = {path: (folder / path).stat() for path in files_in(folder)}
+    return {path: (stat.st_ino, stat.st_ctime_ns) for path, stat in stats.items()}
+
+
+def all_sizes(*names):
+    return {f"{rendition}/{name}" for rendition in RENDITIONS for name in names}
+
+
+def parse_log(text):
+    return [json.loads(line) for line in text.split("\n")[:-1]]
+
+
+class Rig:
+    """A drop folder, an output folder, and settings given as `section__key` keywords."""
+
+    def __init__(self, home):
+        self.home = home
+        self.drop = home / "drop"
+        self.out = home / "out"
+        self.drop.mkdir(exist_ok=True)
+        self.settings = {}
+        self.prefix = []
+        self._daemons = []
+
+    def add(self, path, data=None, *, seed=0, mtime=None):
+        file = self.drop / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(photo(seed) if data is None else data)
+        if mtime is not None:
+            os.utime(file, (mtime, mtime))
+        return file
+
+    def environment(self, settings):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("PHOTODROP_")}
+        given = self.settings | settings
+        return inherited | {f"PHOTODROP_{key.upper()}": str(value) for key, value in given.items()}
+
+    def command(self, *arguments, program=INSTALLED, **settings):
+        return subprocess.run(
+            [*self.prefix, *program, *map(str, arguments)],
+            env=self.environment(settings),
+            cwd=self.home,
+            capture_output=True,
+            text=True,
+            timeout=600,
+            check=False,
+        )
+
+    def once(self, *, status=0, **settings):
+        """The summary of `photodrop once`, with its log lines under "log"."""
+        ran = self.command("once", self.drop, self.out, "--json", **settings)
+        assert ran.returncode == status, ran.stdout + ran.stderr
+        return json.loads(ran.stdout) | {"log": parse_log(ran.stderr)}
+
+    def start(self, *, program=HASTY, wait=True, **settings):
+        command = [*self.prefix, *program, "run", self.drop, self.out, "--listen", "127.0.0.1:0"]
+        log = self.home / f"daemon-{len(self._daemons)}.log"
+        self._daemons.append(daemon := Daemon(command, self.environment(settings), log))
+        if wait:
+            daemon.wait_for_log("started")
+        return daemon
+
+    def renditions(self):
+        return files_in(self.out)
+
+    def fresh_renditions(self, **settings):
+        with tempfile.TemporaryDirectory(dir=self.home) as scratch:
+            out, state = Path(scratch, "out"), Path(scratch, "state")
+            ran = self.command("once", self.drop, out, **settings | {"state": state})
+            assert ran.returncode in (0, 1), ran.stderr
+            assert "Traceback" not in ran.stderr
+            return files_in(out)
+
+    def wait_for_files(self, wanted):
+        wait_for(
+            lambda: set(self.renditions()) == wanted,
+            lambda: f"{set(self.renditions()) ^ wanted}\n{self._daemons[-1].log_text()}",
+        )
+
+    def close(self):
+        for daemon in self._daemons:
+            daemon.kill()
+
+
+class Daemon:
+    def __init__(self, command, environment, log):
+        self._log = log
+        with log.open("w") as stream:
+            self.process = subprocess.Popen(command, env=environment, stderr=stream)
+
+    def log_text(self):
+        return self._log.read_text()
+
+    def logged(self, event, **fields):
+        lines = [line for line in parse_log(self.log_text()) if line["event"] == event]
+        return [line for line in lines if fields.items() <= line.items()]
+
+    def wait_for_log(self, event, count=1, **fields):
+        def found():
+            has_ended = self.process.poll() is not None
+            lines = self.logged(event, **fields)[count - 1 :]
+            assert lines or not has_ended, self.log_text()
+            return lines
+
+        return wait_for(found, self.log_text)[0]
+
+    @functools.cached_property
+    def url(self):
+        return self.logged("started")[0]["metrics"].removesuffix("/metrics")
+
+    def get(self, route):
+        with _HTTP.open(self.url + route, timeout=PATIENCE) as response:
+            return response.read().decode()
+
+    def metrics(self):
+        """Values by name, without the prefix and with label values after colons."""
+        families = text_string_to_metric_families(self.get("/metrics"))
+        return {
+            ":".join(
+                [sample.name.removeprefix("photodrop_"), *sample.labels.values()]
+            ): sample.value
+            for family in families
+            for sample in family.samples
+        }
+
+    def wait_for_metrics(self, wanted):
+        def current():
+            metrics = self.metrics()
+            return {name: metrics[name] for name in wanted}
+
+        wait_for(lambda: current() == wanted, lambda: f"{current()}\n{self.log_text()}", 0.02)
+
+    def wait_until_done(self, photos):
+        self.wait_for_metrics({"photos:done": photos, "backlog": 0, "photos:gone": 0})
+
+    def decodes(self):
+        return self.metrics()["stage_duration_seconds_count:decode"]
+
+    def workers(self):
+        children = psutil.Process(self.process.pid).children()
+        return [child for child in children if is_running(child)]
+
+    def freeze_workers(self, count):
+        """Stop the idle workers, so that the jobs handed to them stay running."""
+        self.wait_for_metrics({"workers:idle": count})
+        frozen = self.workers()
+        for worker in frozen:
+            worker.suspend()
+        return frozen
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        assert self.process.wait(PATIENCE) == 0, self.log_text()
+        assert "Traceback" not in self.log_text()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,127 @@
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from photodrop.settings import SettingsError, known_keys, load_settings
+
+EXAMPLE = Path(__file__).parents[1] / "config/photodrop.toml"
+
+
+@pytest.fixture(autouse=True)
+def no_variables(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("PHOTODROP_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text="", **flags):
+        file = tmp_path / "photodrop.toml"
+        file.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_settings(file, flags)
+
+    return load
+
+
+def test_flags_beat_variables_which_beat_the_file_which_beats_the_defaults(load, monkeypatch):
+    monkeypatch.setenv("PHOTODROP_WORKERS__MAX", "6")
+    monkeypatch.setenv("PHOTODROP_WORKERS__MIN", "2")
+    text = "[workers]\nmax = 5\nmin = 1\nidle_seconds = 9"
+    workers = load(text, **{"workers.max": 7, "http.listen": None}).workers
+    assert (workers.max, workers.min, workers.idle_seconds, workers.timeout_seconds) == (
+        7,
+        2,
+        9,
+        120,
+    )
+
+
+def test_changing_one_rendition_keeps_the_others(load, monkeypatch):
+    monkeypatch.setenv("PHOTODROP_RENDITIONS__LOW__SIZE", "[800, 600]")
+    monkeypatch.setenv("PHOTODROP_RENDITIONS__HIGH__UNDERSHOOT", "2.5%")
+    renditions = load("[renditions.thumb]\nquality = 70").renditions
+    assert {name: (r.size, r.quality, r.undershoot) for name, r in renditions.items()} == {
+        "high": ((2048, 2048), 85, 0.025),
+        "low": ((800, 600), 85, 0),
+        "thumb": ((320, 320), 70, 0),
+    }
+
+
+def test_paths_are_taken_as_a_person_means_them(load, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/someone")
+    monkeypatch.chdir("/")
+    settings = load('drop = "photos/"\noutput = "~/out"', state="state")
+    assert settings.drop == tmp_path / "photos"
+    assert (settings.output, settings.state) == (Path("/home/someone/out"), Path("/state"))
+
+
+def test_a_file_saved_by_notepad_is_the_same_file(load):
+    text = EXAMPLE.read_text()
+    assert dict(load("\ufeff" + text.replace("\n", "\r\n"))) == dict(load(text))
+
+
+def test_the_example_shows_every_setting_with_its_real_default(load):
+    text = EXAMPLE.read_text()
+    assert dict(load(re.sub(r"(?m)^#(?=\w)", "", text))) == dict(load(text))
+    for key in known_keys():
+        assert re.search(rf"(?m)^(# ?)?{key.rpartition('.')[2]} = ", text), key
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("outpt = 'x'", "outpt is not a setting; did you mean output?"),
+        ("[worker]\nmax = 1", "worker is not a setting"),
+        ("[renditions.low]\nqualty = 1", "did you mean renditions.low.quality?"),
+        ("[renditions.web]\nquality = 1", "renditions.web.size is required"),
+        ("[renditions.'../up']\nsize = 1", "renditions.../up is wrong"),
+        ("[renditions.low]\nsize = [1, 2, 3]", "renditions.low.size is wrong"),
+        ("[renditions.low]\nsize = 0", "renditions.low.size is wrong"),
+        ("[renditions.low]\nundershoot = 2.5", "renditions.low.undershoot is wrong"),
+        ("[queue]\ncapacity = 'many'", "queue.capacity is wrong"),
+        ("[queue]\ncapacity = true", "queue.capacity is wrong: it should be a number"),
+        ("workers = 2", "it should be a table, written [workers]"),
+        ("[workers]\nmin = 3\nmax = 2", "workers.min (3) is above workers.max (2)"),
+        ("[workers]\nmemory_budget = 'lots'", "workers.memory_budget is wrong"),
+        ("[watch]\nsettle_seconds = nan", "watch.settle_seconds is wrong"),
+        ("[watch]\non_delete = 'trash'", "it should be 'remove' or 'keep' (it is 'trash')"),
+        ("[http]\nlisten = 8470", "http.listen is wrong: it should be HOST:PORT"),
+        ("drop = ''", "drop is wrong"),
+        ("drop = 'a'\noutput = /srv", "at line 2"),
+        ("drop = 'a'\n# café".encode("latin-1"), "not UTF-8 (at line 2)"),
+        pytest.param("#" * 2_000_000, "limit of 1 MB", id="huge"),
+    ],
+)
+def test_a_wrong_setting_is_named(load, text, message):
+    with pytest.raises(SettingsError, match=re.escape(message)):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "message"),
+    [
+        (
+            "PHOTODROP_OUTPT",
+            "x",
+            "PHOTODROP_OUTPT is not a setting; did you mean PHOTODROP_OUTPUT?",
+        ),
+        ("PHOTODROP_WORKERS_MAX", "1", "did you mean PHOTODROP_WORKERS__MAX?"),
+        ("PHOTODROP_DROP__X", "1", "PHOTODROP_DROP__X is not a setting"),
+        ("PHOTODROP_QUEUE__SIZE", "1", "queue.size is not a setting"),
+        ("PHOTODROP_WATCH__IGNORE", "*.png", "watch"),
+        ("PHOTODROP_WORKERS", "2", "workers"),
+    ],
+)
+def test_a_wrong_variable_is_named(load, monkeypatch, variable, value, message):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(SettingsError, match=re.escape(message)):
+        load()
+
+
+def test_a_token_is_never_shown(load):
+    with pytest.raises(SettingsError, match=r"http\.token") as raised:
+        load("[http]\ntoken = 123456")
+    assert "123456" not in str(raised.value)
+    assert "hunter2" not in repr(load("[http]\ntoken = 'hunter2'"))
