@@ -2,6 +2,9 @@
 
 
 def main() -> None:
+    from photodrop.cli.footprint import keep_small
+
+    keep_small()
     from photodrop.cli.app import app
 
     app(prog_name="photodrop")

@@ -6,7 +6,6 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pathspec import GitIgnoreSpec
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -23,6 +22,8 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource
 from pydantic_settings import SettingsError as SourceError
+
+from photodrop.watch.ignore import compile_patterns
 
 ENV_PREFIX = "PHOTODROP_"
 CONFIG_VARIABLE = ENV_PREFIX + "CONFIG"
@@ -76,7 +77,8 @@ def _share(value: object) -> object:
 
 
 def _patterns(patterns: list[str]) -> list[str]:
-    GitIgnoreSpec.from_lines(patterns)
+    if patterns:
+        compile_patterns(patterns)
     return patterns
 
 

@@ -59,7 +59,8 @@ class Feeder:
         self._board = board
         self._is_blind_at = is_blind_at
         self._now = asyncio.get_running_loop().time
-        self._grant = memory.usual_grant(config.memory_budget, config.max_workers)
+        shares = memory.share_out(config.memory_budget, config.max_workers)
+        self._grant = shares.usual_grant
         self._queued: dict[str, _Entry] = {}
         self._started: dict[str, _Entry] = {}  # until the ledger has ended the job
         # The most urgent handle left in the catalog, or None if the queue has them all. Nothing
@@ -70,13 +71,13 @@ class Feeder:
         self.pool: WorkerPool[str, Outcome] = WorkerPool(
             run_job,
             transform=self._make_order,
-            initializer=prepare_worker,
+            initializer=partial(prepare_worker, shares.kept_by_worker),
             min_workers=config.min_workers,
             max_workers=config.max_workers,
             capacity=config.capacity,
             idle_seconds=config.idle_seconds,
             timeout_seconds=config.timeout_seconds,
-            memory_budget=memory.share_for_jobs(config.memory_budget, config.max_workers),
+            memory_budget=shares.for_jobs,
             on_dispatch=self._on_dispatch,
             on_worker_exit=lambda ended: board.emit(WorkerEnded(ended)),
         )

@@ -19,11 +19,11 @@ from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_
 from photodrop.watch.signature import Signature, signature_of
 
 
-def prepare_worker() -> None:
+def prepare_worker(keep_bytes: int) -> None:
     from photodrop.render.pipeline import prepare_process
 
     yield_to_others()
-    prepare_process()
+    prepare_process(keep_bytes=keep_bytes)
 
 
 def run_job(order: Order) -> Outcome:

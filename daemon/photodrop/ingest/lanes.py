@@ -60,8 +60,7 @@ class Lanes:
         self.sync = Lane("sync")
         self.look = Lane("look")
         self.scan = Lane("scan")
-        self.drop_pulse = Lane("drop-pulse")
-        self.output_pulse = Lane("output-pulse")
+        self.pulse = Lane("pulse")
 
     def close(self) -> None:
         for lane in vars(self).values():

@@ -44,13 +44,16 @@ class Scanner:
         self._unreadable: dict[str, str] = {}  # folder: why
         self._locked: set[str] = set()  # those of them that cannot even be listed
 
-    def confirm_view(self) -> None:
+    def has_same_view(self) -> bool:
         """Blocks. A folder that has become readable needs new watches, so it counts as a change."""
         try:
-            is_same = self._folder.view() == self._view
+            is_same = self._folder.view() == self._view and not self._is_detached()
         except OSError:
-            is_same = False
-        if not is_same or self._is_detached() or any(map(self._folder.can_list, [*self._locked])):
+            return False
+        return is_same and not any(map(self._folder.can_list, [*self._locked]))
+
+    def confirm_view(self) -> None:
+        if not self.has_same_view():
             raise ViewChanged
 
     async def follow_hints(self, files: Sequence[str], folders: Sequence[str]) -> None:

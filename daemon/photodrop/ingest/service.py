@@ -156,7 +156,7 @@ class Ingest:
 
     async def _open_store(self) -> Store:
         await patiently(
-            self._lanes.output_pulse.run(opening.check_layout, self.config),
+            self._lanes.pulse.run(opening.check_layout, self.config),
             self.config.patience_seconds,
             lambda: report_output_hung(self.config, self.board),
         )

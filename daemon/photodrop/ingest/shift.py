@@ -12,8 +12,7 @@ from photodrop.ingest.feeder import Feeder
 from photodrop.ingest.lanes import Lanes, next_beat, patiently, race
 from photodrop.ingest.ledger import Desk, Ledger, Store
 from photodrop.ingest.opening import drop_folder
-from photodrop.ingest.scanner import ViewChanged
-from photodrop.ingest.tracker import Tracker, report_hung, report_offline
+from photodrop.ingest.tracker import Tracker, report_offline
 from photodrop.store.errors import OutputUnwritable
 from photodrop.store.records import State
 from photodrop.watch.folder import DropFolder, View
@@ -43,9 +42,7 @@ class Shift:
         for trouble in (Trouble.OUTPUT_OFFLINE, Trouble.OUTPUT_UNWRITABLE):
             self._board.report(trouble, None)
         await self._report_offline()
-        await race(
-            self._track(watch), self._feed(), self._sync(), self._check_pulse(), self._end(watch)
-        )
+        await race(self._track(watch), self._feed(), self._sync(), self._beat(), self._end(watch))
 
     async def prune(self) -> int:
         folder = await self._lanes.look.run(drop_folder, self._config)
@@ -71,8 +68,7 @@ class Shift:
             )
             self._board.report(Trouble.DROP_UNREACHABLE, None)
             self._board.emit()
-            with suppress(ViewChanged):
-                await self._tracker.run(watch=watch)
+            await self._tracker.run(watch=watch)
             self._tracker = None
             await self.desk.run(volumes.doubt_deletions)
 
@@ -84,9 +80,9 @@ class Shift:
         while True:
             try:
                 return await patiently(
-                    self._lanes.drop_pulse.run(look),
+                    self._lanes.look.run(look),
                     self._config.patience_seconds,
-                    lambda: report_hung(self._config, self._board),
+                    self._report_drop_hung,
                 )
             except OSError as error:
                 reason = f"cannot read the drop folder {self._config.drop}: {error.strerror}"
@@ -114,26 +110,44 @@ class Shift:
     def _backlog(self) -> int:
         return self._board.counts[State.PENDING]
 
-    async def _check_pulse(self) -> None:
-        def check() -> None:
-            self._store.require_in_place()
-            os.statvfs(self._config.output)  # never served from a cache, so a hung server shows
-            if not self._store.catalog.is_in_place():
-                raise CatalogMoved
-
+    async def _beat(self) -> None:
         while True:
             await next_beat(self._config.heartbeat_seconds)
-            await patiently(
-                self._lanes.output_pulse.run(check),
-                self._config.patience_seconds,
-                lambda: report_output_hung(self._config, self._board),
-            )
+            await self._check_pulse()
             self._board.report(Trouble.OUTPUT_OFFLINE, None)
             self._board.report(Trouble.NO_WORKERS, None)  # the next job shows whether it lasts
             if Trouble.OUTPUT_UNWRITABLE in self._board.troubles:
                 with suppress(OutputUnwritable):
                     await self.desk.run(_probe, self.desk.write_fault)
                     self._board.report(Trouble.OUTPUT_UNWRITABLE, None)
+
+    async def _check_pulse(self) -> None:
+        """Both folders in one call, as each call to a lane costs an idle daemon wake-ups."""
+        tracker, has_output_answered = self._tracker, False
+
+        def check() -> bool:
+            nonlocal has_output_answered
+            self._store.require_in_place()
+            os.statvfs(self._config.output)  # never served from a cache, so a hung server shows
+            if not self._store.catalog.is_in_place():
+                raise CatalogMoved
+            has_output_answered = True
+            return tracker is not None and tracker.has_same_view()
+
+        def on_slow() -> None:
+            if has_output_answered:
+                self._report_drop_hung()
+            else:
+                report_output_hung(self._config, self._board)
+
+        pulse = self._lanes.pulse.run(check)
+        has_same_view = await patiently(pulse, self._config.patience_seconds, on_slow)
+        if tracker:
+            tracker.on_pulse(has_same_view)
+
+    def _report_drop_hung(self) -> None:
+        reason = f"the drop folder {self._config.drop}, or a mount in it, is not answering"
+        self._board.report(Trouble.DROP_UNREACHABLE, reason)
 
     async def _end(self, watch: bool) -> None:
         await self._board.until(self._is_settled)

@@ -16,7 +16,7 @@ from photodrop.ingest.events import (
     TroubleChanged,
     VolumeReturned,
 )
-from photodrop.ingest.lanes import Lanes, next_beat, patiently, race
+from photodrop.ingest.lanes import Lanes, next_beat, race
 from photodrop.ingest.ledger import Desk
 from photodrop.ingest.scanner import Scanner, ViewChanged
 from photodrop.store.errors import OutputUnwritable
@@ -48,6 +48,7 @@ class Tracker:
         self._scanner = Scanner(
             folder, view, lambda: self._watcher.health.detached, desk, board, lanes
         )
+        self._is_outdated = asyncio.Event()
         self._has_hints = asyncio.Event()
         self._following = asyncio.Lock()  # no sweep comes between the two ends of a move
         self._scan_wanted = asyncio.Event()
@@ -65,22 +66,32 @@ class Tracker:
         return self._is_scanning or self._scan_wanted.is_set()
 
     async def run(self, *, watch: bool) -> None:
-        """Ends only by raising: `ViewChanged` when it is time for a new tracker."""
+        """Returns when it is time for a new tracker."""
         try:
-            with self._board.subscribed(self._on_event):
-                await race(self._scan(watch), self._follow(), self._sweep(), self._check_pulse())
+            with self._board.subscribed(self._on_event), suppress(ViewChanged):
+                await race(
+                    self._scan(watch), self._follow(), self._sweep(), self._is_outdated.wait()
+                )
         finally:
             self._lanes.scan.submit(self._watcher.stop)
 
-    def request_scan(self) -> None:
-        self._scan_wanted.set()
+    def has_same_view(self) -> bool:
+        """Blocks."""
+        return self._scanner.has_same_view()
+
+    def on_pulse(self, has_same_view: bool) -> None:
+        has_died = has_same_view and self._watcher.has_died
+        if has_died:
+            self._board.emit(EventsLost("the observer died, and a new one takes its place"))
+        if has_died or not has_same_view or Trouble.DROP_UNREACHABLE in self._board.troubles:
+            self._is_outdated.set()
 
     def _on_event(self, event: Event) -> None:
         match event:
             case VolumeReturned() | EventsLost() | TroubleChanged(Trouble.OUTPUT_UNWRITABLE, None):
-                self.request_scan()
+                self._scan_wanted.set()
             case TroubleChanged(Trouble.WATCH_REFUSED, str()):
-                self.request_scan()
+                self._scan_wanted.set()
 
     def _wake_from_thread(self, urgency: Urgency) -> None:
         delay = _AFTER_WRITE_SECONDS if urgency is Urgency.SOON else 0
@@ -163,19 +174,6 @@ class Tracker:
                     return self._config.heartbeat_seconds
             return pause
 
-    async def _check_pulse(self) -> None:
-        while True:
-            await next_beat(self._config.heartbeat_seconds)
-            await patiently(
-                self._lanes.drop_pulse.run(self._scanner.confirm_view),
-                self._config.patience_seconds,
-                lambda: report_hung(self._config, self._board),
-            )
-            if self._watcher.has_died:
-                self._board.emit(EventsLost("the observer died, and a new one takes its place"))
-            if self._watcher.has_died or Trouble.DROP_UNREACHABLE in self._board.troubles:
-                raise ViewChanged
-
     def _report_blindness(self) -> None:
         interval = self._config.blind_scan_seconds or self._config.scan_seconds
         remedy = (
@@ -195,11 +193,6 @@ class Tracker:
             if blind
             else None,
         )
-
-
-def report_hung(config: Config, board: Board) -> None:
-    reason = f"the drop folder {config.drop}, or a mount in it, is not answering"
-    board.report(Trouble.DROP_UNREACHABLE, reason)
 
 
 def report_offline(config: Config, board: Board, offline: list[str]) -> None:

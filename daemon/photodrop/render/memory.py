@@ -1,9 +1,11 @@
 """What a job costs in memory, and how a worker reuses it."""
 
 import ctypes
+import mmap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from math import isqrt
+from pathlib import Path
 from traceback import clear_frames
 
 from photodrop.render import resample
@@ -14,11 +16,12 @@ from photodrop.render.plan import RenditionSpec, Size
 
 _MB = 1 << 20
 _FIXED = 40 * _MB  # bands, tables, and the code of a decoder that is new to this process
-_RETAINED = 192 * _MB
+MOST_KEPT = 192 * _MB
 _ENCODER_BYTES_A_PIXEL = {"jpeg": 8, "webp": 40, "avif": 56}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 _glibc: ctypes.CDLL | None = None
+_resident_limit = 0
 
 
 def cost(data: bytes, steps: Mapping[RenditionSpec, Step]) -> int:
@@ -39,29 +42,28 @@ def _shrinking_cost(step: Step) -> int:
 
 
 def _encoding_cost(spec: RenditionSpec, size: Size) -> int:
-    return (_ENCODER_BYTES_A_PIXEL[spec.format] + 8 * spec.srgb + 6 * spec.progressive) * _area(
-        size
-    )
+    bytes_a_pixel = _ENCODER_BYTES_A_PIXEL[spec.format] + 8 * spec.srgb + 6 * spec.progressive
+    return bytes_a_pixel * _area(size)
 
 
 def _area(size: Size) -> int:
     return size[0] * size[1]
 
 
-def keep_freed_buffers() -> None:
+def keep_freed_buffers(up_to: int) -> None:
     """Have malloc keep picture-sized blocks: faulting fresh pages in is a large part of a job."""
-    global _glibc
+    global _glibc, _resident_limit
     libc = ctypes.CDLL(None)
     if hasattr(libc, "mallopt") and hasattr(libc, "malloc_trim"):  # musl has neither
         libc.mallopt(_M_MMAP_THRESHOLD, 32 * _MB)
-        libc.mallopt(_M_TRIM_THRESHOLD, _RETAINED)
+        libc.mallopt(_M_TRIM_THRESHOLD, min(up_to, MOST_KEPT))
         libc.mallopt(_M_ARENA_MAX, 1)  # or each decoder thread keeps a heap of its own
-        _glibc = libc
+        _glibc, _resident_limit = libc, _resident() + min(up_to, MOST_KEPT)
 
 
 @contextmanager
-def returned_if_large(job_cost: int) -> Iterator[None]:
-    """After a job that is larger than usual, hand the freed memory back to the system."""
+def returned_if_large() -> Iterator[None]:
+    """After a job that leaves more than is to be kept, hand it back to the system."""
     try:
         yield
     except BadPicture as error:
@@ -69,5 +71,9 @@ def returned_if_large(job_cost: int) -> Iterator[None]:
             clear_frames(each.__traceback__)  # they hold the half-decoded picture
         raise
     finally:
-        if _glibc and job_cost > _RETAINED:
+        if _glibc and _resident() > _resident_limit:
             _glibc.malloc_trim(0)
+
+
+def _resident() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE

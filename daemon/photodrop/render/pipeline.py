@@ -30,9 +30,12 @@ _TURNS = {
 }
 
 
-def prepare_process() -> None:
-    """Tune a process that does nothing but render. It changes process-wide settings."""
-    memory.keep_freed_buffers()
+def prepare_process(*, keep_bytes: int = memory.MOST_KEPT) -> None:
+    """Tune a process that does nothing but render. It changes process-wide settings.
+
+    Between jobs it keeps up to `keep_bytes` of freed buffers.
+    """
+    memory.keep_freed_buffers(keep_bytes)
     Image.MAX_IMAGE_PIXELS = None  # the plan has its own limit
     warnings.filterwarnings("ignore", module=r"PIL\.")
     import_module("photodrop.render.decoders.jpeg")
@@ -60,7 +63,7 @@ def render(
     cost = memory.cost(data, steps)
     if granted_bytes is not None and cost > granted_bytes:
         raise NeedsMemory(cost)
-    with memory.returned_if_large(cost):
+    with memory.returned_if_large():
         renditions = _make(photo, steps, seconds, on_progress or (lambda done, total: None))
     return Rendered(renditions, photo.size, str(photo.format), seconds)
 

@@ -1,9 +1,7 @@
 """Which names are never photos."""
 
 import re
-from collections.abc import Iterable
-
-from pathspec import GitIgnoreSpec
+from collections.abc import Callable, Iterable
 
 # What NAS systems, recycle bins and transfers in progress leave among the photos.
 _LITTER = re.compile(
@@ -18,20 +16,26 @@ def is_litter(name: str) -> bool:
     return _LITTER.fullmatch(name) is not None
 
 
+def compile_patterns(patterns: Iterable[str]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec  # most daemons have no patterns, and are spared its memory
+
+    return GitIgnoreSpec.from_lines(patterns).match_file
+
+
 class IgnoreRules:
     """Litter, the user's gitignore patterns, and folders that belong to photodrop."""
 
     def __init__(self, patterns: Iterable[str] = (), own_folders: Iterable[str] = ()) -> None:
-        self._patterns = GitIgnoreSpec.from_lines(patterns) if patterns else None
+        self._matches = compile_patterns(patterns) if patterns else None
         self._own_folders = frozenset(own_folders)
 
     def ignores(self, path: str, *, is_folder: bool = False) -> bool:
         """Judge the last name of a relative path, whose folders have already passed."""
         if is_litter(path.rpartition("/")[2]) or path in self._own_folders:
             return True
-        if self._patterns is None:
+        if self._matches is None:
             return False
-        return self._patterns.match_file(path + "/" if is_folder else path)
+        return self._matches(path + "/" if is_folder else path)
 
     def hides(self, path: str, *, is_folder: bool = False) -> bool:
         """Judge a relative path and every folder on the way to it."""
