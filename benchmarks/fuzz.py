@@ -1,6 +1,6 @@
 """The long run of the tests' fuzz: no damaged file may hang, crash or raise the unexpected.
 
-python benchmarks/fuzz.py [--cases N] [--first SEED]
+python -m benchmarks.fuzz [--cases N] [--first SEED]
 """
 
 import argparse
@@ -9,9 +9,6 @@ import os
 import sys
 import time
 import traceback
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from photodrop.render.pipeline import prepare_process
 from tests.render.fuzzing import damaged, exercise, originals

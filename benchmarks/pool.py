@@ -1,6 +1,6 @@
 """The pool beside concurrent.futures and Pebble, each driven from asyncio with warm workers.
 
-    python benchmarks/pool.py [--workers N] [--rounds N]
+    python -m benchmarks.pool [--workers N] [--rounds N]
 
 Exits 1 if a target is missed. The pools take turns within each round, so that they share any noise.
 """
