@@ -82,7 +82,8 @@ class Rig:
 
     def environment(self, settings):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PHOTODROP_")}
-        given = self.settings | settings
+        # So that a command that finds no daemon of the rig's asks no one else's.
+        given = {"http__listen": "127.0.0.1:0"} | self.settings | settings
         return inherited | {f"PHOTODROP_{key.upper()}": str(value) for key, value in given.items()}
 
     def command(self, *arguments, program=INSTALLED, **settings):

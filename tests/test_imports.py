@@ -23,5 +23,7 @@ def test_these_need_only_the_standard_library(module):
 
 
 def test_no_command_loads_pillow():
-    commands = [f"photodrop.cli.{name}" for name in ("app", "run", "once", "prune")]
+    commands = [
+        f"photodrop.cli.{name}" for name in ("app", "run", "once", "reports", "steering", "doctor")
+    ]
     assert "PIL" not in loaded_by(*commands)

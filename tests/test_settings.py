@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from photodrop.settings import SettingsError, known_keys, load_settings
+from photodrop.cli.sources import Sources
+from photodrop.settings import SettingsError, known_keys
 
 EXAMPLE = Path(__file__).parents[1] / "config/photodrop.toml"
 
@@ -20,7 +21,7 @@ def load(tmp_path):
     def load(text="", **flags):
         file = tmp_path / "photodrop.toml"
         file.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return load_settings(file, flags)
+        return Sources(file, flags).settings
 
     return load
 

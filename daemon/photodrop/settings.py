@@ -1,10 +1,9 @@
-"""The settings: flags beat `PHOTODROP_*` variables, which beat the TOML file and the defaults."""
+"""Every setting, with its default and the values that it takes."""
 
-import difflib
 import os
-import tomllib
+import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,19 +15,15 @@ from pydantic import (
     PlainValidator,
     SecretStr,
     StringConstraints,
-    ValidationError,
     model_validator,
 )
-from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource
-from pydantic_settings import SettingsError as SourceError
+from pydantic_settings import BaseSettings
 
 from photodrop.watch.ignore import compile_patterns
 
 ENV_PREFIX = "PHOTODROP_"
 CONFIG_VARIABLE = ENV_PREFIX + "CONFIG"
 
-_MAX_FILE_BYTES = 1_000_000
 _MAX_EDGE = 65_500  # a JPEG's
 
 
@@ -57,9 +52,9 @@ def _not_boolean(value: object) -> object:
     return value
 
 
-def _folder(value: object) -> Path:
+def _path(value: object) -> Path:
     if not isinstance(value, str | Path) or not value or "\0" in str(value):
-        raise ValueError("it should be the path of a folder")
+        raise ValueError("it should be a path")
     return Path(os.path.abspath(os.path.expanduser(value)))
 
 
@@ -76,16 +71,23 @@ def _share(value: object) -> object:
     return _not_boolean(value)
 
 
-def _patterns(patterns: list[str]) -> list[str]:
-    if patterns:
-        compile_patterns(patterns)
-    return patterns
+def _pattern(pattern: str) -> str:
+    compile_patterns([pattern])
+    return pattern
+
+
+def _token(token: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]{1,1000}", token.get_secret_value()):
+        raise ValueError("it should be 1 to 1000 ASCII letters, digits or signs, with no spaces")
+    return token
 
 
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Number = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False, le=1e9)]
 Bytes = Annotated[ByteSize, BeforeValidator(_not_boolean)]
-Folder = Annotated[Path, PlainValidator(_folder)]
+AbsolutePath = Annotated[Path, PlainValidator(_path)]
+Pattern = Annotated[str, AfterValidator(_pattern)]
+HostName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]+$", to_lower=True)]
 RenditionName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 
 
@@ -114,9 +116,23 @@ class Workers(Section):
 class Watch(Section):
     settle_seconds: Number = Field(5, ge=0)
     on_delete: Literal["remove", "keep"] = "remove"
-    ignore: Annotated[list[str], AfterValidator(_patterns)] = Field([])
+    ignore: list[Pattern] = Field([])
     scan_seconds: Number = Field(3600, ge=0)
     blind_scan_seconds: Number = Field(60, ge=0)
+
+
+class Rule(Section):
+    pattern: Pattern
+    priority: Literal["requested", "live", "backfill"] | None = None
+    render: bool | None = None
+
+    @model_validator(mode="after")
+    def _has_an_effect(self) -> Self:
+        if self.priority is None and self.render is None:
+            raise ValueError("a rule needs a priority, or render = false")
+        if not self.pattern.strip() or self.pattern.startswith(("!", "#")):
+            raise ValueError(f"the pattern {self.pattern!r} can match nothing")
+        return self
 
 
 class Limits(Section):
@@ -126,7 +142,9 @@ class Limits(Section):
 
 class Http(Section):
     listen: Annotated[Address, PlainValidator(parse_address)] = Address("127.0.0.1", 8470)
-    token: SecretStr | None = Field(None, min_length=1)
+    token: Annotated[SecretStr, AfterValidator(_token)] | None = None
+    token_file: AbsolutePath | None = None
+    hosts: list[HostName] = Field([])
 
 
 class Log(Section):
@@ -153,80 +171,24 @@ def _some_enabled(renditions: dict[str, Rendition]) -> dict[str, Rendition]:
 
 
 class Settings(BaseSettings, extra="forbid", env_prefix=ENV_PREFIX, env_nested_delimiter="__"):
-    drop: Folder | None = None
-    output: Folder | None = None
-    state: Folder | None = None
+    drop: AbsolutePath | None = None
+    output: AbsolutePath | None = None
+    state: AbsolutePath | None = None
     queue: Queue = Queue()
     workers: Workers = Workers()
     watch: Watch = Watch()
+    rules: list[Rule] = Field([])
     limits: Limits = Limits()
     http: Http = Http()
     log: Log = Log()
     renditions: Annotated[dict[RenditionName, Rendition], AfterValidator(_some_enabled)]
 
 
-_DEFAULT_RENDITIONS = {
+DEFAULT_RENDITIONS = {
     "high": {"size": 2048, "panorama_scale": 3},
     "low": {"size": 960, "panorama_scale": 3},
     "thumb": {"size": 320},
 }
-
-
-def load_settings(file: Path | None, flags: dict[str, Any]) -> Settings:
-    """`flags` maps dotted keys to values, with None for a flag that was not given."""
-    layers = [_read_toml(file) if file else {}, {"renditions": _DEFAULT_RENDITIONS}]
-
-    class Layered(Settings):
-        @classmethod
-        def settings_customise_sources(
-            cls, settings_cls: type[BaseSettings], *_: Any, **sources: Any
-        ) -> tuple[PydanticBaseSettingsSource, ...]:
-            lower = (InitSettingsSource(settings_cls, layer) for layer in layers)
-            return sources["init_settings"], sources["env_settings"], *lower
-
-    given: dict[str, Any] = {}
-    for key, value in flags.items():
-        if value is not None:
-            section, _, name = key.rpartition(".")
-            (given.setdefault(section, {}) if section else given)[name] = value
-    _refuse_unknown_variables()
-    try:
-        return Layered(**given)
-    except ValidationError as error:
-        raise SettingsError("\n".join(map(_explain, error.errors()))) from None
-    except SourceError as error:
-        raise SettingsError(f"a {ENV_PREFIX}* variable is not valid JSON: {error}") from None
-
-
-def _read_toml(file: Path) -> dict[str, Any]:
-    try:
-        with file.expanduser().open("rb") as stream:
-            data = stream.read(_MAX_FILE_BYTES + 1)
-        if len(data) > _MAX_FILE_BYTES:
-            raise SettingsError(f"the settings file {file} is past the limit of 1 MB")
-        values = tomllib.loads(data.decode("utf-8-sig"))
-    except OSError as error:
-        raise SettingsError(f"cannot read the settings file {file}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise SettingsError(f"{file} is not UTF-8 (at line {line}): save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f"{file} is not valid TOML: {error}") from None
-    for key in ("drop", "output", "state"):  # the file means the same from any working folder
-        if isinstance(path := values.get(key), str) and path and not path.startswith("~"):
-            values[key] = os.path.join(file.expanduser().parent, path)
-    return values
-
-
-def _refuse_unknown_variables() -> None:
-    """pydantic-settings passes over a variable whose first part it does not know."""
-    for variable in os.environ:
-        if variable.upper().startswith(ENV_PREFIX) and variable != CONFIG_VARIABLE:
-            first, nested, _ = variable[len(ENV_PREFIX) :].lower().partition("__")
-            field = Settings.model_fields.get(first)
-            if field is None or (nested and field.default is None):
-                names = [ENV_PREFIX + key.upper().replace(".", "__") for key in known_keys()]
-                raise SettingsError(f"{variable} is not a setting{_suggest(variable, names)}")
 
 
 def known_keys() -> list[str]:
@@ -236,25 +198,10 @@ def known_keys() -> list[str]:
             keys += [f"{name}.{key}" for key in type(field.default).model_fields]
         elif name == "renditions":
             keys += [
-                f"{name}.{r}.{key}" for r in _DEFAULT_RENDITIONS for key in Rendition.model_fields
+                f"{name}.{r}.{key}" for r in DEFAULT_RENDITIONS for key in Rendition.model_fields
             ]
+        elif name == "rules":
+            keys += [f"{name}.{key}" for key in Rule.model_fields]
         else:
             keys.append(name)
     return keys
-
-
-def _suggest(wrong: str, known: list[str]) -> str:
-    return "".join(f"; did you mean {key}?" for key in difflib.get_close_matches(wrong, known, 1))
-
-
-def _explain(error: ErrorDetails) -> str:
-    key = ".".join(str(part) for part in error["loc"] if part != "[key]")
-    if error["type"] == "extra_forbidden":
-        return f"{key} is not a setting{_suggest(key, known_keys())}"
-    if error["type"] == "missing":
-        return f"the setting {key} is required"
-    why = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    if error["type"] in ("model_type", "dict_type"):
-        why = f"it should be a table, written [{key}]"
-    is_shown = not isinstance(error["input"], dict) and not key.startswith("http.token")
-    return f"the setting {key} is wrong: {why}" + (f" (it is {error['input']!r})" * is_shown)

@@ -50,7 +50,7 @@ def test_at_a_limit_of_the_kernel_scans_take_over(rig, limit, at_start):
     for number in range(8):
         rig.add(f"{number}/a.jpg")
     daemon.wait_until_done(9)
-    assert (warnings(daemon), daemon.metrics()["watch_blind:watch_limit"]) == (1, 1)
+    assert (warnings(daemon), daemon.metrics()["trouble:watch_refused"]) == (1, 1)
 
 
 def test_a_fuse_mount_that_is_written_from_beneath_is_scanned(rig, mounts):
@@ -64,7 +64,7 @@ def test_a_fuse_mount_that_is_written_from_beneath_is_scanned(rig, mounts):
     (beneath / "new.jpg").unlink()
     rig.wait_for_files(all_sizes("pool/stays.jpg"))
     assert str(rig.drop / "pool") in daemon.logged("network or FUSE mount")[0]["reason"]
-    assert (warnings(daemon), daemon.metrics()["watch_blind:mount"]) == (1, 1)
+    assert (warnings(daemon), daemon.metrics()["trouble:blind_mount"]) == (1, 1)
 
 
 def test_litter_and_our_own_output_cause_no_job_and_use_no_watches(rig):

@@ -1,40 +1,54 @@
 import pytest
 from aiohttp import web
-from aiohttp.test_utils import TestClient, TestServer
+from aiohttp.test_utils import make_mocked_request
 
 from photodrop.web.access import Access
 
+OPEN = Access("127.0.0.1", None, frozenset({"proxy.example"}))
+EXPOSED = Access("0.0.0.0", None)
+LOCKED = Access("0.0.0.0", "secret", frozenset({"proxy.example"}))
 TOKEN = {"Authorization": "Bearer secret"}
 
 
-async def status(access, path, headers):
-    async def answer(_):
-        return web.Response()
-
-    app = web.Application(middlewares=[access.guard])
-    app.router.add_route("*", "/{any:.*}", answer)
-    async with TestClient(TestServer(app, host="127.0.0.1")) as client:
-        return (await client.post(path, headers=headers)).status
+def status(access, path, headers):
+    try:
+        access.check(make_mocked_request("POST", path, {"Host": "127.0.0.1:8470"} | headers))
+    except web.HTTPError as error:
+        return error.status
+    return 200
 
 
 @pytest.mark.parametrize(
-    ("host", "token", "headers", "wanted"),
+    ("access", "headers", "wanted"),
     [
-        ("127.0.0.1", None, {}, 200),
-        ("127.0.0.1", None, {"Host": "localhost:8470", "Origin": "http://localhost:8470"}, 200),
-        ("::1", None, {"Host": "[::1]:8470"}, 200),
-        ("127.0.0.1", None, {"Origin": "http://other.example"}, 403),
-        ("127.0.0.1", None, {"Origin": "null"}, 403),
-        ("127.0.0.1", None, {"Host": "other.example:8470"}, 403),
-        ("0.0.0.0", None, {}, 403),
-        ("127.0.0.1", "secret", {}, 401),
-        ("0.0.0.0", "secret", {"Authorization": "Bearer wrong"}, 401),
-        ("0.0.0.0", "secret", TOKEN | {"Host": "nas.example:8470"}, 200),
-        ("0.0.0.0", "secret", TOKEN | {"Origin": "http://other.example"}, 403),
+        (OPEN, {}, 200),
+        (OPEN, {"Host": "localhost:8470", "Origin": "http://localhost:8470"}, 200),
+        (OPEN, {"Host": "[::1]:8470"}, 200),
+        (OPEN, {"Host": "[::1]"}, 200),
+        (OPEN, {"Host": "Proxy.example"}, 200),
+        (OPEN, {"Origin": "https://proxy.example"}, 200),
+        (OPEN, {"Origin": "http://other.example"}, 403),
+        (OPEN, {"Origin": "http://127.0.0.1:3000"}, 403),
+        (OPEN, {"Origin": "null"}, 403),
+        (OPEN, {"Sec-Fetch-Site": "cross-site"}, 403),
+        (OPEN, {"Sec-Fetch-Site": "same-site"}, 403),
+        (OPEN, {"Host": "other.example:8470"}, 403),
+        (OPEN, {"Host": "127.0.0.1.other.example"}, 403),
+        (OPEN, {"Host": "nas.local"}, 403),
+        (EXPOSED, {}, 403),
+        (LOCKED, {}, 401),
+        (LOCKED, {"Authorization": "Bearer wrong"}, 401),
+        (LOCKED, {"Authorization": "Bearer é"}, 401),
+        (LOCKED, {"Authorization": "Basic secret"}, 401),
+        (LOCKED, TOKEN | {"Host": "192.0.2.1:8470"}, 200),
+        (LOCKED, TOKEN | {"Host": "nas:8470"}, 200),
+        (LOCKED, TOKEN | {"Host": "nas.local:8470"}, 200),
+        (LOCKED, TOKEN | {"Host": "proxy.example"}, 200),
+        (LOCKED, TOKEN | {"Host": "other.example"}, 403),
+        (LOCKED, TOKEN | {"Origin": "http://other.example"}, 403),
     ],
 )
-async def test_only_metrics_and_health_are_open_to_all(host, token, headers, wanted):
-    access = Access(host, token)
-    assert await status(access, "/api/prune", headers) == wanted
-    assert await status(access, "/metrics", headers) == 200
-    assert await status(access, "/healthz", headers) == 200
+def test_only_metrics_and_health_are_open_to_all(access, headers, wanted):
+    assert status(access, "/api/prune", headers) == wanted
+    assert status(access, "/metrics", headers) == 200
+    assert status(access, "/healthz", headers) == 200

@@ -3,29 +3,50 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from photodrop import __version__
+from photodrop.cli.sources import Sources
 from photodrop.cli.text import printable
 from photodrop.cli.wiring import Stopped, make_config
 from photodrop.ingest import opening
 from photodrop.ingest.service import Unavailable
-from photodrop.settings import CONFIG_VARIABLE, SettingsError, load_settings
+from photodrop.settings import CONFIG_VARIABLE, SettingsError
 from photodrop.store.errors import Refused
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+if TYPE_CHECKING:
+    from photodrop.cli.targets import Catalog, Daemon
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    epilog="Example: photodrop run ~/Pictures ~/renditions, and from another shell, "
+    "photodrop status --watch",
+)
 
 Drop = Annotated[
     str | None, typer.Argument(metavar="[DROP]", help="The folder that photos are dropped into.")
 ]
 Out = Annotated[str | None, typer.Argument(metavar="[OUT]", help="The folder for the renditions.")]
+_PATHS_HELP = "Photos or folders in the drop folder: absolute, or relative to where you are."
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help=_PATHS_HELP, readable=False)]
+SomePaths = Annotated[
+    list[Path] | None, typer.Argument(metavar="[PATH]...", help=_PATHS_HELP, readable=False)
+]
 ConfigFile = Annotated[
     Path | None,
-    typer.Option("--config", metavar="FILE", envvar=CONFIG_VARIABLE, help="A TOML settings file."),
+    typer.Option(
+        "--config",
+        metavar="FILE",
+        envvar=CONFIG_VARIABLE,
+        help="A TOML settings file.",
+        readable=False,
+    ),
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="The most workers at a time.")]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="The daemon's address.")]
@@ -62,7 +83,7 @@ def run(
 
     flags = {"drop": drop, "output": out, "workers.max": workers, "http.listen": listen}
     with _plain_errors():
-        run_daemon(load_settings(config, flags))
+        run_daemon(partial(Sources, config, flags))
 
 
 @app.command(epilog="Example: photodrop once ~/Pictures ~/renditions --workers 2")
@@ -78,7 +99,102 @@ def once(
 
     flags = {"drop": drop, "output": out, "workers.max": workers}
     with _plain_errors():
-        raise typer.Exit(run_once(load_settings(config, flags), as_json=as_json))
+        raise typer.Exit(run_once(Sources(config, flags).settings, as_json=as_json))
+
+
+@app.command(epilog="Example: photodrop status --watch")
+def status(
+    config: ConfigFile = None,
+    listen: Listen = None,
+    output: Output = None,
+    as_json: Json = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Report every second.")] = False,
+) -> None:
+    """Show the backlog, the rate, the time left and any warnings."""
+    from photodrop.cli.reports import show_status, watch_status
+
+    with _plain_errors():
+        if watch:
+            with suppress(KeyboardInterrupt):
+                watch_status(partial(_target, config, listen, output), as_json=as_json)
+        else:
+            show_status(_target(config, listen, output).status(), as_json=as_json)
+
+
+@app.command(epilog="Example: photodrop failed --config /etc/photodrop.toml")
+def failed(
+    config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
+) -> None:
+    """List the failed and incomplete photos, each with its reason and what to do."""
+    from photodrop.cli.reports import show_failed
+
+    with _plain_errors():
+        show_failed(_target(config, listen, output), as_json=as_json)
+
+
+@app.command(epilog="Example: photodrop prioritize /srv/photos/drop/wedding")
+def prioritize(
+    paths: Paths,
+    config: ConfigFile = None,
+    listen: Listen = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Render these waiting photos before the others."""
+    from photodrop.cli.steering import steer
+
+    with _plain_errors():
+        steer(_target(config, listen, output), "prioritize", paths, as_json=as_json)
+
+
+@app.command(epilog="Example: photodrop cancel scans/ IMG_1.JPG")
+def cancel(
+    paths: Paths,
+    config: ConfigFile = None,
+    listen: Listen = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Take these photos off the backlog, until they change or are retried."""
+    from photodrop.cli.steering import steer
+
+    with _plain_errors():
+        steer(_target(config, listen, output), "cancel", paths, as_json=as_json)
+
+
+@app.command(epilog="Example: photodrop retry scans/")
+def retry(
+    paths: SomePaths = None,
+    config: ConfigFile = None,
+    listen: Listen = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Try these failed, incomplete or cancelled photos again; with no PATH, all failed ones."""
+    from photodrop.cli.steering import steer
+
+    with _plain_errors():
+        steer(_target(config, listen, output), "retry", paths or [], as_json=as_json)
+
+
+@app.command(epilog="Example: photodrop pause")
+def pause(
+    config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
+) -> None:
+    """Start no more jobs until resume, even after a restart. New photos join the backlog."""
+    with _plain_errors():
+        _target(config, listen, output).pause(True)
+    print(json.dumps({"paused": True}) if as_json else "paused")
+
+
+@app.command(epilog="Example: photodrop resume")
+def resume(
+    config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
+) -> None:
+    """End a pause."""
+    with _plain_errors():
+        _target(config, listen, output).pause(False)
+    print(json.dumps({"paused": False}) if as_json else "resumed")
 
 
 @app.command(epilog="Example: photodrop prune --output /srv/photos/renditions")
@@ -86,11 +202,8 @@ def prune(
     config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
 ) -> None:
     """Confirm that the missing photos were deleted, and remove their renditions."""
-    from photodrop.cli.prune import prune
-
     with _plain_errors():
-        settings = load_settings(config, {"output": output, "http.listen": listen})
-        pruned = prune(settings, ask_daemon=listen is not None)
+        pruned = _target(config, listen, output).prune()
     print(json.dumps({"pruned": pruned}) if as_json else f"{pruned} pruned")
 
 
@@ -98,9 +211,51 @@ def prune(
 def relink(drop: Drop = None, out: Out = None, config: ConfigFile = None) -> None:
     """Tell OUT that its photos are now in DROP. Nothing is rendered again or deleted."""
     with _plain_errors():
-        folders = make_config(load_settings(config, {"drop": drop, "output": out}))
+        folders = make_config(Sources(config, {"drop": drop, "output": out}).settings)
         opening.relink(folders)
     print(printable(f"{folders.output} now belongs to {folders.drop}"))
+
+
+@app.command("config", epilog="Example: photodrop config --config /etc/photodrop.toml")
+def show_settings(
+    config: ConfigFile = None,
+    listen: Listen = None,
+    output: Output = None,
+    as_json: Json = False,
+    check: Annotated[bool, typer.Option("--check", help="Only say what is wrong.")] = False,
+) -> None:
+    """Show each setting's value and where it came from: the given ones, or else the daemon's."""
+    from photodrop.cli.reports import settings_in_effect, show_config
+
+    with _plain_errors():
+        sources = Sources(config, {"output": output, "http.listen": listen})
+        if check:
+            make_config(sources.settings)
+        else:
+            show_config(settings_in_effect(sources, has_address=bool(listen)), as_json=as_json)
+
+
+@app.command(epilog="Example: sudo -u photodrop photodrop doctor --config /etc/photodrop.toml")
+def doctor(
+    drop: Drop = None,
+    out: Out = None,
+    config: ConfigFile = None,
+    listen: Listen = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Check the settings, the folders and the codecs, and say how to fix each fault."""
+    from photodrop.cli.doctor import run_doctor
+
+    flags = {"drop": drop, "output": out or output, "http.listen": listen}
+    raise typer.Exit(run_doctor(partial(Sources, config, flags), as_json=as_json))
+
+
+def _target(config: Path | None, listen: str | None, output: str | None) -> "Daemon | Catalog":
+    from photodrop.cli.targets import find_target
+
+    settings = Sources(config, {"output": output, "http.listen": listen}).settings
+    return find_target(settings, has_address=listen is not None)
 
 
 @contextmanager

@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from pydantic import ByteSize
-
-from photodrop.cli.text import printable
+from photodrop.cli.text import printable, size_of
 from photodrop.cli.wiring import make_config, with_ingest
 from photodrop.ingest.board import Board
 from photodrop.ingest.events import Event, JobEnded, RenditionsRemoved, Result
@@ -77,10 +75,7 @@ def _print_summary(
         print(f"and {unlisted} more")
     always = ("done", "unchanged", "failed")
     parts = [f"{count} {name}" for name, count in counts.items() if count or name in always]
-    size_in, size_out = (
-        ByteSize(totals[key]).human_readable(decimal=True, separator=" ")
-        for key in ("bytes_in", "bytes_out")
-    )
+    size_in, size_out = size_of(totals["bytes_in"]), size_of(totals["bytes_out"])
     print(f"{', '.join(parts)}; {size_in} in, {size_out} out; {seconds:.1f} s")
 
 

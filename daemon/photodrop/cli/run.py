@@ -2,46 +2,67 @@
 
 import asyncio
 import os
+import signal
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-
-from aiohttp import web
+from dataclasses import replace
 
 from photodrop import __version__
 from photodrop.cli.address import leave_address
-from photodrop.cli.wiring import Stopped, make_config, with_ingest
+from photodrop.cli.effective import Effective, effective
+from photodrop.cli.sources import Sources
+from photodrop.cli.wiring import Stopped, make_config, token_of, with_ingest
+from photodrop.ingest.config import Config
+from photodrop.ingest.lanes import Lane, race
 from photodrop.ingest.service import Ingest
 from photodrop.settings import Address, Settings, SettingsError
-from photodrop.telemetry.logs import log
+from photodrop.telemetry import systemd
+from photodrop.telemetry.logs import configure_logging, log
 from photodrop.telemetry.metrics import Metrics
 from photodrop.web.access import Access
 from photodrop.web.routes import make_app
+from photodrop.web.server import Server
+
+_NEED_A_RESTART = ("drop", "output", "state", "http.listen")
 
 
-def run_daemon(settings: Settings) -> None:
+def run_daemon(load: Callable[[], Sources]) -> None:
+    sources = load()
     with suppress(Stopped):
-        with_ingest(settings, make_config(settings), partial(_serve, settings))
+        config = make_config(sources.settings)
+        with_ingest(sources.settings, config, lambda ingest: _Daemon(load, sources, ingest).run())
     log.info("stopped")
 
 
-async def _serve(settings: Settings, ingest: Ingest) -> None:
-    config, listen, token = ingest.config, settings.http.listen, settings.http.token
-    metrics = Metrics(ingest.status)
-    ingest.board.subscribe(metrics.on_event)
-    access = Access(listen.host, token.get_secret_value() if token else None)
-    app = make_app(ingest, metrics.registry, access)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+class _Daemon:
+    def __init__(self, load: Callable[[], Sources], sources: Sources, ingest: Ingest) -> None:
+        self._load = load
+        self._ingest = ingest
+        self._listen = sources.settings.http.listen
+        self._effective = effective(sources)
+        self._access = self._access_by(sources.settings)
+        self._metrics = Metrics(ingest.status)
+        ingest.board.subscribe(self._metrics.on_event)
+        self._server = Server(
+            make_app(ingest, self._metrics.registry, lambda: self._access, lambda: self._effective)
+        )
 
-    async def start_listening() -> None:
+    async def run(self) -> None:
         try:
-            await web.TCPSite(runner, *listen).start()
+            await race(self._ingest.run(self._serve), self._reload_on_request())
+        finally:
+            await asyncio.shield(self._server.close())
+
+    async def _serve(self) -> None:
+        config, listen = self._ingest.config, self._listen
+        try:
+            address = Address(listen.host, await self._server.listen(*listen))
         except OSError as error:
             code = error.errno or 0
             why = os.strerror(code) if code > 0 else error.strerror  # below 0 are name lookups
             raise SettingsError(
                 f"cannot listen on {listen}: {why}; choose another with --listen or http.listen"
             ) from None
-        address = Address(listen.host, runner.addresses[0][1])
         leave_address(config.state, address)
         log.info(
             "started",
@@ -51,11 +72,50 @@ async def _serve(settings: Settings, ingest: Ingest) -> None:
             workers=config.max_workers,
             metrics=f"http://{address}/metrics",
         )
-        if access.is_public_only:
-            log.warning("only /metrics and /healthz are served off loopback without http.token")
+        self._warn_if_public_only()
+        await systemd.report(self._ingest.board, config.heartbeat_seconds)
 
-    await runner.setup()
-    try:
-        await ingest.run(start_listening)
-    finally:
-        await asyncio.shield(runner.cleanup())
+    async def _reload_on_request(self) -> None:
+        requested = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, requested.set)
+        while await requested.wait():
+            requested.clear()
+            try:
+                with Lane("reload") as lane:  # the file may be on a hung mount
+                    settings, config, listed = await lane.run(self._read_settings)
+            except SettingsError as error:
+                self._metrics.reloads.labels("refused").inc()
+                log.error("settings refused; the old ones stay", reason=str(error))
+            else:
+                self._apply(settings, config, listed)
+
+    def _read_settings(self) -> tuple[Settings, Config, Effective]:
+        sources = self._load()
+        return sources.settings, make_config(sources.settings), effective(sources)
+
+    def _apply(self, settings: Settings, config: Config, listed: Effective) -> None:
+        before, running = self._effective, self._ingest.config
+        values = [{key: each["value"] for key, each in side.items()} for side in (before, listed)]
+        changed = [key for key in before | listed if values[0].get(key) != values[1].get(key)]
+        access = self._access_by(settings)
+        if access.token != self._access.token and "http.token" not in changed:  # both are masked
+            changed.append("http.token")
+
+        self._effective = listed | {key: before[key] for key in _NEED_A_RESTART}
+        self._access = access
+        configure_logging(settings.log.level)
+        self._ingest.reconfigure(
+            replace(config, drop=running.drop, output=running.output, state=running.state)
+        )
+        self._metrics.reloads.labels("applied").inc()
+        if waiting := [key for key in changed if key in _NEED_A_RESTART]:
+            log.warning("these settings need a restart to take effect", settings=waiting)
+        log.info("settings reloaded", changed=[key for key in changed if key not in waiting])
+        self._warn_if_public_only()
+
+    def _access_by(self, settings: Settings) -> Access:
+        return Access(self._listen.host, token_of(settings), frozenset(settings.http.hosts))
+
+    def _warn_if_public_only(self) -> None:
+        if self._access.is_public_only:
+            log.warning("only /metrics and /healthz are served off loopback without http.token")

@@ -1,5 +1,12 @@
-"""Keeps a file name from acting on the terminal that shows it."""
+"""Puts values into words for a terminal."""
+
+from pydantic import ByteSize
 
 
 def printable(text: str) -> str:
+    """Keeps a file name from acting on the terminal that shows it."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def size_of(byte_count: int) -> str:
+    return ByteSize(byte_count).human_readable(decimal=True, separator=" ")

@@ -4,19 +4,20 @@ import asyncio
 import signal
 from collections.abc import Awaitable, Callable
 from contextlib import closing
+from pathlib import Path
 from typing import TypeVar
 
 from photodrop.ingest import memory
 from photodrop.ingest.config import Config
+from photodrop.ingest.rules import Rule
 from photodrop.ingest.service import Ingest
 from photodrop.pool.resources import usable_cores, usable_memory
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.settings import Settings, SettingsError
+from photodrop.store.records import Priority
 from photodrop.telemetry.logs import configure_logging, log_event
 
 Value = TypeVar("Value")
-
-DEFAULT_STATE = ".photodrop"
 
 
 class Stopped(Exception):
@@ -29,12 +30,27 @@ def default_workers(cores: int, memory_budget: int) -> int:
     return min(max(min(cores, 2), cores * 3 // 4), memory.workers_that_fit(memory_budget))
 
 
+def state_folder(settings: Settings, output: Path) -> Path:
+    return settings.state or output / ".photodrop"
+
+
+def token_of(settings: Settings) -> str | None:
+    return settings.http.token.get_secret_value() if settings.http.token else None
+
+
+def worker_limits(settings: Settings) -> tuple[int, int]:
+    """The most workers, and the memory budget."""
+    workers = settings.workers
+    budget = int(workers.memory_budget or usable_memory() // 2)
+    return workers.max or max(workers.min, default_workers(usable_cores(), budget)), budget
+
+
 def make_config(settings: Settings) -> Config:
     if settings.drop is None or settings.output is None:
         key, argument = ("drop", "DROP and OUT") if settings.drop is None else ("output", "OUT")
         raise SettingsError(f"the setting {key} is required: give {argument}, or a --config file")
     workers, watch = settings.workers, settings.watch
-    budget = int(workers.memory_budget or usable_memory() // 2)
+    max_workers, budget = worker_limits(settings)
     renditions = tuple(
         RenditionSpec(name, each.size, **each.model_dump(exclude={"enabled", "size"}))
         for name, each in sorted(settings.renditions.items())
@@ -43,18 +59,22 @@ def make_config(settings: Settings) -> Config:
     return Config(
         drop=settings.drop,
         output=settings.output,
-        state=settings.state or settings.output / DEFAULT_STATE,
+        state=state_folder(settings, settings.output),
         plan=Plan(renditions, settings.limits.max_megapixels),
         max_file_size=int(settings.limits.max_file_size),
         capacity=settings.queue.capacity,
         min_workers=workers.min,
-        max_workers=workers.max or max(workers.min, default_workers(usable_cores(), budget)),
+        max_workers=max_workers,
         idle_seconds=workers.idle_seconds,
         timeout_seconds=workers.timeout_seconds,
         memory_budget=budget,
         settle_seconds=watch.settle_seconds,
         keep_on_delete=watch.on_delete == "keep",
         ignore=tuple(watch.ignore),
+        rules=tuple(
+            Rule(rule.pattern, rule.priority and Priority[rule.priority.upper()], rule.render)
+            for rule in settings.rules
+        ),
         scan_seconds=watch.scan_seconds,
         blind_scan_seconds=watch.blind_scan_seconds,
     )

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from photodrop.ingest.events import (
     HALTING,
@@ -18,10 +19,18 @@ from photodrop.store.records import State
 Subscriber = Callable[[Event], None]
 
 
+class Space(NamedTuple):
+    """Of the output's filesystem, in bytes."""
+
+    free: int = 0
+    size: int = 0
+
+
 class Board:
     def __init__(self) -> None:
         self.counts: Counter[State] = Counter()
         self.troubles: dict[Trouble, str] = {}
+        self.space = Space()
         self._subscribers: list[Subscriber] = []
         self._changed = asyncio.Event()
 

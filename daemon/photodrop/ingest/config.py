@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from photodrop.ingest.rules import Rule
 from photodrop.render.plan import Plan
 
 
@@ -22,6 +23,7 @@ class Config:
     settle_seconds: float
     keep_on_delete: bool
     ignore: tuple[str, ...]
+    rules: tuple[Rule, ...]
     scan_seconds: float  # 0 for never
     blind_scan_seconds: float  # where events are known not to come; 0 for never
     heartbeat_seconds: float = 10

@@ -128,10 +128,11 @@ class Trouble(Enum):
     UNREADABLE_FOLDERS = auto()
     WATCH_REFUSED = auto()
     BLIND_MOUNT = auto()
+    PAUSED = auto()  # by a person
 
 
 OFFLINE = frozenset({Trouble.DROP_UNREACHABLE, Trouble.DROP_EMPTIED, Trouble.OUTPUT_OFFLINE})
-PAUSING = frozenset({Trouble.OUTPUT_UNWRITABLE, Trouble.NO_WORKERS})
+PAUSING = frozenset({Trouble.OUTPUT_UNWRITABLE, Trouble.NO_WORKERS, Trouble.PAUSED})
 HALTING = PAUSING | {Trouble.DROP_UNREACHABLE, Trouble.OUTPUT_OFFLINE}
 BLINDING = frozenset({Trouble.WATCH_REFUSED, Trouble.BLIND_MOUNT})
 

@@ -11,6 +11,7 @@ from photodrop.ingest import memory, outcomes
 from photodrop.ingest.board import Board
 from photodrop.ingest.config import Config
 from photodrop.ingest.events import (
+    HALTING,
     BacklogRead,
     Event,
     Handle,
@@ -38,7 +39,7 @@ from photodrop.pool import (
     WorkerPool,
 )
 from photodrop.store.errors import OutputUnwritable
-from photodrop.store.records import Priority
+from photodrop.store.records import Priority, State
 
 _EVERYTHING: tuple[float, ...] = ()  # sorts before any urgency
 
@@ -66,6 +67,7 @@ class Feeder:
         # The most urgent handle left in the catalog, or None if the queue has them all. Nothing
         # from there on is queued, as it would overtake that handle.
         self._left_from: tuple[float, ...] | None = _EVERYTHING
+        self._is_draining = False
         self._outcomes: asyncio.Queue[tuple[_Entry, Outcome]] = asyncio.Queue()
         self._has_new_due_time = asyncio.Event()
         self.pool: WorkerPool[str, Outcome] = WorkerPool(
@@ -87,6 +89,12 @@ class Feeder:
             with self._board.subscribed(self._on_event):
                 await race(self._refill(), self._record(), self._wake())
 
+    async def drain(self) -> None:
+        """Start no more jobs, and wait for those that are running."""
+        self._is_draining = True
+        self._empty_queue()
+        await self._board.until(lambda: not self._started)
+
     def depths(self) -> Counter[Priority]:
         return Counter(entry.handle.photo.priority for entry in self._queued.values())
 
@@ -94,27 +102,39 @@ class Feeder:
     def is_busy(self) -> bool:
         return bool(self._queued or self._started)
 
+    @property
+    def _is_stopped(self) -> bool:
+        return self._is_draining or self._board.is_halted
+
     def _on_event(self, event: Event) -> None:
         match event:
             case Ready(handle):
                 self._offer(handle)
-            case BacklogRead(handles, has_more) if not self._board.is_halted:
+            case BacklogRead(handles, has_more) if not self._is_stopped:
                 self._left_from = None
                 for handle in handles:
                     self._offer(handle)
                 if has_more:
                     self._leave(handles[-1])
-            case PhotoChanged(_, after) if after and after.absence:
+            case PhotoChanged(_, after) if after and (
+                after.absence or after.state is State.CANCELLED
+            ):
                 if self._withdraw(after.path):
                     self._board.emit(JobEnded(after.path, Result.CANCELLED))
             case PhotoChanged(_, after) if after and after.due is not None:
                 self._has_new_due_time.set()
             case JobEnded(path):
                 self._started.pop(path, None)
-            case TroubleChanged() if self._board.is_halted:
-                self._left_from = _EVERYTHING
-                for path in [*self._queued, *self._started]:
-                    self._withdraw(path)
+            case TroubleChanged(trouble, str()) if trouble in HALTING:
+                self._empty_queue()
+                if trouble is not Trouble.PAUSED:  # the running jobs could not end well
+                    for path in [*self._started]:
+                        self._withdraw(path)
+
+    def _empty_queue(self) -> None:
+        self._left_from = _EVERYTHING
+        for path in [*self._queued]:
+            self._withdraw(path)
 
     def _offer(self, handle: Handle) -> None:
         path = handle.photo.path
@@ -198,7 +218,7 @@ class Feeder:
 
     def _wants_refill(self) -> bool:
         has_room = len(self._queued) <= self._config.capacity // 2
-        return has_room and self._left_from is not None and not self._board.is_halted
+        return has_room and self._left_from is not None and not self._is_stopped
 
     async def _refill(self) -> None:
         while True:

@@ -26,6 +26,12 @@ def prepare_worker(keep_bytes: int) -> None:
     prepare_process(keep_bytes=keep_bytes)
 
 
+def self_test(name: str, *arguments: object) -> object:
+    from photodrop.render import selftest
+
+    return getattr(selftest, name)(*arguments)
+
+
 def run_job(order: Order) -> Outcome:
     started = time.perf_counter()
     outcome, data = read(order)

@@ -61,6 +61,7 @@ class Lanes:
         self.look = Lane("look")
         self.scan = Lane("scan")
         self.pulse = Lane("pulse")
+        self.listing = Lane("listing")
 
     def close(self) -> None:
         for lane in vars(self).values():

@@ -24,11 +24,12 @@ from photodrop.ingest.events import (
     Trouble,
 )
 from photodrop.ingest.lanes import Lane
+from photodrop.ingest.rules import Rules, turned_off
 from photodrop.store.catalog import Catalog
 from photodrop.store.errors import OutputOffline, OutputUnwritable
 from photodrop.store.marker import Marker
 from photodrop.store.output import OutputFolder
-from photodrop.store.records import Photo
+from photodrop.store.records import Photo, State
 from photodrop.watch.signature import Signature
 
 Arguments = TypeVarTuple("Arguments")
@@ -79,6 +80,7 @@ class Ledger:
         self.output = store.output
         self.now = clock
         self.recipes = {spec.name: config.plan.recipe(spec.name) for spec in config.plan.renditions}
+        self.rules = Rules(config.rules)
         self.unsynced: list[Published] = []
         self._deliver = deliver
         self._events: list[Event] = []
@@ -106,6 +108,8 @@ class Ledger:
         self._events.append(event)
 
     def save(self, before: Photo | None, after: Photo) -> Photo:
+        if after.state is State.PENDING and self.rules.is_off(after.path):
+            after = turned_off(after)
         if after != before:
             after = self.catalog.put(after)
             self.emit(PhotoChanged(before, after))

@@ -12,7 +12,7 @@ from photodrop.ingest.ledger import Store
 from photodrop.store import schema
 from photodrop.store.catalog import CATALOG_NAME, Catalog
 from photodrop.store.errors import OutputOffline, OutputUnwritable, Refused
-from photodrop.store.marker import MARKER_NAME, Marker
+from photodrop.store.marker import MARKER_NAME, Marker, drop_folder_of
 from photodrop.store.output import OutputFolder
 from photodrop.watch.folder import DropFolder
 from photodrop.watch.ignore import IgnoreRules
@@ -37,6 +37,19 @@ def check_layout(config: Config) -> None:
         raise Refused("the setting state names the drop folder; give the catalog its own folder")
 
 
+def check_ownership(config: Config) -> None:
+    """Raise what `open_store` would about whose the output is, with no lock and no write."""
+    try:
+        _require_own_drop(config, drop_folder_of(config.output))
+    except FileNotFoundError as error:
+        if os.path.exists(config.state / CATALOG_NAME):
+            raise _unknown_output(config, error) from None
+        with suppress(OSError):
+            _require_empty(config)
+    except OSError:
+        return
+
+
 def drop_folder(config: Config) -> DropFolder:
     drop = config.drop.resolve()
     ours = (config.output.resolve(), config.state.resolve())
@@ -55,7 +68,7 @@ def open_store(config: Config, known_id: str = "", *, is_damaged: bool = False) 
             marker = _take_marker(config, is_known)
             undo.callback(marker.close)
             _require_id(config, marker, known_id)
-            _require_own_drop(config, marker)
+            _require_own_drop(config, marker.drop)
             if not marker.id and not is_known:
                 marker.write(uuid.uuid4().hex, config.drop)
             output = OutputFolder(config.output)
@@ -135,16 +148,20 @@ def _take_marker(config: Config, is_known: bool) -> Marker:
         return Marker(config.output)
     except OSError as error:
         if is_known:
-            raise OutputOffline(
-                f"the output folder {config.output} is not the one that the catalog knows "
-                f"({MARKER_NAME}: {error.strerror}); mount it again or, to use it as it is now, "
-                "run photodrop relink"
-            ) from None
+            raise _unknown_output(config, error) from None
         if not isinstance(error, FileNotFoundError):
             message = f"cannot use the output folder {config.output}: {error.strerror}"
             raise Refused(message) from None
     _prepare_output(config)
     return Marker(config.output, create=True)
+
+
+def _unknown_output(config: Config, error: OSError) -> OutputOffline:
+    return OutputOffline(
+        f"the output folder {config.output} is not the one that the catalog knows "
+        f"({MARKER_NAME}: {error.strerror}); mount it again or, to use it as it is now, "
+        "run photodrop relink"
+    )
 
 
 def _prepare_output(config: Config, allowed: Collection[str] = ()) -> None:
@@ -155,6 +172,10 @@ def _prepare_output(config: Config, allowed: Collection[str] = ()) -> None:
             "its parent does not exist" if isinstance(error, FileNotFoundError) else error.strerror
         )
         raise Refused(f"cannot create the output folder {config.output}: {why}") from None
+    _require_empty(config, allowed)
+
+
+def _require_empty(config: Config, allowed: Collection[str] = ()) -> None:
     if foreign := _first_foreign_name(config, allowed):
         raise Refused(
             f"the output folder {config.output} holds files that photodrop did not put there, "
@@ -180,9 +201,9 @@ def _require_id(config: Config, marker: Marker, expected: str) -> None:
         )
 
 
-def _require_own_drop(config: Config, marker: Marker) -> None:
-    owner = Path(marker.drop)
-    if marker.id and owner != config.drop and not _is_same(owner, config.drop):
+def _require_own_drop(config: Config, marked_drop: str) -> None:
+    owner = Path(marked_drop)
+    if marked_drop and owner != config.drop and not _is_same(owner, config.drop):
         raise Refused(
             f"the output folder {config.output} belongs to the drop folder {owner}. If those "
             f"same photos are now at {config.drop}, run photodrop relink with the same folders "

@@ -39,6 +39,7 @@ def as_changed(ledger: Ledger, photo: Photo, signature: Signature) -> Photo:
 
 def as_pending(ledger: Ledger, photo: Photo, priority: Priority) -> Photo:
     """The row for a photo that needs a job. One that is waiting already loses no urgency."""
+    priority = ledger.rules.priority(photo.path) or priority
     if photo.state is State.PENDING:
         priority = min(priority, photo.priority)
     return photo._replace(

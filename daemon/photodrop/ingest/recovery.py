@@ -1,4 +1,4 @@
-"""What start-up does about the run before it, and about a catalog that had to be rebuilt."""
+"""What start-up does about the run before it, about new rules and about a rebuilt catalog."""
 
 import itertools
 import os
@@ -6,15 +6,19 @@ from collections.abc import Iterator
 
 from photodrop import __version__
 from photodrop.ingest import renditions
-from photodrop.ingest.events import CatalogRebuilding, StrayFound
+from photodrop.ingest.events import CatalogRebuilding, RenditionsRemoved, StrayFound
 from photodrop.ingest.ledger import BATCH, Desk, Ledger
 from photodrop.ingest.opening import REBUILD_NOTE
 from photodrop.ingest.outcomes import MAX_ATTEMPTS
+from photodrop.ingest.reconcile import as_pending
+from photodrop.ingest.rules import TURNED_OFF, turned_off
 from photodrop.render.plan import installed_extras
 from photodrop.store.output import TEMPORARY_NAME
+from photodrop.store.records import Priority, State
 from photodrop.watch.ignore import is_litter
 
 _ABILITIES_NOTE = "abilities"
+_RULES_NOTE = "rules"
 
 
 def recover(ledger: Ledger) -> None:
@@ -33,6 +37,34 @@ def recover(ledger: Ledger) -> None:
     if catalog.note(_ABILITIES_NOTE) != abilities:
         catalog.wake_refused(ledger.now(), MAX_ATTEMPTS)
         catalog.put_note(_ABILITIES_NOTE, abilities)
+
+
+async def apply_new_rules(desk: Desk) -> None:
+    """Put every known photo through the folder rules, if those have changed."""
+    rules = repr(desk.ledger.config.rules) if desk.ledger.config.rules else ""
+    if await desk.run(lambda ledger: ledger.catalog.note(_RULES_NOTE)) != rules:
+        await desk.run(lambda ledger: ledger.catalog.put_note(_RULES_NOTE, "changing"))
+        last_id = 0
+        while last_id := await desk.run(_apply_rules_after, last_id):
+            pass
+        await desk.run(lambda ledger: ledger.catalog.put_note(_RULES_NOTE, rules))
+
+
+def _apply_rules_after(ledger: Ledger, photo_id: int) -> int:
+    photos = ledger.catalog.photos_after(photo_id, BATCH)
+    off = [photo for photo in photos if ledger.rules.is_off(photo.path)]
+    renditions.remove(ledger, [claim for photo in off for claim in ledger.catalog.claims(photo)])
+    for photo in photos:
+        if photo in off:
+            ledger.save(photo, turned_off(photo))
+            if photo.digest:
+                ledger.emit(RenditionsRemoved(photo.path))
+        elif photo.reason == TURNED_OFF or (
+            photo.state is State.PENDING and ledger.rules.priority(photo.path)
+        ):
+            afresh = photo._replace(priority=Priority.BACKFILL, since=ledger.now())
+            ledger.save(photo, as_pending(ledger, afresh, Priority.BACKFILL))
+    return photos[-1].id if photos else 0
 
 
 async def list_strays(desk: Desk) -> None:

@@ -3,24 +3,31 @@
 import asyncio
 import sqlite3
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, closing, suppress
+from typing import TypeVar
 
-from photodrop.ingest import opening
-from photodrop.ingest.board import Board
+from photodrop.ingest import control, opening
+from photodrop.ingest.board import Board, Space
 from photodrop.ingest.config import Config
 from photodrop.ingest.events import Trouble
 from photodrop.ingest.lanes import Lanes, next_beat, patiently, race
 from photodrop.ingest.ledger import Store
-from photodrop.ingest.shift import CatalogMoved, Shift, report_output_hung
-from photodrop.pool.status import WorkerLoad
+from photodrop.ingest.pace import Pace
+from photodrop.ingest.shift import Reopen, Shift, report_output_hung
+from photodrop.ingest.status import Status
+from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import OutputOffline, OutputUnwritable, Refused
-from photodrop.store.records import Photo, Priority, State
+from photodrop.store.listing import Listing
+from photodrop.store.records import Photo
 from photodrop.store.schema import is_damage
+
+Value = TypeVar("Value")
 
 # How long a stop waits for the disk. Whatever is left is redone at the next start.
 _CLOSING_SECONDS = 2
+_LISTING_SECONDS = 30
+_NO_SHIFT = frozenset({Trouble.OUTPUT_OFFLINE, Trouble.OUTPUT_UNWRITABLE})
 _FAULTS = (OutputOffline, OutputUnwritable, OSError, sqlite3.Error)
 
 
@@ -28,23 +35,20 @@ class Unavailable(Exception):
     """The output cannot be used just now."""
 
 
-@dataclass(frozen=True)
-class Status:
-    counts: Mapping[State, int]
-    troubles: Mapping[Trouble, str]
-    queue_depths: Counter[Priority]
-    queue_capacity: int
-    workers: tuple[WorkerLoad, ...]
-
-
 class Ingest:
-    """Create it inside the running loop, subscribe to `board`, and call one of the three modes."""
+    """Create it inside the running loop, subscribe to `board`, and call `run` or `once`.
+
+    The commands, such as `prune`, work with or without `run`.
+    """
 
     def __init__(self, config: Config) -> None:
         self.config = config
         self.board = Board()
         self._lanes = Lanes()
+        self._pace = Pace(self.board, asyncio.get_running_loop().time)
         self._shift: Shift | None = None
+        self._is_running = False
+        self._commands = 0  # under way on the shift
         self._known_id = ""
         self._is_damaged = False
 
@@ -52,16 +56,25 @@ class Ingest:
         """From memory alone."""
         feeder = self._shift and self._shift.feeder
         return Status(
+            self.config,
             self.board.counts,
             self.board.troubles,
-            feeder.depths() if feeder else Counter(),
-            self.config.capacity,
-            feeder.pool.load().workers if feeder else (),
+            queue_depths=feeder.depths() if feeder else Counter(),
+            workers=feeder.pool.load().workers if feeder else (),
+            rate=self._pace.rate,
+            space=Space() if Trouble.OUTPUT_OFFLINE in self.board.troubles else self.board.space,
         )
 
-    async def run(self, on_accepted: Callable[[], Awaitable[None]]) -> None:
-        """Work until cancelled. Raises `Refused` at the start, or else calls `on_accepted`."""
+    def reconfigure(self, config: Config) -> None:
+        """Work by these settings as soon as the running jobs have ended. The folders stay."""
+        if config != self.config:
+            self.config = config
+            self.board.emit()
+
+    async def run(self, alongside: Callable[[], Awaitable[None]]) -> None:
+        """Work until cancelled. Raises `Refused` at the start, or else runs `alongside` too."""
         is_accepted = asyncio.Event()
+        self._is_running = True
 
         async def work() -> None:
             while True:
@@ -75,7 +88,7 @@ class Ingest:
 
         async def announce() -> None:
             await race(is_accepted.wait(), self.board.until(lambda: self.board.is_halted))
-            await on_accepted()
+            await alongside()
             await asyncio.Future()
 
         await race(work(), announce())
@@ -97,19 +110,62 @@ class Ingest:
         return unrendered
 
     async def prune(self) -> int:
-        """Confirm that all absent photos were deleted, whether or not `run` is at work."""
+        """Confirm that all absent photos were deleted."""
+        async with self._command() as shift:
+            return await shift.prune()
+
+    async def pause(self, is_paused: bool) -> None:
+        async with self._command() as shift:
+            await shift.pause(is_paused)
+
+    async def apply(self, action: control.Action, paths: Sequence[str]) -> tuple[int, list[str]]:
+        async with self._command() as shift:
+            return await control.apply(shift.desk, action, paths)
+
+    async def read(self, query: Callable[[Listing], Value]) -> Value:
+        """Look into the catalog, which works even while the output cannot be written."""
+
+        def ask() -> Value:
+            with closing(Listing(self.config.state / CATALOG_NAME)) as listing:
+                return query(listing)
+
         try:
-            if self._shift:
-                return await self._shift.prune()
-            if self._known_id or self.board.troubles:
-                raise Unavailable("; ".join(self.board.troubles.values()) or "try again shortly")
-            async with self._open_shift() as shift:
-                return await shift.prune()
-        except _FAULTS as error:
-            raise Unavailable(self._describe(error)) from error
+            return await asyncio.wait_for(self._lanes.listing.run(ask), _LISTING_SECONDS)
+        except (sqlite3.Error, TimeoutError) as error:
+            why = str(error) or "it is not answering"
+            raise Unavailable(f"cannot read the catalog in {self.config.state}: {why}") from error
 
     def close(self) -> None:
         self._lanes.close()
+
+    @asynccontextmanager
+    async def _command(self) -> AsyncIterator[Shift]:
+        self._commands += 1
+        try:
+            if self._is_running:
+                yield await self._open_or_about_to()
+            else:
+                async with self._open_shift() as shift:
+                    yield shift
+        except _FAULTS as error:
+            raise Unavailable(self._describe(error)) from error
+        finally:
+            self._commands -= 1
+            self.board.emit()
+
+    async def _open_or_about_to(self) -> Shift:
+        troubles = self.board.troubles
+        await self.board.until(lambda: self._shift or not _NO_SHIFT.isdisjoint(troubles))
+        if self._shift is None or Trouble.OUTPUT_OFFLINE in troubles:
+            raise Unavailable("; ".join(troubles.values()))
+        return self._shift
+
+    async def _end_for_new_settings(self, shift: Shift) -> None:
+        await self.board.until(lambda: self.config is not shift.config)
+        if shift.feeder:
+            await shift.feeder.drain()
+        await self.board.until(lambda: not self._commands)
+        raise Reopen
 
     async def _work(
         self,
@@ -123,11 +179,11 @@ class Ingest:
             try:
                 async with self._open_shift() as shift:
                     on_open()
-                    await shift.run(watch=watch)
+                    await race(shift.run(watch=watch), self._end_for_new_settings(shift))
                     if on_done:
                         await on_done(shift)
                     return
-            except CatalogMoved:
+            except Reopen:
                 continue
             except _FAULTS as error:
                 if is_damage(error):
@@ -143,6 +199,7 @@ class Ingest:
         store = await self._open_store()
         self._known_id, self._is_damaged = store.marker.id, False
         shift = self._shift = Shift(self.config, store, self.board, self._lanes)
+        self.board.emit()
         try:
             yield shift
         finally:

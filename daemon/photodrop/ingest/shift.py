@@ -1,11 +1,11 @@
 """All the work that goes on while one output folder and its catalog are open."""
 
 import asyncio
-import os
+import shutil
 from contextlib import suppress
 
-from photodrop.ingest import outcomes, recovery, sweep, volumes
-from photodrop.ingest.board import Board
+from photodrop.ingest import control, outcomes, recovery, sweep, volumes
+from photodrop.ingest.board import Board, Space
 from photodrop.ingest.config import Config
 from photodrop.ingest.events import Trouble
 from photodrop.ingest.feeder import Feeder
@@ -21,13 +21,13 @@ from photodrop.watch.folder import DropFolder, View
 _SYNC_LINGER_SECONDS = 0.25
 
 
-class CatalogMoved(Exception):
-    """The catalog's file was deleted or replaced while it was open."""
+class Reopen(Exception):
+    """It takes a new shift: the settings have changed, or the catalog's file was replaced."""
 
 
 class Shift:
     def __init__(self, config: Config, store: Store, board: Board, lanes: Lanes) -> None:
-        self._config = config
+        self.config = config
         self._store = store
         self._board = board
         self._lanes = lanes
@@ -38,17 +38,24 @@ class Shift:
 
     async def run(self, *, watch: bool) -> None:
         """With `watch`, this ends only by raising. Without, it ends when all is done."""
+        await self._check_pulse()
         await self.desk.run(recovery.recover)
+        await recovery.apply_new_rules(self.desk)
+        self._report_pause(await self.desk.run(control.is_paused))
         for trouble in (Trouble.OUTPUT_OFFLINE, Trouble.OUTPUT_UNWRITABLE):
             self._board.report(trouble, None)
         await self._report_offline()
         await race(self._track(watch), self._feed(), self._sync(), self._beat(), self._end(watch))
 
     async def prune(self) -> int:
-        folder = await self._lanes.look.run(drop_folder, self._config)
+        folder = await self._lanes.look.run(drop_folder, self.config)
         pruned = await sweep.prune(folder, self.desk, self._lanes.look)
         await self._report_offline()
         return pruned
+
+    async def pause(self, is_paused: bool) -> None:
+        await self.desk.run(control.note_pause, is_paused)
+        self._report_pause(is_paused)
 
     async def sync(self) -> None:
         """Make all that has been published durable, and only then record it as done."""
@@ -57,14 +64,17 @@ class Shift:
         await self._lanes.sync.run(self._store.output.sync, files)
         await self.desk.run(outcomes.finish, batch)
 
+    def _report_pause(self, is_paused: bool) -> None:
+        self._board.report(Trouble.PAUSED, control.PAUSE_REASON if is_paused else None)
+
     async def _report_offline(self) -> None:
-        report_offline(self._config, self._board, await self.desk.run(volumes.list_offline))
+        report_offline(self.config, self._board, await self.desk.run(volumes.list_offline))
 
     async def _track(self, watch: bool) -> None:
         while True:
             folder, self._view = await self._wait_for_drop_folder()
             self._tracker = Tracker(
-                self._config, folder, self._view, self.desk, self._board, self._lanes
+                self.config, folder, self._view, self.desk, self._board, self._lanes
             )
             self._board.report(Trouble.DROP_UNREACHABLE, None)
             self._board.emit()
@@ -74,24 +84,24 @@ class Shift:
 
     async def _wait_for_drop_folder(self) -> tuple[DropFolder, View]:
         def look() -> tuple[DropFolder, View]:
-            folder = drop_folder(self._config)
+            folder = drop_folder(self.config)
             return folder, folder.view()
 
         while True:
             try:
                 return await patiently(
                     self._lanes.look.run(look),
-                    self._config.patience_seconds,
+                    self.config.patience_seconds,
                     self._report_drop_hung,
                 )
             except OSError as error:
-                reason = f"cannot read the drop folder {self._config.drop}: {error.strerror}"
+                reason = f"cannot read the drop folder {self.config.drop}: {error.strerror}"
                 self._board.report(Trouble.DROP_UNREACHABLE, reason)
-            await next_beat(self._config.heartbeat_seconds)
+            await next_beat(self.config.heartbeat_seconds)
 
     async def _feed(self) -> None:
         await self._board.until(lambda: self._view)
-        self.feeder = Feeder(self._config, self.desk, self._board, self._is_blind_at)
+        self.feeder = Feeder(self.config, self.desk, self._board, self._is_blind_at)
         await self.feeder.run()
 
     def _is_blind_at(self, path: str) -> bool:
@@ -112,7 +122,7 @@ class Shift:
 
     async def _beat(self) -> None:
         while True:
-            await next_beat(self._config.heartbeat_seconds)
+            await next_beat(self.config.heartbeat_seconds)
             await self._check_pulse()
             self._board.report(Trouble.OUTPUT_OFFLINE, None)
             self._board.report(Trouble.NO_WORKERS, None)  # the next job shows whether it lasts
@@ -128,9 +138,11 @@ class Shift:
         def check() -> bool:
             nonlocal has_output_answered
             self._store.require_in_place()
-            os.statvfs(self._config.output)  # never served from a cache, so a hung server shows
+            # Never served from a cache, so a hung server shows.
+            usage = shutil.disk_usage(self.config.output)
+            self._board.space = Space(usage.free, usage.total)
             if not self._store.catalog.is_in_place():
-                raise CatalogMoved
+                raise Reopen
             has_output_answered = True
             return tracker is not None and tracker.has_same_view()
 
@@ -138,15 +150,15 @@ class Shift:
             if has_output_answered:
                 self._report_drop_hung()
             else:
-                report_output_hung(self._config, self._board)
+                report_output_hung(self.config, self._board)
 
         pulse = self._lanes.pulse.run(check)
-        has_same_view = await patiently(pulse, self._config.patience_seconds, on_slow)
+        has_same_view = await patiently(pulse, self.config.patience_seconds, on_slow)
         if tracker:
             tracker.on_pulse(has_same_view)
 
     def _report_drop_hung(self) -> None:
-        reason = f"the drop folder {self._config.drop}, or a mount in it, is not answering"
+        reason = f"the drop folder {self.config.drop}, or a mount in it, is not answering"
         self._board.report(Trouble.DROP_UNREACHABLE, reason)
 
     async def _end(self, watch: bool) -> None:

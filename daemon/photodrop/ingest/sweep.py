@@ -8,13 +8,13 @@ from photodrop.ingest.ledger import BATCH, Desk, Ledger
 from photodrop.store.records import Photo
 from photodrop.watch.folder import DropFolder
 
-_HASH_POLL_SECONDS = 0.1
+HASH_POLL_SECONDS = 0.1
 
 
 def seconds_to_sweep(ledger: Ledger) -> float | None:
     """How long until it is worth asking again: 0 to sweep now, None if nothing is to be done."""
     if ledger.catalog.awaits_hashes():
-        return _HASH_POLL_SECONDS
+        return HASH_POLL_SECONDS
     oldest = ledger.catalog.gone(1)
     return max(0, _ripe_at(ledger, oldest[0]) - ledger.now()) if oldest else None
 

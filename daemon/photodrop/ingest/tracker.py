@@ -148,8 +148,9 @@ class Tracker:
             self._sweep_wanted.clear()
             self._is_sweeping = True
             while (pause := await self._sweep_some()) is not None:
-                if pause and self._board.is_halted:
-                    await next_beat(self._config.heartbeat_seconds)
+                if pause == sweep.HASH_POLL_SECONDS and self._board.is_halted:
+                    resumed = self._board.until(lambda: not self._board.is_halted)
+                    await race(resumed, next_beat(self._config.heartbeat_seconds))
                 else:
                     await asyncio.sleep(pause)
             self._is_sweeping = False

@@ -12,6 +12,7 @@ from photodrop.render.plan import Size
 
 
 class Cykooz:
+    name = "cykooz-resizer"
     copies = False  # it reads Pillow's memory in place
 
     def __init__(self) -> None:
@@ -32,6 +33,7 @@ class Cykooz:
 
 
 class PicScale:
+    name = "pic-scale"
     copies = True
 
     def __init__(self) -> None:

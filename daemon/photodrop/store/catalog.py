@@ -10,6 +10,7 @@ from photodrop.store import schema
 from photodrop.store.records import Claim, Photo, Priority, State
 
 CATALOG_NAME = "catalog.db"
+COUNT_STATES = "SELECT coalesce(absence, state), count(*) FROM photos GROUP BY 1"
 
 _PUT_PHOTO = f"REPLACE INTO photos VALUES ({', '.join('?' * len(Photo._fields))})"
 _READY = "state = 'pending' AND absence IS NULL AND due IS NULL"
@@ -64,8 +65,15 @@ class Catalog:
         self._execute("DELETE FROM photos WHERE id = ?", (photo.id,))
 
     def counts(self) -> Counter[State]:
-        rows = self._execute("SELECT coalesce(absence, state), count(*) FROM photos GROUP BY 1")
-        return Counter({State(state): count for state, count in rows})
+        return Counter({State(state): count for state, count in self._execute(COUNT_STATES)})
+
+    def photos_at(self, path: str, after: str, limit: int) -> list[Photo]:
+        """The photo with this path, or else those below it that follow the path `after`."""
+        if (photo := self.photo(path)) and not photo.absence:
+            return [photo]
+        low, high = bounds_below(path)
+        where = "path > ? AND path < ? ORDER BY path LIMIT ?"
+        return self._photos(where, max(low, os.fsencode(after)), high, limit)
 
     def photos_after(self, photo_id: int, limit: int) -> list[Photo]:
         return self._photos("id > ? ORDER BY id LIMIT ?", photo_id, limit)
@@ -128,7 +136,7 @@ class Catalog:
 
     def _photos(self, where: str, *parameters: object) -> list[Photo]:
         rows = self._execute(f"SELECT * FROM photos WHERE {where}", parameters)
-        return [_photo_from(row) for row in rows]
+        return [photo_from(row) for row in rows]
 
     # Claims
 
@@ -184,7 +192,7 @@ class Catalog:
         self._execute("REPLACE INTO notes VALUES (?, ?)", (key, value))
 
 
-def _photo_from(row: Sequence[Any]) -> Photo:
+def photo_from(row: Sequence[Any]) -> Photo:
     path, size, mtime, ctime, state, absence, priority, *rest = row
     decoded = State(state), absence and State(absence), Priority(priority)
     return Photo._make((os.fsdecode(path), size, mtime, ctime, *decoded, *rest))

@@ -9,6 +9,8 @@ from photodrop.store.errors import InUse
 
 MARKER_NAME = ".photodrop-id"
 
+_MOST_BYTES = 8192
+
 
 class Marker:
     """Holds the lock until `close`. `id` and `drop` are empty until the file has been written."""
@@ -23,9 +25,7 @@ class Marker:
             if error.errno != errno.EBADF:
                 raise
             self._descriptor = _open_locked(self._path, flags | os.O_RDWR)  # as NFS demands
-        marker_id, _, drop = os.read(self._descriptor, 8192).partition(b"\n")
-        self.id = marker_id.decode("ascii", "replace").strip() if drop else ""
-        self.drop = os.fsdecode(drop.removesuffix(b"\n"))
+        self.id, self.drop = _parse(os.read(self._descriptor, _MOST_BYTES))
 
     def write(self, marker_id: str, drop: Path) -> None:
         with self._path.open("r+b") as file:  # in place, as the lock is on this very file
@@ -43,6 +43,18 @@ class Marker:
 
     def close(self) -> None:
         os.close(self._descriptor)
+
+
+def drop_folder_of(output: Path) -> str:
+    """Takes no lock, which would turn away a daemon that is just starting."""
+    with (output / MARKER_NAME).open("rb") as file:
+        return _parse(file.read(_MOST_BYTES))[1]
+
+
+def _parse(content: bytes) -> tuple[str, str]:
+    first, _, drop = content.partition(b"\n")
+    marker_id = first.decode("ascii", "replace").strip() if drop else ""
+    return marker_id, os.fsdecode(drop.removesuffix(b"\n"))
 
 
 def _open_locked(path: Path, flags: int) -> int:

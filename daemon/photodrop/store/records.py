@@ -11,7 +11,8 @@ class State(StrEnum):
     DONE = "done"
     INCOMPLETE = "incomplete"  # its copy has not finished
     FAILED = "failed"
-    IGNORED = "ignored"  # not a photo, such as a video or a sidecar
+    CANCELLED = "cancelled"  # by a person, until it changes or is retried
+    IGNORED = "ignored"  # not a photo, such as a video or a sidecar, or turned off by a rule
     MISSING = "missing"  # not found, but nothing shows that it was deleted
     GONE = "gone"  # deleted or moved; its renditions are about to go
 

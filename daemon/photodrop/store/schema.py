@@ -62,11 +62,11 @@ def connect(file: Path) -> sqlite3.Connection:
     with suppress(FileNotFoundError), file.open("rb") as raw:
         header = raw.read(64)
         if header.startswith(b"SQLite format 3\0"):
-            _refuse_newer(file, int.from_bytes(header[60:]))
+            refuse_newer(file, int.from_bytes(header[60:]))
     connection = sqlite3.connect(file)
     try:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
-        _refuse_newer(file, version)
+        refuse_newer(file, version)
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             damage = sqlite3.DatabaseError(verdict)
@@ -97,7 +97,7 @@ def set_aside(file: Path) -> Path:
     return kept
 
 
-def _refuse_newer(file: Path, version: int) -> None:
+def refuse_newer(file: Path, version: int) -> None:
     if version > len(MIGRATIONS):
         raise Refused(
             f"the catalog {file} is from a newer photodrop (format {version}; this one reads up "

@@ -4,10 +4,12 @@ Messages are constants. Names and reasons go in fields, where both renderers esc
 """
 
 import logging
+import os
 import sys
 from typing import Any
 
 import structlog
+from structlog.typing import EventDict
 
 from photodrop.ingest import events
 from photodrop.ingest.events import Event, Result, Trouble
@@ -22,6 +24,7 @@ _LEVELS = {
     Result.RETRIED: logging.WARNING,
     Result.FAILED: logging.ERROR,
 }
+_SYSLOG_LEVELS = {"debug": 7, "info": 6, "warning": 4, "error": 3, "critical": 2}
 # What to say when it starts, and when it has passed.
 _TROUBLES = {
     Trouble.DROP_UNREACHABLE: ("drop folder offline", "drop folder reachable again"),
@@ -32,12 +35,18 @@ _TROUBLES = {
     Trouble.UNREADABLE_FOLDERS: ("unreadable folder", "every folder is readable again"),
     Trouble.WATCH_REFUSED: ("watch limit reached", "every folder is watched again"),
     Trouble.BLIND_MOUNT: ("network or FUSE mount", "no network or FUSE mount is left"),
+    Trouble.PAUSED: ("paused", "resumed"),
 }
 
 
 def configure_logging(level: str) -> None:
     """Log to standard error: readable on a terminal, JSON anywhere else."""
     is_terminal = sys.stderr.isatty()
+    as_json = structlog.processors.JSONRenderer()
+
+    def for_journal(logger: Any, method: str, line: EventDict) -> str:
+        return f"<{_SYSLOG_LEVELS[line['level']]}>{as_json(logger, method, line)!s}"
+
     processors: list[Any] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("%H:%M:%S" if is_terminal else "iso", utc=not is_terminal),
@@ -45,7 +54,7 @@ def configure_logging(level: str) -> None:
     rendering: list[Any] = (
         [structlog.dev.ConsoleRenderer(pad_event_to=10, sort_keys=False, repr_native_str=True)]
         if is_terminal
-        else [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+        else [structlog.processors.format_exc_info, for_journal if _is_journal() else as_json]
     )
     structlog.configure(
         processors=processors + rendering,
@@ -63,6 +72,12 @@ def configure_logging(level: str) -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
     logging.captureWarnings(True)
+
+
+def _is_journal() -> bool:
+    # The variable is inherited by programs whose output has since been redirected.
+    stat = os.fstat(2)
+    return os.environ.get("JOURNAL_STREAM") == f"{stat.st_dev}:{stat.st_ino}"
 
 
 def log_event(event: Event) -> None:

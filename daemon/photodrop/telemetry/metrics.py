@@ -1,17 +1,20 @@
 """The Prometheus metrics. A scrape reads memory only, and every series exists from the start."""
 
+import os
 import platform
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
+import psutil
 from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from photodrop import __version__
 from photodrop.ingest import events
-from photodrop.ingest.events import OFFLINE, PAUSING, Event, Result, Trouble
-from photodrop.ingest.service import Status
+from photodrop.ingest.events import OFFLINE, Event, Result, Trouble
+from photodrop.ingest.status import Status
 from photodrop.pool.status import ExitReason, WorkerState
 from photodrop.store.records import Priority, State
 
@@ -24,7 +27,6 @@ _OUTCOMES = {
     Result.RETRIED: "retried",
 }
 _STAGES = ("read", "decode", "resize", "encode", "publish")
-_BLIND = {Trouble.WATCH_REFUSED: "watch_limit", Trouble.BLIND_MOUNT: "mount"}
 _PRIORITIES = {priority: priority.name.lower() for priority in Priority}
 
 # From a small JPEG on a fast x86 box to a large HEIC on a slow ARM one, and to a first import.
@@ -67,6 +69,10 @@ class Metrics(Collector):
             Counter("worker_restarts", "Workers lost or replaced.", ["reason"], **common),
             ExitReason,
         )
+        self.reloads = _with_values(
+            Counter("reloads", "Reloads of the settings.", ["outcome"], **common),
+            ("applied", "refused"),
+        )
         self._events_lost = Counter(
             "watch_events_lost", "Times that filesystem events were lost.", **common
         )
@@ -91,23 +97,38 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         status = self._status()
-        troubles = status.troubles.keys()
+        config, troubles = status.config, status.troubles.keys()
         states = [worker.state for worker in status.workers]
         depths = {name: status.queue_depths[priority] for priority, name in _PRIORITIES.items()}
         workers = {s.value: states.count(s) for s in (WorkerState.IDLE, WorkerState.BUSY)}
         photos = {state.value: status.counts[state] for state in State}
-        blind = {name: trouble in troubles for trouble, name in _BLIND.items()}
+        kinds = {trouble.name.lower(): trouble in troubles for trouble in Trouble}
+        memory = {
+            "supervisor": _resident(os.getpid()),
+            "workers": sum(_resident(worker.pid) for worker in status.workers),
+        }
         yield _gauges("queue_depth", "Handles in the queue.", "priority", depths)
-        yield _gauge("queue_capacity", "Handles that the queue can hold.", status.queue_capacity)
+        yield _gauge("queue_capacity", "Handles that the queue can hold.", config.capacity)
         yield _gauge("backlog", "Photos waiting or running.", status.counts[State.PENDING])
         yield _gauges("workers", "Worker processes that are ready.", "state", workers)
         yield _gauges("photos", "Files known in the drop folder.", "state", photos)
         yield _gauge("drop_folder_up", "0 while a folder is offline.", not OFFLINE & troubles)
-        yield _gauge("paused", "1 while rendering is paused.", bool(PAUSING & troubles))
-        yield _gauges("watch_blind", "1 while scans stand in for events.", "reason", blind)
+        yield _gauge("paused", "1 while rendering is paused.", status.is_paused)
+        yield _gauges("trouble", "1 while the trouble lasts.", "kind", kinds)
+        yield _gauge("workers_max", "The most workers at a time.", config.max_workers)
+        yield _gauges("memory_bytes", "Resident memory.", "process", memory)
+        yield _gauge("memory_budget_bytes", "The memory for all processes.", config.memory_budget)
+        yield _gauge("output_free_bytes", "Free on the output's filesystem.", status.space.free)
+        yield _gauge("output_size_bytes", "The size of that filesystem.", status.space.size)
         build = GaugeMetricFamily("photodrop_build_info", "Versions.", labels=["version", "python"])
         build.add_metric([__version__, platform.python_version()], 1)
         yield build
+
+
+def _resident(pid: int) -> int:
+    with suppress(psutil.Error):  # a worker may have just ended
+        return psutil.Process(pid).memory_info().rss
+    return 0
 
 
 def _with_values(metric: Labelled, values: Iterable[str]) -> Labelled:

@@ -1,31 +1,49 @@
-"""The HTTP routes."""
+"""Puts the routes together, behind the access rules."""
+
+from collections.abc import Callable, Mapping
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
 from photodrop.ingest.service import Ingest, Unavailable
+from photodrop.web import api
 from photodrop.web.access import Access
+from photodrop.web.inputs import MAX_BODY_BYTES
 
 
-def make_app(ingest: Ingest, registry: CollectorRegistry, access: Access) -> web.Application:
+def make_app(
+    ingest: Ingest,
+    registry: CollectorRegistry,
+    access: Callable[[], Access],
+    settings: Callable[[], Mapping[str, object]],
+) -> web.Application:
+    """`access` and `settings` are asked each time, as a reload changes them."""
+
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            access().check(request)
+            return await handler(request)
+        except Unavailable as error:
+            return web.json_response({"error": str(error)}, status=503)
+        except web.HTTPError as error:
+            kept = {k: v for k, v in error.headers.items() if k != "Content-Type"}
+            return web.json_response({"error": error.text}, status=error.status, headers=kept)
+
     async def metrics(_: web.Request) -> web.Response:
         headers = {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
         return web.Response(body=generate_latest(registry), headers=headers)
 
     async def healthz(_: web.Request) -> web.Response:
         # An offline folder leaves this at 200, as restarting the daemon would cure nothing.
-        troubles = sorted(trouble.name.lower() for trouble in ingest.status().troubles)
+        troubles = sorted(trouble.name.lower() for trouble in ingest.board.troubles)
         return web.json_response({"status": "degraded" if troubles else "ok", "troubles": troubles})
 
-    async def prune(_: web.Request) -> web.Response:
-        try:
-            return web.json_response({"pruned": await ingest.prune()})
-        except Unavailable as error:
-            text = str(error).encode(errors="backslashreplace").decode()
-            raise web.HTTPServiceUnavailable(text=text) from None
+    async def config(_: web.Request) -> web.Response:
+        return web.json_response(settings())
 
-    app = web.Application(middlewares=[access.guard])
-    app.add_routes(
-        [web.get("/metrics", metrics), web.get("/healthz", healthz), web.post("/api/prune", prune)]
-    )
+    app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
+    app.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz)])
+    app.add_routes([web.get("/api/config", config), *api.routes(ingest)])
     return app

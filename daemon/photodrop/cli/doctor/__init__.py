@@ -1,0 +1,44 @@
+"""`photodrop doctor`: checks what the daemon depends on, and changes nothing."""
+
+import json
+from collections.abc import Callable, Iterator
+
+from photodrop.cli.doctor.finding import Finding, Verdict
+from photodrop.cli.doctor.folders import check_folders
+from photodrop.cli.doctor.rendering import check_rendering
+from photodrop.cli.sources import Sources
+from photodrop.cli.text import printable
+from photodrop.cli.wiring import make_config
+from photodrop.settings import SettingsError
+from photodrop.web.access import Access
+
+
+def run_doctor(load: Callable[[], Sources], *, as_json: bool) -> int:
+    """Gives the exit status."""
+    findings = []
+    for finding in _examine(load):
+        findings.append(finding)
+        if not as_json:  # at once, so that a hung mount shows by where this stops
+            print(printable(f"{finding.verdict:<8}{finding.check}: {finding.detail}"), flush=True)
+            if finding.fix:
+                print(printable(f"{'':<8}fix: {finding.fix}"), flush=True)
+    if as_json:
+        print(json.dumps({"checks": [finding._asdict() for finding in findings]}))
+    faults = {finding.check for finding in findings if finding.verdict is Verdict.FAULT}
+    return 2 if "settings" in faults else int(bool(faults))
+
+
+def _examine(load: Callable[[], Sources]) -> Iterator[Finding]:
+    try:
+        settings = load().settings
+        config = make_config(settings)
+    except SettingsError as error:
+        for line in str(error).split("\n"):
+            yield Finding.fault("settings", line, "see photodrop.toml in config/ for every setting")
+        return
+    yield Finding.ok("settings", f"at most {config.max_workers} workers, on {settings.http.listen}")
+    if not settings.http.token and Access(settings.http.listen.host, None).is_public_only:
+        detail = "off loopback with no token, only /metrics and /healthz are served"
+        yield Finding.warning("access", detail, "set http.token or http.token_file")
+    yield from check_folders(config)
+    yield from check_rendering(config)

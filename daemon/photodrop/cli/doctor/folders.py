@@ -1,0 +1,133 @@
+"""Checks the drop folder, the output and the catalog's folder, as the user who runs this."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from photodrop.cli.doctor.finding import Finding
+from photodrop.cli.text import size_of
+from photodrop.formats.sniff import has_photo_extension
+from photodrop.ingest import opening
+from photodrop.ingest.config import Config
+from photodrop.store.errors import OutputOffline, Refused
+from photodrop.watch.folder import DropFolder, View
+from photodrop.watch.mounts import mount_of, read_mounts
+from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
+
+_GRANT = "add the user to the folder's group, or run setfacl -R -m u:{0}:{1},d:u:{0}:{1} on it"
+_LOW_SPACE, _NO_SPACE = 1_000_000_000, 10_000_000
+
+
+def check_folders(config: Config) -> Iterator[Finding]:
+    try:
+        opening.check_layout(config)
+        opening.check_ownership(config)
+    except (Refused, OutputOffline) as error:
+        detail, _, fix = str(error).partition("; ")
+        yield Finding.fault("folders", detail, fix or "name other folders")
+    yield from _check_drop(config)
+    yield _check_writable("output folder", config.output)
+    if not config.state.is_relative_to(config.output) or os.path.exists(config.state):
+        yield _check_writable("state folder", config.state)
+    yield _check_space(_nearest(config.output))
+
+
+def _check_drop(config: Config) -> Iterator[Finding]:
+    folder = opening.drop_folder(config)
+    try:
+        view = folder.view()
+    except OSError as error:
+        is_locked = isinstance(error, PermissionError)
+        fix = _GRANT.format(os.getuid(), "rX") if is_locked else "create it, or mount its disk"
+        yield Finding.fault("drop folder", f"cannot read {config.drop}: {error.strerror}", fix)
+        return
+    locked: list[str] = []
+    photos = 0
+    by_owner: dict[int, str] = {}  # whether a lease is granted depends on the owner
+    for path, _ in folder.walk("", lambda inner, _: locked.append(inner)):
+        if has_photo_extension(path):
+            photos += 1
+            if not os.access(config.drop / path, os.R_OK):
+                locked.append(path)
+            elif not view.is_blind_at(path):
+                with suppress(OSError):
+                    by_owner.setdefault((config.drop / path).lstat().st_uid, path)
+    if locked:
+        detail = f"cannot read {len(locked)} files or folders, such as {config.drop / locked[0]}"
+        yield Finding.fault("drop folder", detail, _GRANT.format(os.getuid(), "rX"))
+    else:
+        yield Finding.ok("drop folder", f"{config.drop} is readable, and holds {photos:,} photos")
+    yield _check_filesystem(config, view)
+    yield _check_watches(folder)
+    yield _check_leases(config, [*by_owner.values()])
+
+
+def _check_filesystem(config: Config, view: View) -> Finding:
+    if blind := [f"{mount.point} ({mount.type})" for mount in view.mounts if mount.is_blind]:
+        detail = f"changes behind {', '.join(blind)} raise no events, so only scans find them"
+        return Finding.warning("filesystem", detail, "watch the disk that holds the photos")
+    output = mount_of(os.path.realpath(config.output), read_mounts())
+    return Finding.ok("filesystem", f"drop on {view.mounts[0].type}, output on {output.type}")
+
+
+def _check_watches(folder: DropFolder) -> Finding:
+    needed = 0
+    for parent, names, _ in os.walk(folder.path):
+        needed += 1
+        inner = os.path.relpath(parent, folder.path)
+        names[:] = [n for n in names if not folder.is_excluded(os.path.normpath(f"{inner}/{n}"))]
+    # A user namespace has its own limit, beside the machine's.
+    files = ("/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_watches")
+    limit = min(int(Path(file).read_text()) for file in files)
+    detail = f"{needed:,} folders to watch, of {limit:,} that this user may"
+    fix = f"set fs.inotify.max_user_watches = {needed * 2 + 8192} in a file in /etc/sysctl.d"
+    if needed > limit:
+        return Finding.fault("watch limit", detail, fix)
+    if needed > limit * 0.8:
+        return Finding.warning("watch limit", detail, fix)
+    return Finding.ok("watch limit", detail)
+
+
+def _check_leases(config: Config, paths: list[str]) -> Finding:
+    granted = []
+    for path in paths:
+        with (
+            suppress(OSError, NotAFile, StillBeingWritten),
+            open_photo(str(config.drop), path) as photo,
+        ):
+            granted.append(photo.leased)
+    if not all(granted):
+        detail = f"refused, so a finished copy waits {config.settle_seconds:g} s to prove it"
+        fix = "run as the photos' owner, or with CAP_LEASE, which the systemd unit grants"
+        return Finding.warning("leases", detail, fix)
+    return Finding.ok("leases", "granted" if granted else "no photo on a local disk to try one on")
+
+
+def _check_writable(check: str, folder: Path) -> Finding:
+    nearest = _nearest(folder)
+    if check == "output folder" and nearest not in (folder, folder.parent):
+        return Finding.fault(check, f"{folder.parent} does not exist", "create it, or mount it")
+    if not nearest.is_dir():
+        return Finding.fault(check, f"{nearest} is not a folder", "name a folder")
+    if os.statvfs(nearest).f_flag & os.ST_RDONLY:
+        return Finding.fault(check, f"{nearest} is mounted read-only", "mount it read-write")
+    if not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
+        return Finding.fault(check, f"cannot write to {nearest}", _GRANT.format(os.getuid(), "rwX"))
+    return Finding.ok(check, f"{folder} {'is writable' if nearest == folder else 'can be created'}")
+
+
+def _check_space(folder: Path) -> Finding:
+    usage = shutil.disk_usage(folder)
+    detail = f"{size_of(usage.free)} of {size_of(usage.total)} on the output's filesystem"
+    fix = "free some space, or name an output folder on a larger disk"
+    if usage.free < _NO_SPACE:
+        return Finding.fault("free space", detail, fix)
+    if usage.free < _LOW_SPACE:
+        return Finding.warning("free space", detail, fix)
+    return Finding.ok("free space", detail)
+
+
+def _nearest(folder: Path) -> Path:
+    return next(each for each in (folder, *folder.parents) if os.path.exists(each))

@@ -1,0 +1,108 @@
+"""The commands that only report: status, failed and config."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+
+from photodrop.cli.effective import Effective, effective
+from photodrop.cli.sources import Sources
+from photodrop.cli.targets import Catalog, Daemon, Json, NoDaemon, find_daemon
+from photodrop.cli.text import printable
+from photodrop.ingest.service import Unavailable
+from photodrop.store.records import State
+
+_WATCH_SECONDS = 1
+_CLEAR_SCREEN = "\x1b[H\x1b[J"
+
+
+def show_status(status: Json, *, as_json: bool) -> None:
+    lines = [json.dumps(status)] if as_json else map(printable, _status_lines(status))
+    print(*lines, sep="\n", flush=True)
+
+
+def watch_status(find: Callable[[], Daemon | Catalog], *, as_json: bool) -> None:
+    """Until interrupted. Once it has begun, it outlasts a restart of the daemon."""
+    between = "" if as_json else _CLEAR_SCREEN if sys.stdout.isatty() else "\n"
+    status: Json | None = find().status()
+    while True:
+        print(between, end="")
+        if status:
+            show_status(status, as_json=as_json)
+        elif not as_json:
+            print("Waiting for the daemon to answer", flush=True)
+        time.sleep(_WATCH_SECONDS)
+        try:
+            status = find().status()
+        except Unavailable:
+            status = None
+
+
+def show_failed(target: Daemon | Catalog, *, as_json: bool) -> None:
+    drop = target.status()["drop"]
+    photos = list(target.photos([State.FAILED, State.INCOMPLETE]))
+    if as_json:
+        print(json.dumps({"drop": drop, "photos": photos}))
+        return
+    for photo in photos:
+        print(printable(os.path.join(drop, photo["path"])))
+        print(printable(f"  {photo['state']}: {photo['reason']}"))
+        print(printable(f"  {photo['advice']}"))
+    failed = sum(photo["state"] == State.FAILED for photo in photos)
+    print(f"{failed} failed, {len(photos) - failed} incomplete")
+
+
+def settings_in_effect(sources: Sources, *, has_address: bool) -> Effective:
+    """Settings that name a drop folder stand for themselves, unless --listen names a daemon."""
+    settings = sources.settings
+    if has_address or not settings.drop:
+        try:
+            return find_daemon(settings, has_address=has_address).config()
+        except NoDaemon:
+            if has_address and not settings.drop:
+                raise
+            print("photodrop: no daemon answers, so these are not its settings", file=sys.stderr)
+    return effective(sources)
+
+
+def show_config(settings: Effective, *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(settings))
+        return
+    for key, each in settings.items():
+        value = (
+            "(not set)" if each["value"] is None else json.dumps(each["value"], ensure_ascii=False)
+        )
+        print(printable(f"{f'{key} = {value}':<54}  # {each['source']}"))
+
+
+def _status_lines(status: Json) -> list[str]:
+    state = "stopped" if not status["running"] else "paused" if status["paused"] else "running"
+    backlog = f"{status['backlog']:,}"
+    if status["backlog"] and status["rate"]:
+        backlog += f", {status['rate']:.3g} photos/s, {_duration(status['seconds_left'])} left"
+    photos = [
+        f"{count:,} {name}"
+        for name, count in status["photos"].items()
+        if name in (State.DONE, State.FAILED) or (count and name != State.PENDING)
+    ]
+    rows = [
+        ("State", f"{state} (photodrop {status['version']})"),
+        ("Drop", status["drop"]),
+        ("Output", status["output"]),
+        ("Backlog", backlog),
+        ("Photos", ", ".join(photos)),
+    ]
+    if status["running"]:
+        rows.append(("Workers", f"{len(status['workers'])} of at most {status['max_workers']}"))
+        rows += [("", each["photo"] or each["state"]) for each in status["workers"]]
+    rows += [("Warning", trouble["reason"]) for trouble in status["troubles"]]
+    return [f"{name:<9}{text}" for name, text in rows]
+
+
+def _duration(seconds: int) -> str:
+    if seconds < 90:
+        return f"{seconds} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

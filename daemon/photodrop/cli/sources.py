@@ -1,0 +1,146 @@
+"""Loads the settings: flags beat `PHOTODROP_*` variables, then the TOML file, then the defaults."""
+
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+)
+from pydantic_settings import SettingsError as SourceError
+
+from photodrop.cli.mistakes import Key, explain, holds, line_of, suggest
+from photodrop.settings import (
+    CONFIG_VARIABLE,
+    DEFAULT_RENDITIONS,
+    ENV_PREFIX,
+    Settings,
+    SettingsError,
+    known_keys,
+)
+
+DEFAULT = "default"
+
+_MAX_FILE_BYTES = 1_000_000
+_MISTAKES_TO_NAME = 10
+_PATHS_IN_FILE = (("drop",), ("output",), ("state",), ("http", "token_file"))
+
+
+class _Layer(NamedTuple):
+    values: dict[str, Any]
+    origin: Callable[[Key], str]
+
+
+class Sources:
+    """`flags` maps dotted keys to values, with None for a flag that was not given."""
+
+    def __init__(self, file: Path | None, flags: Mapping[str, Any]) -> None:
+        self._layers = [_from_flags(flags), _from_variables()]
+        if file:
+            self._layers.append(_from_file(file))
+        self._layers.append(_Layer({"renditions": DEFAULT_RENDITIONS}, lambda _: DEFAULT))
+        self.settings = self._validate()
+        http = self.settings.http
+        if http.token is None and (token_file := _credential("token") or http.token_file):
+            token = _read(token_file, "token file").strip()
+            self._layers.append(_Layer({"http": {"token": token}}, lambda _: str(token_file)))
+            self.settings = self._validate()
+
+    def origin(self, key: Key) -> str:
+        """Where the value that is in effect came from."""
+        holders = (layer for layer in self._layers if holds(layer.values, key))
+        return next((layer.origin(key) for layer in holders), DEFAULT)
+
+    def _validate(self) -> Settings:
+        layers = self._layers
+
+        class Layered(Settings):
+            @classmethod
+            def settings_customise_sources(
+                cls, settings_cls: type[BaseSettings], *_: Any, **__: Any
+            ) -> tuple[PydanticBaseSettingsSource, ...]:
+                return tuple(InitSettingsSource(settings_cls, layer.values) for layer in layers)
+
+        try:
+            return Layered()
+        except ValidationError as error:
+            lines = [explain(each, self.origin) for each in error.errors()[:_MISTAKES_TO_NAME]]
+            raise SettingsError("\n".join(lines)) from None
+
+
+def _from_flags(flags: Mapping[str, Any]) -> _Layer:
+    values: dict[str, Any] = {}
+    for key, value in flags.items():
+        if value is not None:
+            section, _, name = key.rpartition(".")
+            (values.setdefault(section, {}) if section else values)[name] = value
+    return _Layer(values, lambda _: "command line")
+
+
+def _from_variables() -> _Layer:
+    given = [
+        name
+        for name in os.environ
+        if name.upper().startswith(ENV_PREFIX) and name != CONFIG_VARIABLE
+    ]
+    for variable in given:  # pydantic-settings passes over one whose first part it does not know
+        first, nested, _ = variable[len(ENV_PREFIX) :].lower().partition("__")
+        field = Settings.model_fields.get(first)
+        if field is None or (nested and field.default is None):
+            names = [_variable(tuple(key.split("."))) for key in known_keys()]
+            raise SettingsError(f"{variable} is not a setting{suggest(variable, names)}")
+
+    def origin(key: Key) -> str:
+        # A variable can also hold a whole table, as JSON.
+        starts = (_variable(key[:length]) for length in range(len(key), 0, -1))
+        return next(
+            name for start in starts for name in sorted(given) if name.upper().startswith(start)
+        )
+
+    try:
+        return _Layer(EnvSettingsSource(Settings)(), origin)
+    except SourceError as error:
+        raise SettingsError(f"a {ENV_PREFIX}* variable is not valid JSON: {error}") from None
+
+
+def _variable(key: Key) -> str:
+    return ENV_PREFIX + "__".join(map(str, key)).upper()
+
+
+def _from_file(file: Path) -> _Layer:
+    text = _read(file, "settings file")
+    try:
+        values = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{file} is not valid TOML: {error}") from None
+    for *section, name in _PATHS_IN_FILE:  # the file means the same from any working folder
+        if holds(values, (*section, name)):
+            table = values[section[0]] if section else values
+            if isinstance(path := table[name], str) and path and not path.startswith("~"):
+                table[name] = os.path.join(file.expanduser().parent, path)
+    return _Layer(values, lambda key: f"{file}, line {line_of(text, key)}")
+
+
+def _credential(name: str) -> Path | None:
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return Path(folder, name) if folder and Path(folder, name).exists() else None
+
+
+def _read(file: Path, kind: str) -> str:
+    try:
+        with file.expanduser().open("rb") as stream:
+            data = stream.read(_MAX_FILE_BYTES + 1)
+        if len(data) > _MAX_FILE_BYTES:
+            raise SettingsError(f"the {kind} {file} is past the limit of 1 MB")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise SettingsError(f"cannot read the {kind} {file}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise SettingsError(f"{file} is not UTF-8 (at line {line}): save it as UTF-8") from None

@@ -1,0 +1,170 @@
+"""What a command acts on: the running daemon or, while that is stopped, its catalog."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import Any, TypeVar
+
+from photodrop.cli.address import find_address
+from photodrop.cli.wiring import make_config, state_folder, token_of, with_ingest
+from photodrop.ingest.control import PAUSE_NOTE, PAUSE_REASON, Action
+from photodrop.ingest.events import Trouble
+from photodrop.ingest.service import Ingest, Unavailable
+from photodrop.ingest.status import Status, describe_photo, describe_status
+from photodrop.settings import Address, Settings
+from photodrop.store.catalog import CATALOG_NAME
+from photodrop.store.errors import InUse, Refused
+from photodrop.store.listing import Listing, Selection
+from photodrop.store.marker import drop_folder_of
+from photodrop.store.records import State
+
+Value = TypeVar("Value")
+Json = dict[str, Any]
+
+_ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_PATIENCE_SECONDS = 10
+_PATHS_AT_A_TIME = 100
+_PAGE = 1000
+
+
+class NoDaemon(Unavailable):
+    pass
+
+
+class Daemon:
+    def __init__(self, address: Address, token: str | None) -> None:
+        self._address = address._replace(host=_ANY_ADDRESS.get(address.host, address.host))
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+
+    def status(self) -> Json:
+        return self._ask("GET", "status", patience=_PATIENCE_SECONDS)
+
+    def config(self) -> Json:
+        return self._ask("GET", "config", patience=_PATIENCE_SECONDS)
+
+    def photos(self, states: Sequence[State]) -> Iterator[Json]:
+        cursor: str | None = ""
+        while cursor is not None:
+            page = self._ask(
+                "GET", f"photos?state={','.join(states)}&limit={_PAGE}&cursor={cursor}"
+            )
+            yield from page["photos"]
+            cursor = page["next"]
+
+    def apply(self, name: str, action: Action, paths: Sequence[str]) -> tuple[int, list[str]]:
+        answers = [
+            self._ask("POST", name, {"paths": paths[start : start + _PATHS_AT_A_TIME]})
+            for start in range(0, len(paths) or 1, _PATHS_AT_A_TIME)
+        ]
+        unknown = [path for answer in answers for path in answer["unknown"]]
+        return sum(answer[action.past_tense] for answer in answers), unknown
+
+    def pause(self, is_paused: bool) -> None:
+        self._ask("POST", "pause" if is_paused else "resume")
+
+    def prune(self) -> int:
+        return int(self._ask("POST", "prune")["pruned"])
+
+    def _ask(
+        self, method: str, route: str, body: Json | None = None, patience: float | None = None
+    ) -> Json:
+        try:
+            with closing(HTTPConnection(*self._address, timeout=patience)) as connection:
+                content = json.dumps(body) if body else None
+                connection.request(method, f"/api/{route}", content, self._headers)
+                response = connection.getresponse()
+                answer = dict(json.load(response))
+        except (OSError, HTTPException, ValueError, TypeError):
+            raise NoDaemon(
+                f"no daemon answers at {self._address}; name it with --listen, or its folders "
+                "with --config or --output"
+            ) from None
+        if "error" in answer:
+            cure = "; give it with --config or PHOTODROP_HTTP__TOKEN" * (response.status == 401)
+            raise Unavailable(f"the daemon at {self._address} says: {answer['error']}{cure}")
+        return answer
+
+
+class Catalog:
+    """Does in this process what a daemon would be asked to."""
+
+    def __init__(self, settings: Settings, output: Path) -> None:
+        state = state_folder(settings, output)
+        self._file = state / CATALOG_NAME
+        try:
+            drop = settings.drop or Path(drop_folder_of(output))
+        except OSError as error:
+            message = f"cannot open {output} as an output folder of photodrop: {error.strerror}"
+            raise Refused(message) from None
+        self._settings = settings.model_copy(update={"drop": drop})
+        self._config = make_config(self._settings)
+        try:
+            self._file.stat()
+        except OSError as error:
+            raise Unavailable(
+                f"no daemon answers, and there is no catalog to read in {state} "
+                f"({error.strerror}); start photodrop run, or give its settings with --config"
+            ) from None
+
+    def status(self) -> Json:
+        with self._listing() as listing:
+            troubles = {Trouble.PAUSED: PAUSE_REASON} if listing.note(PAUSE_NOTE) else {}
+            status = Status(self._config, listing.counts(), troubles, is_running=False)
+        return describe_status(status)
+
+    def photos(self, states: Sequence[State]) -> Iterator[Json]:
+        with self._listing() as listing:
+            after = ""
+            while page := listing.page(Selection(states=states), after, _PAGE):
+                yield from map(describe_photo, page)
+                after = page[-1].path
+
+    def apply(self, name: str, action: Action, paths: Sequence[str]) -> tuple[int, list[str]]:
+        return self._do(lambda ingest: ingest.apply(action, paths or [""]))
+
+    def pause(self, is_paused: bool) -> None:
+        self._do(lambda ingest: ingest.pause(is_paused))
+
+    def prune(self) -> int:
+        return self._do(Ingest.prune)
+
+    @contextmanager
+    def _listing(self) -> Iterator[Listing]:
+        try:
+            with closing(Listing(self._file)) as listing:
+                yield listing
+        except sqlite3.Error as error:
+            raise Unavailable(f"cannot read the catalog {self._file}: {error}") from None
+
+    def _do(self, command: Callable[[Ingest], Awaitable[Value]]) -> Value:
+        try:
+            return with_ingest(self._settings, self._config, command)
+        except InUse as error:
+            raise Unavailable(f"{error}, and takes no commands at a known address") from None
+
+
+def find_daemon(settings: Settings, *, has_address: bool) -> Daemon:
+    """`has_address` says that the user named the daemon with --listen."""
+    token = token_of(settings)
+    if settings.output is None or has_address:
+        return Daemon(settings.http.listen, token)
+    address = find_address(state_folder(settings, settings.output)) or settings.http.listen
+    daemon = Daemon(address, token)
+    if os.path.realpath(daemon.status().get("output", "/")) != os.path.realpath(settings.output):
+        raise NoDaemon(f"the daemon at {address} works on other folders")
+    return daemon
+
+
+def find_target(settings: Settings, *, has_address: bool) -> Daemon | Catalog:
+    try:
+        daemon = find_daemon(settings, has_address=has_address)
+        daemon.status()
+    except NoDaemon:
+        if settings.output is None:
+            raise
+        return Catalog(settings, settings.output)
+    return daemon

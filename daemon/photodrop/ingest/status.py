@@ -1,0 +1,91 @@
+"""How things stand, and how that is put to people and their scripts."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from photodrop import __version__
+from photodrop.ingest.board import Space
+from photodrop.ingest.config import Config
+from photodrop.ingest.events import PAUSING, Trouble
+from photodrop.ingest.outcomes import MAX_ATTEMPTS
+from photodrop.ingest.reconcile import NEXT_SCAN
+from photodrop.pool.status import WorkerLoad
+from photodrop.store.records import Photo, Priority, State
+
+
+@dataclass(frozen=True)
+class Status:
+    config: Config
+    counts: Counter[State]
+    troubles: Mapping[Trouble, str]
+    is_running: bool = True
+    queue_depths: Counter[Priority] = field(default_factory=Counter)
+    workers: tuple[WorkerLoad, ...] = ()
+    rate: float = 0
+    space: Space = field(default_factory=Space)
+
+    @property
+    def is_paused(self) -> bool:
+        return not PAUSING.isdisjoint(self.troubles)
+
+
+def describe_status(status: Status) -> dict[str, Any]:
+    config, backlog = status.config, status.counts[State.PENDING]
+    seconds_left = round(backlog / status.rate) if status.rate else None
+    return {
+        "running": status.is_running,
+        "version": __version__,
+        "drop": str(config.drop),
+        "output": str(config.output),
+        "paused": status.is_paused,
+        "troubles": [
+            {"kind": trouble.name.lower(), "reason": reason}
+            for trouble, reason in status.troubles.items()
+        ],
+        "backlog": backlog,
+        "rate": round(status.rate, 3),
+        "seconds_left": seconds_left if backlog else 0,
+        "photos": {state.value: status.counts[state] for state in State},
+        "queue": {priority.name.lower(): status.queue_depths[priority] for priority in Priority},
+        "queue_capacity": config.capacity,
+        "workers": [{"pid": w.pid, "state": w.state, "photo": w.job} for w in status.workers],
+        "max_workers": config.max_workers,
+    }
+
+
+def describe_photo(photo: Photo) -> dict[str, Any]:
+    state = photo.shown_state
+    return {
+        "path": photo.path,
+        "state": state,
+        "priority": photo.priority.name.lower() if state is State.PENDING else None,
+        "size": photo.size,
+        "mtime": photo.mtime / 1e9,
+        "reason": photo.reason,
+        "advice": _advice(photo),
+    }
+
+
+def _advice(photo: Photo) -> str | None:
+    match photo.shown_state:
+        case State.INCOMPLETE:
+            return "Let the copy finish, or copy it again. It is then rendered by itself."
+        case State.CANCELLED:
+            return "Retry it to have it rendered."
+        case State.FAILED if photo.attempts >= MAX_ATTEMPTS:
+            return (
+                "If it timed out, raise workers.timeout_seconds. If its workers were killed, lower "
+                "workers.memory_budget to what the machine can spare. Then retry it."
+            )
+        case State.FAILED if photo.due == NEXT_SCAN:
+            return "Correct its permissions or its name. Then retry it, or wait for the next scan."
+        case State.FAILED if any(cure in str(photo.reason) for cure in ("limits.", "pip install")):
+            return "Do as the reason says, and restart photodrop. It is then rendered by itself."
+        case State.FAILED:
+            return (
+                "See whether a viewer opens it. If not, replace it with a good copy, or name it in "
+                "watch.ignore."
+            )
+    return None

@@ -1,0 +1,58 @@
+"""Reads the catalog for people. It changes nothing, and holds up no one who does."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from photodrop.store import schema
+from photodrop.store.catalog import COUNT_STATES, bounds_below, photo_from
+from photodrop.store.records import Photo, State
+
+
+@dataclass(frozen=True)
+class Selection:
+    folder: str = ""  # with all the folders in it
+    states: Collection[State] = tuple(State)
+    text: str = ""  # a part of the path, in any case
+
+
+class Listing:
+    def __init__(self, catalog: Path) -> None:
+        # With no log there is no writer. A reader would start one, which takes the right to write.
+        mode = "mode=ro" if os.path.exists(f"{catalog}-wal") else "immutable=1"
+        self._connection = sqlite3.connect(f"{catalog.as_uri()}?{mode}", uri=True)
+        self._execute = self._connection.execute
+        try:
+            schema.refuse_newer(catalog, self._execute("PRAGMA user_version").fetchone()[0])
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def counts(self) -> Counter[State]:
+        return Counter({State(state): count for state, count in self._execute(COUNT_STATES)})
+
+    def note(self, key: str) -> str:
+        return "".join(v for (v,) in self._execute("SELECT value FROM notes WHERE key = ?", (key,)))
+
+    def page(self, selection: Selection, after: str, limit: int) -> list[Photo]:
+        """The photos that follow the path `after`, in the order of their paths."""
+        where, parameters = self._where(selection, after)
+        query = f"SELECT * FROM photos WHERE {where} ORDER BY path LIMIT ?"
+        return [photo_from(row) for row in self._execute(query, (*parameters, limit))]
+
+    def _where(self, selection: Selection, after: str) -> tuple[str, list[object]]:
+        low, high = bounds_below(selection.folder)
+        marks = ", ".join("?" * len(selection.states))
+        where = f"path > ? AND path < ? AND coalesce(absence, state) IN ({marks})"
+        if wanted := selection.text.casefold():
+            self._connection.create_function(
+                "matches", 1, lambda path: wanted in os.fsdecode(path).casefold()
+            )
+            where += " AND matches(path)"
+        return where, [max(low, os.fsencode(after)), high, *selection.states]

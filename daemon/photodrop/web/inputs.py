@@ -1,0 +1,58 @@
+"""Reads what a request asks for, and refuses what is malformed or too large."""
+
+import asyncio
+import json
+import os
+from typing import Any
+from urllib.parse import parse_qsl
+
+from aiohttp import web
+
+MAX_BODY_BYTES = 1_000_000
+MAX_PATHS = 10_000
+BODY_SECONDS = 10
+
+
+def query_of(request: web.Request) -> dict[str, str]:
+    """Unlike `request.query`, this keeps the bytes of a file name that is not UTF-8."""
+    return dict(parse_qsl(request.rel_url.raw_query_string, errors="surrogateescape"))
+
+
+def number_in(query: dict[str, str], name: str, default: int, allowed: range) -> int:
+    text = query.get(name, str(default))
+    if not (text.isdecimal() and len(text) < 20 and int(text) in allowed):
+        raise web.HTTPBadRequest(text=f"{name} should be from {allowed[0]} to {allowed[-1]}")
+    return int(text)
+
+
+async def body_of(request: web.Request, *keys: str) -> dict[str, Any]:
+    """A JSON object with no keys but these. No body counts as an empty one."""
+    try:
+        body = json.loads(await asyncio.wait_for(request.read(), BODY_SECONDS) or "{}")
+    except TimeoutError:
+        raise web.HTTPRequestTimeout(text=f"the body took over {BODY_SECONDS} seconds") from None
+    except (ValueError, RecursionError) as error:
+        raise web.HTTPBadRequest(text=f"the body is not valid JSON: {error}") from None
+    if not isinstance(body, dict) or body.keys() - set(keys):
+        raise web.HTTPBadRequest(text=f"the body should be an object with {' and '.join(keys)}")
+    return body
+
+
+def paths_in(body: dict[str, Any]) -> list[str]:
+    paths = body.get("paths", [])
+    if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
+        raise web.HTTPBadRequest(text="paths should be a list of strings")
+    if len(paths) > MAX_PATHS:
+        raise web.HTTPBadRequest(text=f"a request can name at most {MAX_PATHS} paths")
+    return [under_drop(path) for path in paths]
+
+
+def under_drop(path: str) -> str:
+    """A path as the catalog has it. The drop folder itself is the empty one."""
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if path.startswith("/") or ".." in parts:
+        raise web.HTTPBadRequest(text=f"{path!r} should be relative to the drop folder, and in it")
+    try:
+        return os.fsdecode(os.fsencode("/".join(parts)))
+    except UnicodeError:
+        raise web.HTTPBadRequest(text=f"{path!r} cannot be the name of a file") from None
