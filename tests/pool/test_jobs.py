@@ -9,7 +9,7 @@ import weakref
 
 import pytest
 
-from photodrop.pool import RemoteTraceback, UnraisableError, report_progress
+from photodrop.pool import RemoteTraceback, UnraisableError, WorkerPool, report_progress
 from tests.pool import jobs
 from tests.pool.helpers import pids, reached, turns, until
 from tests.pool.jobs import echo
@@ -183,6 +183,19 @@ async def test_load_shows_each_workers_state_job_and_generation(make_pool, gate)
 async def test_an_impossible_option_is_refused_by_name(make_pool, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         make_pool(**options)
+
+
+@pytest.mark.parametrize("name", ["function", "initializer", "on_dispatch", "on_worker_exit"])
+async def test_an_async_function_that_would_never_be_awaited_is_refused_by_name(name):
+    with pytest.raises(TypeError, match=f"{name} must be a plain function"):
+        WorkerPool(**{"function": echo, name: asyncio.sleep})
+
+
+async def test_an_async_progress_hook_is_refused_and_queues_nothing(make_pool):
+    pool = make_pool()
+    with pytest.raises(TypeError, match="on_progress must be a plain function"):
+        pool.submit((echo, 1), on_progress=asyncio.sleep)
+    assert pool.load().queued == 0
 
 
 async def test_a_function_that_workers_could_not_import_is_refused_at_once(make_pool):

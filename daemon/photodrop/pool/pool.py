@@ -45,6 +45,13 @@ class _Options(TypedDict, total=False):
     clock: Clock | None
 
 
+def _require_sync(**callables: object) -> None:
+    """Nothing would await these, so an async one would never run."""
+    for name, each in callables.items():
+        if inspect.iscoroutinefunction(each):
+            raise TypeError(f"{name} must be a plain function: only transform can be async")
+
+
 class WorkerPool(Generic[Handle, Result]):
     """Runs `function` on each submitted handle, or on its `transform`, in worker processes.
 
@@ -100,6 +107,12 @@ class WorkerPool(Generic[Handle, Result]):
     ) -> None:
         if script.loading:
             raise RuntimeError('start the pool under `if __name__ == "__main__":`')
+        _require_sync(
+            function=function,
+            initializer=initializer,
+            on_dispatch=on_dispatch,
+            on_worker_exit=on_worker_exit,
+        )
         limits = Limits(
             min_workers=min_workers,
             max_workers=max(usable_cores(), min_workers) if max_workers is None else max_workers,
@@ -161,6 +174,8 @@ class WorkerPool(Generic[Handle, Result]):
             raise ValueError(f"job {id!r} has been submitted already, and has not ended")
         if not cost >= 0:
             raise ValueError(f"cost must be zero or more, not {cost}")
+        if on_progress:
+            _require_sync(on_progress=on_progress)
         job: Job[Result] = Job(id, self._forget)
         work = Work(job, handle, cost, on_progress)
         displaced = self._queue.add(work, priority)
