@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from photodrop import WorkerPool, resize
+from photodrop import WorkerPool, fit_within, resize
 from photodrop.pool import WorkerDied, report_progress
 from photodrop.render.errors import BadPicture
 from tests.pictures import assert_shows, card, opened, saved
@@ -27,6 +27,14 @@ def test_it_takes_bytes_or_a_path_and_reports_what_it_did(tmp_path):
     assert_shows(made.data)
     for source in (path, str(path), bytearray(photo), memoryview(photo)):
         assert resize(source, (300, 100), 80).data == made.data
+
+
+@pytest.mark.parametrize("box", [0, 9.5, "99", None, (9,), (9, 9, 9), (9, -1)])
+def test_anything_that_is_no_box_is_a_value_error(box):
+    with pytest.raises(ValueError, match="box must be"):
+        resize(saved(card()), box)
+    with pytest.raises(ValueError, match="box must be"):
+        fit_within((30, 20), box)
 
 
 def test_only_a_jpeg_that_fits_is_skipped():

@@ -1,8 +1,11 @@
 """What to make of a photo. Standard library only: the supervisor holds plans too."""
 
 import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
+from operator import index
 from typing import Literal, NamedTuple, get_args
 
 Size = tuple[int, int]
@@ -15,11 +18,20 @@ _EXTENSIONS = {"jpeg": (".jpg", ".jpeg"), "webp": (".webp",), "avif": (".avif",)
 _EXTRA_MODULES = {"raw": "rawpy", "jxl": "pillow_jxl"}
 
 
+def as_box(box: Size | int) -> Size:
+    """A longest edge, or a width and a height, as the latter."""
+    with suppress(TypeError, ValueError):
+        width, height = map(index, box if isinstance(box, Iterable) else (box, box))
+        if min(width, height) >= 1:
+            return width, height
+    raise ValueError(f"box must be an edge, or a width and a height, of at least 1, not {box!r}")
+
+
 def fit_within(size: Size, box: Size | int) -> Size:
     """The largest size of the same shape that fits in `box`, but never larger than `size`."""
-    box = (box, box) if isinstance(box, int) else box
-    if min(*size, *box) < 1:
-        raise ValueError(f"a size and a box are at least 1 pixel each way, not {size} and {box}")
+    box = as_box(box)
+    if min(size) < 1:
+        raise ValueError(f"a size is at least 1 pixel each way, not {size}")
     scale = min(1, box[0] / size[0], box[1] / size[1])
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 

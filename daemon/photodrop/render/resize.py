@@ -6,7 +6,7 @@ from pathlib import Path
 from time import perf_counter
 
 from photodrop.render.pipeline import render
-from photodrop.render.plan import MetadataLevel, OutputFormat, Plan, RenditionSpec, Size
+from photodrop.render.plan import MetadataLevel, OutputFormat, Plan, RenditionSpec, Size, as_box
 from photodrop.render.result import Resized
 
 
@@ -33,7 +33,7 @@ def resize(
     start = perf_counter()
     spec = RenditionSpec(
         "resized",
-        (box, box) if isinstance(box, int | float) else (box[0], box[1]),
+        as_box(box),
         format=format,
         quality=quality,
         progressive=progressive,
