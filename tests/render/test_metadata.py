@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from photodrop import resize
-from photodrop.formats import jpeg
+from photodrop.formats import jpeg, tiff
 from photodrop.render.errors import BadPicture
 from photodrop.render.pipeline import render
 from tests.needs import need_shared, need_tool
@@ -20,6 +20,7 @@ from tests.pictures import (
     opened,
     saved,
     segment,
+    text,
     with_chunks,
     with_segments,
     xmp_of,
@@ -94,6 +95,12 @@ def test_allowed_fields_carry_nothing_else():
     main, shot, _ = tags(resize(saved(card(), exif=exif), 96).data)
     assert main == {271: "Maker", 272: "x" * 100}
     assert shot == {0x9003: "2020:01:02 03:04:05", 0x8827: 100, 0xA434: "50mm"}
+
+
+def test_text_is_read_as_utf_8_and_other_bytes_cost_only_themselves():
+    exif = tiff.write({0x8298: text(b"\xa9 " + "Zoë".encode())}, {})
+    made = resize(saved(card(), exif=b"Exif\0\0" + exif), 96)
+    assert "\N{REPLACEMENT CHARACTER} Zoë\0".encode() in made.data
 
 
 def test_time_and_copyright_are_found_outside_exif_too():

@@ -68,7 +68,7 @@ class Metadata:
             return ""
         from html import unescape  # its tables are not worth loading for every photo
 
-        return unescape(decode_text(b"".join(found.groups(b"")))).strip()
+        return unescape(b"".join(found.groups(b"")).decode(errors="replace")).strip()
 
     def iptc_text(self, dataset: int) -> str:
         """The value of a dataset in IPTC's application record."""
@@ -77,12 +77,5 @@ class Metadata:
         while found := _IPTC_DATASET.match(self.iptc, position):
             position = found.end() + int.from_bytes(found[3])
             if (found[1][0], found[2][0]) == (2, dataset):
-                return decode_text(self.iptc[found.end() : position])
+                return self.iptc[found.end() : position].decode(errors="replace")
         return ""
-
-
-def decode_text(text: bytes) -> str:
-    try:
-        return text.decode()
-    except UnicodeDecodeError:
-        return text.decode("latin-1")

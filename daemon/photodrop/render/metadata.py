@@ -3,13 +3,7 @@
 import re
 
 from photodrop.formats import tiff
-from photodrop.formats.metadata import (
-    COLOUR_SPACE,
-    EXIF_POINTER,
-    GPS_POINTER,
-    Metadata,
-    decode_text,
-)
+from photodrop.formats.metadata import COLOUR_SPACE, EXIF_POINTER, GPS_POINTER, Metadata
 from photodrop.formats.tiff import Field
 from photodrop.render.plan import MetadataLevel, Size
 
@@ -127,7 +121,7 @@ def xmp_for(metadata: Metadata, level: MetadataLevel, size: Size, *, cropped: bo
 def _texts(metadata: Metadata, fields: dict[int, Field]) -> dict[int, str]:
     # Cameras leave all sorts after a text's terminator.
     texts = {
-        tag: _printable(decode_text(bytes(fields[tag].data[:1000]).partition(b"\0")[0]))
+        tag: _printable(str(fields[tag].data[:1000], errors="replace").partition("\0")[0])
         for tag in (*_MAIN_TEXTS, *_SHOT_TEXTS, *_SERIALS)
         if tag in fields and fields[tag].kind == tiff.ASCII
     }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from photodrop.formats.metadata import Metadata, decode_text
+from photodrop.formats.metadata import Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render.errors import BadPicture, CutPicture, TooLarge
 from photodrop.render.plan import Size
@@ -86,6 +86,7 @@ def decoder_errors(kind: Format, is_cut: Callable[[], bool] = lambda: False) -> 
             raise CutPicture(f"the {kind} file ends before its picture does") from error
         # LibRaw complains in bytes, and libjxl goes on to give advice on building it.
         said = error.args[0] if error.args else ""
-        detail = " ".join((decode_text(said) if isinstance(said, bytes) else str(error)).split())
+        said = said.decode(errors="replace") if isinstance(said, bytes) else str(error)
+        detail = " ".join(said.split())
         message = f"the {kind} file is damaged, or of a kind that cannot be read"
         raise BadPicture(f"{message} ({detail.partition('. ')[0]})") from error
