@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from PIL import Image
 
-from photodrop.formats import heif, icc, jpeg, jxl, png, tiff
+from photodrop.formats import heif, icc, jpeg, jxl, png, tiff, webp
 from photodrop.formats.boxes import boxes
 from photodrop.formats.metadata import Metadata
 from photodrop.render.errors import BadPicture, NeedsMemory
@@ -14,7 +14,7 @@ from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.watch.endings import check_ending
 from tests.pictures import card, chunk, dng, lossless_jpeg, noise, saved, with_chunks
 from tests.render.test_colour import ADOBE
-from tests.render.test_formats import ARITHMETIC
+from tests.render.test_formats import ARITHMETIC, CROPPED_AVIF
 from tests.render.test_metadata import EXIF, PANORAMA, private_photo
 
 PLAN = Plan(
@@ -50,6 +50,7 @@ def originals():
         private_photo(),
         lossless_jpeg(picture.convert("L")),
         ARITHMETIC,
+        CROPPED_AVIF,
         dng(picture, saved(picture), 6),
     ]
 
@@ -84,7 +85,7 @@ def exercise(data):
     check_ending(data)
     for walk in (boxes, jpeg.segments, png.chunks, tiff.directories):
         list(walk(data))
-    for parse in (heif.primary, jpeg.header, jxl.header, icc.tags, Metadata.in_tiff):
+    for parse in (heif.primary, jpeg.header, jxl.header, icc.tags, Metadata.in_tiff, webp.bare):
         parse(data)
     with suppress(BadPicture, NeedsMemory):
         return bool(render(data, PLAN, granted_bytes=300 << 20))

@@ -1,4 +1,5 @@
 import struct
+import zlib
 
 import pytest
 from PIL import Image, ImageCms
@@ -17,6 +18,7 @@ from tests.pictures import (
     segment,
     shorts,
     text,
+    tiff_of,
     with_chunks,
     with_segments,
 )
@@ -167,6 +169,52 @@ def test_inks_and_lab_come_out_as_rgb():
     assert_shows(resize(saved(card().convert("CMYK"), icc_profile=SRGB), 96).data)
     assert_shows(resize(saved(card().convert("CMYK"), "TIFF"), 96).data)
     assert_shows(resize(saved(card().convert("LAB"), "TIFF"), 96).data)
+
+
+@pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize("bits", [8, 16])
+@pytest.mark.parametrize(("photometric", "sign"), [(8, 128), (9, 0)])
+def test_lab_is_read_at_either_depth_signed_or_not(photometric, sign, bits, planar):
+    light, *others = card().convert("LAB").split()
+    bands = [light, *(band.point(lambda n: n ^ sign) for band in others)]
+    stored = bands if planar else [Image.merge("RGB", bands)]
+    samples = b"".join(bytes([n, 0][: bits // 8]) for each in stored for n in each.tobytes())
+    length = len(samples) // len(stored)
+    strips = {
+        "t273": tiff.Field.of(tiff.LONG, *range(512, 512 + len(samples), length)),
+        "t279": tiff.Field.of(tiff.LONG, *[length] * len(stored)),
+        "t284": shorts(1 + planar),
+    }
+    photo = tiff_of(light.size, samples, bits=(bits,) * 3, photometric=photometric, **strips)
+    assert_shows(resize(photo, 96).data)
+
+
+@pytest.mark.parametrize("deflated", [False, True])
+@pytest.mark.parametrize("tint", [-100, 0, 100])
+def test_16_bit_lab_is_rounded_so_that_greys_get_no_cast(tint, deflated):
+    samples = struct.pack(">Hhh", 0x8080, tint, tint) * 16 * 16
+    samples = zlib.compress(samples) if deflated else samples
+    photo = tiff_of((16, 16), samples, bits=(16,) * 3, photometric=8, t259=shorts(1 + 7 * deflated))
+    assert_shows(resize(photo, 96, 100).data, [119] * 4, within=1)
+
+
+def test_a_gifs_profile_is_kept():
+    photo = saved(card_in(TO_ADOBE, gamma), "GIF", comment=b"x")
+    pieces = [ADOBE[at : at + 255] for at in range(0, len(ADOBE), 255)]
+    extension = b"".join(bytes([len(each)]) + each for each in [b"ICCRGBG1012", *pieces, b""])
+    made = resize(photo.replace(b"!\xfe\1x\0", b"!\xff" + extension), 96)
+    assert opened(made.data).info["icc_profile"] == ADOBE
+    assert_shows(made.data)
+
+
+def test_a_bitmaps_profile_is_kept():
+    plain = saved(card_in(TO_ADOBE, gamma), "BMP")
+    pixels = plain[54:]
+    fifth = struct.pack("<16x4s52xII4x", b"DEBM", 124 + len(pixels), len(ADOBE))
+    head = plain[:10] + struct.pack("<II", 14 + 124, 124) + plain[18:54] + fifth
+    made = resize(head + pixels + ADOBE, 96)
+    assert opened(made.data).info["icc_profile"] == ADOBE
+    assert_shows(made.data)
 
 
 def test_ycck_is_read():

@@ -1,6 +1,7 @@
 import base64
 import struct
 import sys
+import zlib
 
 import pytest
 from PIL import Image
@@ -38,6 +39,22 @@ ARITHMETIC = base64.b64decode(
     "DgsLEBYQERMUFRUVDA8XGBYUGBIUFRT/2wBDAQMEBAUEBQkFBQkUDQsNFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQU"
     "FBQUFBQUFBQUFBQUFBQUFBQUFBQUFBQUFBT/yQARCAAgAEADAREAAhEBAxEB/8wACgAQEAUBEBEF/9oADAMBAAIR"
     "AxEAPwD/ALMIu03KdxCnDlwpKGOpC9BbOQoEOil8DXmo/lImY7XWcOYdzWmnt9S1GUZD7P/Z"
+)
+# A card on its side within black margins, through avifenc --crop 4,10,32,64 --irot 3
+CROPPED_AVIF = base64.b64decode(
+    "AAAAIGZ0eXBhdmlmAAAAAGF2aWZtaWYxbWlhZk1BMUEAAAElbWV0YQAAAAAAAAAoaGRscgAAAAAAAAAAcGljdAAA"
+    "AAAAAAAAAAAAAGxpYmF2aWYAAAAADnBpdG0AAAAAAAEAAAAeaWxvYwAAAABEAAABAAEAAAABAAABTQAAAJUAAAAo"
+    "aWluZgAAAAAAAQAAABppbmZlAgAAAAABAABhdjAxQ29sb3IAAAAAnWlwcnAAAAB8aXBjbwAAABRpc3BlAAAAAAAA"
+    "ADAAAABQAAAAEHBpeGkAAAAAAwgICAAAAAxhdjFDgSAAAAAAABNjb2xybmNseAABAA0ABoAAAAAoY2xhcAAAACAA"
+    "AAABAAAAQAAAAAH////8AAAAAQAAAAIAAAABAAAACWlyb3QDAAAAGWlwbWEAAAAAAAAAAQABBgECgwSFhgAAAJ1t"
+    "ZGF0EgAKCTgVr57CAhoNIDKFAURAACCCCKDchSZepnWZamkaecsMifotUdPPej8ZBFzohOoCN426YhI0Oz2pSKrt"
+    "oaiWAZ9fm/ejkpkCyXhCgeTlaLasngZwWMcWsgsI4CBAeeW7mRGGHY+ch55my5TX9wEkELOQxidgaIMdefxMMCrQ"
+    "bv8yAexxOigMCmQGGKIq4gMwf9g="
+)
+# Greys of 20 and 90, half-clear black and clear black, in 16 bits, through cjxl -d 0
+CLEAR_GREY_JXL = base64.b64decode(
+    "AAAADEpYTCANCocKAAAAFGZ0eXBqeGwgAAAAAGp4bCAAAAAJanhsbAoAAABIanhsY/8Kx/GjKC4ECAgQAMgASzhh"
+    "jGsbD96vQSAAzvPzMcb4H2OMH/8CBwAIAGB8HAAADAfUaADAAOi28p9KIRyVwDU="
 )
 
 
@@ -77,6 +94,22 @@ def test_a_turn_in_exif_counts_once_with_or_without_the_containers(kind, in_cont
     photo = saved(stored(card(), 6), kind, exif=exif)
     assert photo.count(b"\x01\x13\0\x03") == 1
     assert_shows(resize(photo.replace(b"\x01\x13\0\x03", b"\x01\x12\0\x03"), 96).data)
+
+
+@pytest.mark.usefixtures("either_resampler")
+@pytest.mark.parametrize("box", [48, 500])
+def test_an_avif_is_cropped_as_its_container_says_and_then_turned(box):
+    made = resize(CROPPED_AVIF, box, 100)
+    assert made.original_size == (64, 32)
+    assert_shows(made.data, within=12)
+    assert opened(made.data).convert("L").getextrema()[0] > 50  # none of the margins
+
+
+def test_a_crop_that_makes_no_sense_is_disregarded():
+    at = CROPPED_AVIF.index(b"clap") + 4
+    for width in (bytes(8), struct.pack(">II", 999, 1)):
+        photo = CROPPED_AVIF[:at] + width + CROPPED_AVIF[at + 8 :]
+        assert resize(photo, 500).size == (80, 48)
 
 
 def test_arithmetic_lossless_and_rgb_jpegs_are_read():
@@ -124,6 +157,11 @@ def damaged_metadata():
     yield "PNG text", saved(card(), "PNG", icc_profile=bytes(30_000_000))
     for kind in ("HEIF", "AVIF", "WEBP"):
         yield kind, saved(card(), kind, exif=exif_of({271: "Maker"})).replace(b"MM\0*", b"junk")
+    webp = saved(card(), "WEBP", exif=exif_of({271: "Maker"}))
+    for length in (b"\3\0\0\0", b"\0\0\1\0"):
+        at = webp.index(b"EXIF") + 4
+        yield f"WebP chunk length {length.hex()}", webp[:at] + length + webp[at + 4 :]
+    yield "WebP flags", webp[:20] + b"\xed" + webp[21:]
     photo = tiff_of((192, 128), card().tobytes(), t271=text(b"Maker"))
     at = photo.index(b"\x01\x0f\0\x02") + 8
     yield "TIFF", photo[:at] + b"\x7f" + photo[at + 1 :]
@@ -155,6 +193,7 @@ def deep_pictures():
         "white is zero",
         saved(Image.frombytes("I;16", (192, 128), negative), "TIFF", tiffinfo={262: 0}),
     )
+    yield "white is zero, big-endian", tiff_of((192, 128), negative, bits=(16,), photometric=0)
     planes = {"t273": tiff.Field.of(4, 512, 512, 512), "t279": tiff.Field.of(4, *[len(wide)] * 3)}
     yield "16-bit planes", tiff_of((192, 128), wide, bits=(16,) * 3, t284=shorts(2), **planes)
 
@@ -162,6 +201,21 @@ def deep_pictures():
 @pytest.mark.parametrize("photo", [pytest.param(data, id=name) for name, data in deep_pictures()])
 def test_deep_samples_are_scaled_and_not_clipped(photo):
     assert_shows(resize(photo, 96).data, GREYS)
+
+
+@pytest.mark.parametrize("deflated", [False, True])
+@pytest.mark.parametrize(("extra", "shown"), [(0, [20, 90, 0, 0]), (2, [20, 90, 127, 255])])
+def test_a_16_bit_grey_tiffs_second_channel_is_alpha_only_if_it_says_so(extra, shown, deflated):
+    picture = card(colours=[(20, 255), (90, 255), (0, 128), (0, 0)], mode="LA")
+    samples = b"".join(bytes([level, 7]) for level in picture.tobytes())
+    tags = {"t259": shorts(8 if deflated else 1), "t338": shorts(extra)}
+    samples = zlib.compress(samples) if deflated else samples
+    photo = tiff_of(picture.size, samples, bits=(16, 16), photometric=1, **tags)
+    assert_shows(resize(photo, 96).data, shown)
+
+
+def test_a_16_bit_grey_jpeg_xl_with_alpha_is_not_scrambled():
+    assert_shows(resize(CLEAR_GREY_JXL, 96).data, [20, 90, 127, 255])
 
 
 def test_a_float_colour_tiff_is_refused_by_name():

@@ -1,6 +1,7 @@
 """Reads what a HEIF or AVIF file says about its primary picture."""
 
 import re
+import struct
 from typing import NamedTuple
 
 from photodrop.formats.boxes import Box, boxes
@@ -16,6 +17,21 @@ class Primary(NamedTuple):
     cicp: tuple[int, int] | None  # H.273 codes of its primaries and its transfer function
     exif: bytes
     exif_type_at: int | None  # where the file calls that item "Exif"
+    aperture: bytes  # the container's crop
+
+    def crop(self, size: tuple[int, int]) -> tuple[int, int, int, int]:
+        """The part of the stored picture that is shown: all, if the crop makes no sense."""
+        whole = 0, 0, *size
+        try:
+            pairs = struct.iter_unpack(">iI", self.aperture)
+            width, height, across, down = (n / d for n, d in pairs)
+        except (struct.error, ValueError, ZeroDivisionError):
+            return whole
+        # It is given as a size, and the offset of its centre from the picture's.
+        left, top = int((size[0] - width) / 2 + across), int((size[1] - height) / 2 + down)
+        right, bottom = left + int(width), top + int(height)
+        inside = 0 <= left < right <= size[0] and 0 <= top < bottom <= size[1]
+        return (left, top, right, bottom) if inside else whole
 
 
 class _Cursor:
@@ -64,6 +80,7 @@ def primary(data: bytes) -> Primary:
         cicp=codes[0] if codes else None,
         exif=b"" if exif is None else _contents(data, meta, exif),
         exif_type_at=None if exif is None else exifs[exif],
+        aperture=dict(own).get(b"clap", b""),
     )
 
 
@@ -89,7 +106,8 @@ def _properties(data: bytes, meta: dict[bytes, Box]) -> dict[int, list[tuple[byt
     if not (ipco := iprp.get(b"ipco")):
         return {}
     listed = [
-        (b.kind, data[b.start : min(b.end, b.start + 8)]) for b in boxes(data, ipco.start, ipco.end)
+        (b.kind, data[b.start : min(b.end, b.start + 32)])
+        for b in boxes(data, ipco.start, ipco.end)
     ]
     ipma = _Cursor(data, iprp.get(b"ipma"))
     width, mask = (2, 0x7FFF) if ipma.flags & 1 else (1, 0x7F)

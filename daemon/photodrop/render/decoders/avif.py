@@ -1,5 +1,6 @@
 """AVIF, through Pillow's libavif."""
 
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 
@@ -9,7 +10,7 @@ from photodrop.formats import heif
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render.decoders.pillow import Plugin
-from photodrop.render.photo import Photo
+from photodrop.render.photo import Decoding, Photo, turned
 
 
 def read(data: bytes) -> Photo:
@@ -27,4 +28,7 @@ def read(data: bytes) -> Photo:
         icc=file.info.get("icc_profile", b""),
         cicp=primary.cicp,
     )
-    return Photo(Format.AVIF, decoding.size, metadata, (decoding,))
+    area = left, top, right, bottom = primary.crop(file.size)  # libavif leaves this to its caller
+    size = turned((right - left, bottom - top), turn.orientation)
+    cropped = Decoding(size, decoding.cost, lambda: replace(decoding.run(), area=area))
+    return Photo(Format.AVIF, size, metadata, (cropped,))

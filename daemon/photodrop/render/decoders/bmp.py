@@ -14,5 +14,13 @@ def read(data: bytes) -> Photo:
     declared = int.from_bytes(data[2:6], "little")
     file = Plugin(Format.BMP, lambda: BmpImageFile(BytesIO(data)), lambda: declared > len(data))
     has_run_lengths = file.info["compression"] in (1, 2)  # which Pillow expands, and then copies
-    decoding = file.decoding(extra_cost=3 * file.area * has_run_lengths)
+    decoding = file.decoding(extra_cost=3 * file.area * has_run_lengths, icc=_profile(data))
     return Photo(Format.BMP, decoding.size, Metadata(), (decoding,))
+
+
+def _profile(data: bytes) -> bytes:
+    """Only the fifth version of the header can point to one."""
+    if data[14] != 124 or data[70:74] != b"DEBM":
+        return b""
+    start, length = (int.from_bytes(data[at : at + 4], "little") for at in (126, 130))
+    return data[14 + start : 14 + start + length]

@@ -30,6 +30,8 @@ def read(data: bytes) -> Photo:
             pixels = original.decodings[-1].run()
             return replace(pixels, orientation=header.orientation, metadata=original.metadata)
         mode = "F" if info.mode[0] == "F" else info.mode
+        if mode == "LA" and len(decoded) == 4 * info.width * info.height:
+            decoded = decoded[1::2]  # it calls 16-bit samples LA too: keep their high bytes
         stride = len(decoded) // info.height
         packed = Packed(mode, (info.width, info.height), memoryview(decoded), stride)
         return Pixels(packed, icc=bytes(icc or b""), levels=(0, 1 if mode == "F" else 65535))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from io import BytesIO
 
-from PIL import Image, TiffImagePlugin
+from PIL import Image, ImageChops, ImageFile, TiffImagePlugin
 
 from photodrop.formats import tiff
 from photodrop.formats.metadata import Metadata
@@ -16,7 +16,8 @@ from photodrop.render.plan import Size
 
 _SUBFILE_TYPE, _BITS, _COMPRESSION, _PHOTOMETRIC, _MAKE = 254, 258, 259, 262, 271
 _SAMPLES, _ROWS_A_STRIP, _PLANAR, _TILE_WIDTH, _TILE_LENGTH = 277, 278, 284, 322, 323
-_SAMPLE_FORMAT, _ICC = 339, 34675
+_EXTRA_SAMPLES, _SAMPLE_FORMAT, _ICC = 338, 339, 34675
+_WHITE_IS_ZERO, _GREY, _RGB, _SIGNED_LAB, _UNSIGNED_LAB = 0, 1, 2, 8, 9
 # The tags that describe the pixels. Pillow sees no other, as a damaged one can stop it.
 _PIXEL_TAGS = frozenset(
     {*range(256, 260), 262, 266, 273, 277, 278, 279, 284, 292, 293, 317, 320, *range(322, 326)}
@@ -41,18 +42,27 @@ def read(data: bytes) -> Photo:
 
     if not is_cut():
         _refuse_unknown_samples(page)
-    file = Plugin(
-        Format.TIFF, lambda: _open(tiff.reduced_to(data, page, _PIXEL_TAGS), page), is_cut
-    )
+    disguise = _disguise(page)
+
+    def open_file() -> ImageFile.ImageFile:
+        return _open(tiff.reduced_to(data, page, _PIXEL_TAGS), page, disguise)
+
+    file = Plugin(Format.TIFF, open_file, is_cut)
+    as_rgb = disguise.get(_PHOTOMETRIC) == _RGB
     metadata = Metadata.in_tiff(data)
     decoding = file.decoding(
-        extra_cost=len(data) + _strip_cost(page, file.size),
+        extra_cost=len(data) + _strip_cost(page, file.size) + 16 * file.area * as_rgb,
         orientation=metadata.exif.orientation,
         icc=page.blob(_ICC),
     )
 
     def run() -> Pixels:
         pixels = decoding.run()
+        if as_rgb and isinstance(pixels.image, Image.Image):
+            pixels = replace(pixels, image=_undisguised(pixels.image, page, data))
+        if pixels.image.mode == "LAB" and page.number(_BITS) == 16 and page.number(_PLANAR) != 2:
+            low = Plugin(Format.TIFF, lambda: _low_bytes(open_file()), is_cut).decoding().run()
+            pixels = replace(pixels, image=_rounded(pixels, low))
         return replace(pixels, levels=_levels(page, pixels))
 
     return Photo(Format.TIFF, decoding.size, metadata, (replace(decoding, run=run),))
@@ -60,10 +70,9 @@ def read(data: bytes) -> Photo:
 
 def _refuse_unknown_samples(page: tiff.Directory) -> None:
     """Names the usual cases, of which Pillow says only "unknown pixel mode"."""
-    bits, lab = page.number(_BITS), page.number(_PHOTOMETRIC) in (8, 9)
-    floating = page.number(_SAMPLE_FORMAT) == 3
-    if page.number(_SAMPLES) > 1 and (floating or bits > (8 if lab else 16)):
-        kind = "Lab" if lab else "floating-point" if floating else "integer"
+    bits, floating = page.number(_BITS), page.number(_SAMPLE_FORMAT) == 3
+    if page.number(_SAMPLES) > 1 and (floating or bits not in (8, 16)):
+        kind = "floating-point" if floating else "integer"
         raise BadPicture(
             f"a TIFF in {bits}-bit {kind} colour cannot be read; save it as 16-bit RGB"
         )
@@ -81,14 +90,60 @@ def _is_raw(data: bytes, pages: list[tiff.Directory], picture: tiff.Directory | 
     )
 
 
-def _open(data: bytes, page: tiff.Directory) -> TiffImagePlugin.TiffImageFile:
+def _disguise(page: tiff.Directory) -> dict[int, object]:
+    """Tags under which Pillow unpacks samples that it has no mode for, or gets wrong."""
+    kind, samples = page.number(_PHOTOMETRIC, _GREY), page.number(_SAMPLES, 1)
+    bits = page.number(_BITS)
+    if kind in (_SIGNED_LAB, _UNSIGNED_LAB) and samples == 3:
+        return {_PHOTOMETRIC: _RGB}
+    if (kind, samples, bits) == (_GREY, 2, 16) and page.number(_PLANAR) != 2:
+        return {_PHOTOMETRIC: _RGB, _SAMPLES: 4, _BITS: (8,), _EXTRA_SAMPLES: (2,)}
+    return {_PHOTOMETRIC: _GREY} if kind == _WHITE_IS_ZERO and bits > 8 else {}
+
+
+def _undisguised(image: Image.Image, page: tiff.Directory, data: bytes) -> Image.Image:
+    bands, kind = image.split(), page.number(_PHOTOMETRIC, _GREY)
+    if kind == _GREY:
+        # libtiff gives the machine's byte order, and Pillow's own reader the file's.
+        high = 0 if data[:2] == b"MM" and image.info["compression"] == "raw" else 1
+        mode = {1: "La", 2: "LA"}.get(page.number(_EXTRA_SAMPLES), "L")
+        return Image.merge(mode, bands[high::2][: len(mode)])
+    sign = 128 if kind == _SIGNED_LAB else 0
+    return Image.merge("LAB", [bands[0], *(band.point(lambda n: n ^ sign) for band in bands[1:])])
+
+
+def _low_bytes(file: ImageFile.ImageFile) -> ImageFile.ImageFile:
+    """Pillow keeps a sample's high byte. Told the wrong byte order, it keeps the low one."""
+    for n, tile in enumerate(file.tile):
+        assert isinstance(tile.args, tuple)
+        wrong = "RGB;16L" if tile.args[0] == "RGB;16B" else "RGB;16B"
+        file.tile[n] = tile._replace(args=(wrong, *tile.args[1:]))
+    return file
+
+
+def _rounded(high: Pixels, low: Pixels) -> Image.Image:
+    """Lab with a and b rounded: merely cutting them to 8 bits gives a green-blue cast."""
+    assert isinstance(high.image, Image.Image)
+    assert isinstance(low.image, Image.Image)
+    bands = list(high.image.split())
+    for n in (1, 2):
+        bands[n] = ImageChops.add(bands[n], low.image.getchannel(n).point(lambda byte: byte >> 7))
+    return Image.merge("LAB", bands)
+
+
+def _open(data: bytes, page: tiff.Directory, disguise: dict[int, object]) -> ImageFile.ImageFile:
+    class File(TiffImagePlugin.TiffImageFile):
+        def _setup(self) -> None:
+            self.tag_v2.update(disguise)
+            super()._setup()
+
     # Pillow's own reader scrambles separate planes of more than 8 bits; libtiff does not.
     before = TiffImagePlugin.READ_LIBTIFF
     if page.number(_PLANAR) != 2 or before:
-        return TiffImagePlugin.TiffImageFile(BytesIO(data))
+        return File(BytesIO(data))
     TiffImagePlugin.READ_LIBTIFF = True
     try:
-        return TiffImagePlugin.TiffImageFile(BytesIO(data))
+        return File(BytesIO(data))
     finally:
         TiffImagePlugin.READ_LIBTIFF = before
 
@@ -110,4 +165,4 @@ def _levels(page: tiff.Directory, pixels: Pixels) -> tuple[float, float]:
         # Nothing says where white is. Take the usual range that the values fit, give or take.
         _, brightest = pixels.image.im.getextrema()
         white = next((top for top in (1, 255, 65535) if brightest <= 4 * top), 2**31)
-    return (white, 0) if page.number(_PHOTOMETRIC, 1) == 0 else (0, white)
+    return (white, 0) if page.number(_PHOTOMETRIC, _GREY) == _WHITE_IS_ZERO else (0, white)

@@ -1,23 +1,29 @@
-"""WebP. Of an animation, the first frame."""
+"""WebP. Of an animation, the first frame.
+
+libwebp sees only the chunks that hold the picture, as it refuses damaged metadata.
+"""
 
 from io import BytesIO
 
 from PIL.WebPImagePlugin import WebPImageFile
 
+from photodrop.formats import webp
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render.decoders.pillow import Plugin
+from photodrop.render.errors import CutPicture
 from photodrop.render.photo import Photo
 
 
 def read(data: bytes) -> Photo:
-    declared = 8 + int.from_bytes(data[4:8], "little")
-    file = Plugin(Format.WEBP, lambda: WebPImageFile(BytesIO(data)), lambda: declared > len(data))
-    metadata = Metadata(Exif.in_block(file.info.get("exif", b"")), file.info.get("xmp", b""))
+    if webp.declared_length(data) > len(data):
+        raise CutPicture("the WebP file ends before its picture does")
+    file = Plugin(Format.WEBP, lambda: WebPImageFile(BytesIO(webp.bare(data))))
+    metadata = Metadata(Exif.in_block(webp.payload(data, b"EXIF")), webp.payload(data, b"XMP "))
     decoding = file.decoding(
         # libwebp's two canvases, and the copy of one that Pillow reads from.
-        extra_cost=2 * len(data) + 13 * file.area,
+        extra_cost=3 * len(data) + 13 * file.area,
         orientation=metadata.exif.orientation,
-        icc=file.info.get("icc_profile", b""),
+        icc=webp.payload(data, b"ICCP"),
     )
     return Photo(Format.WEBP, decoding.size, metadata, (decoding,))

@@ -1,0 +1,41 @@
+"""Takes a WebP apart into its picture and its metadata."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_PICTURE = b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF"
+_PICTURE_FLAGS = 0x12  # alpha and animation; the others announce metadata
+
+
+class Chunk(NamedTuple):
+    kind: bytes
+    start: int  # of its payload
+    end: int  # as declared, so it can lie past the end of a damaged file
+
+
+def declared_length(data: bytes) -> int:
+    return 8 + int.from_bytes(data[4:8], "little")
+
+
+def chunks(data: bytes) -> Iterator[Chunk]:
+    start, limit = 20, min(len(data), declared_length(data))
+    while start <= limit and any(kind := data[start - 8 : start - 4]):
+        end = start + int.from_bytes(data[start - 4 : start], "little")
+        yield Chunk(kind, start, end)
+        start = end + end % 2 + 8
+
+
+def payload(data: bytes, kind: bytes) -> bytes:
+    return next((data[each.start : each.end] for each in chunks(data) if each.kind == kind), b"")
+
+
+def bare(data: bytes) -> bytes:
+    """The file with only the chunks that hold the picture."""
+    parts: list[bytes | memoryview] = []
+    if canvas := payload(data, b"VP8X")[:10]:
+        parts += [b"VP8X\x0a\0\0\0", bytes([canvas[0] & _PICTURE_FLAGS]), canvas[1:]]
+    for kind, start, end in chunks(data):
+        if kind in _PICTURE:
+            parts += [memoryview(data)[start - 8 : end], bytes(end % 2)]
+    length = 4 + sum(map(len, parts))
+    return b"".join([b"RIFF", length.to_bytes(4, "little"), b"WEBP", *parts])
