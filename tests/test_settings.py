@@ -1,5 +1,7 @@
+import json
 import os
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -89,6 +91,12 @@ def test_the_example_shows_every_setting_with_its_real_default(load):
         ("[watch]\nsettle_seconds = nan", "watch.settle_seconds is wrong"),
         ("[watch]\non_delete = 'trash'", "it should be 'remove' or 'keep' (it is 'trash')"),
         ("[http]\nlisten = 8470", "http.listen is wrong: it should be HOST:PORT"),
+        ("[http]\ndrop = 'a'", "drop belongs above the first [table]"),
+        ("capacity = 5", "capacity belongs under [queue]"),
+        ("[rules]\npattern = 'a'", "each rule is a table, written [[rules]]"),
+        ("[[rules]]\npattern = 'a'", "a rule needs a priority, or render = false"),
+        ("[[rules]]\npattern = '!a'\nrender = false", "can match nothing"),
+        ("[[rules]]\npattern = 'a'\npriority = 'viewing'", "rules.priority is wrong"),
         ("drop = ''", "drop is wrong"),
         ("drop = 'a'\noutput = /srv", "at line 2"),
         ("drop = 'a'\n# café".encode("latin-1"), "not UTF-8 (at line 2)"),
@@ -119,6 +127,66 @@ def test_a_wrong_variable_is_named(load, monkeypatch, variable, value, message):
     monkeypatch.setenv(variable, value)
     with pytest.raises(SettingsError, match=re.escape(message)):
         load()
+
+
+def test_every_setting_can_be_given_as_a_variable(tmp_path, monkeypatch):
+    (tmp_path / "all.toml").write_text(re.sub(r"(?m)^# ?(?=\w+ = |\[\[)", "", EXAMPLE.read_text()))
+    table = tomllib.loads((tmp_path / "all.toml").read_text())
+    wanted = Sources(tmp_path / "all.toml", {}).settings
+
+    def export(name, value):
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                export(f"{name}__{key.upper()}", inner)
+        else:
+            monkeypatch.setenv(name, value if isinstance(value, str) else json.dumps(value))
+
+    for key, value in table.items():
+        export(f"PHOTODROP_{key.upper()}", value)
+    assert dict(Sources(None, {}).settings) == dict(wanted)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("# size = 0\n[renditions.high]\nsize = 9\n\n[renditions.low]\nsize = 0\n", 6),
+        ("[renditions.low]\nsize = 0\n[renditions.high]\nsize = 9\n", 2),
+        ("\r\n\r\nqueue.capacity = 0\r\n", 3),
+        ("\nqueue = { 'capacity' = 0 }\n", 2),
+        ("[watch]\nignore = [\n  'a',\n  7,\n]\n", 2),
+        ("[[rules]]\npattern = 'a'\nrender = false\n[[rules]]\npattern = 'b'\nrender = 7", 6),
+        ("[[rules]]\npattern = 'a'\nrender = false\n[[rules]]\nrender = false", 4),
+        ("drop = 'a'\n\n[wokers]\nmax = 1", 3),
+    ],
+)
+def test_a_mistake_comes_with_its_line(load, text, line):
+    with pytest.raises(SettingsError, match=rf"photodrop.toml, line {line}: "):
+        load(text)
+
+
+def test_a_mistake_in_a_variable_names_the_variable(load, monkeypatch):
+    monkeypatch.setenv("PHOTODROP_QUEUE__CAPACITY", "0")
+    with pytest.raises(SettingsError, match=r"^PHOTODROP_QUEUE__CAPACITY: "):
+        load("[queue]\ncapacity = 5")
+
+
+def test_the_token_is_the_setting_or_else_the_credential_or_else_the_file(
+    load, tmp_path, monkeypatch
+):
+    def token(text):
+        return load(f"[http]\ntoken_file = 'secret'\n{text}").http.token.get_secret_value()
+
+    with pytest.raises(SettingsError, match="cannot read the token file"):
+        token("")
+    (tmp_path / "secret").write_text("\n")
+    with pytest.raises(SettingsError, match=r"secret: the setting http\.token is wrong"):
+        token("")
+    (tmp_path / "secret").write_text("\ufefffrom-file\r\n")
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+    assert token("") == "from-file"
+    (tmp_path / "token").write_text("from-systemd\n")
+    assert token("") == "from-systemd"
+    assert token("token = 'from-setting'") == "from-setting"
 
 
 def test_a_token_is_never_shown(load):

@@ -17,7 +17,7 @@ from pydantic import (
     StringConstraints,
     model_validator,
 )
-from pydantic_settings import BaseSettings
+from pydantic_settings import BaseSettings, NoDecode
 
 from photodrop.watch.ignore import compile_patterns
 
@@ -141,7 +141,7 @@ class Limits(Section):
 
 
 class Http(Section):
-    listen: Annotated[Address, PlainValidator(parse_address)] = Address("127.0.0.1", 8470)
+    listen: Annotated[Address, NoDecode, PlainValidator(parse_address)] = Address("127.0.0.1", 8470)
     token: Annotated[SecretStr, AfterValidator(_token)] | None = None
     token_file: AbsolutePath | None = None
     hosts: list[HostName] = Field([])
