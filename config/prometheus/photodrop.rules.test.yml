@@ -344,14 +344,30 @@ tests:
         eval_time: 85m
         exp_samples: []
 
+  - name: it keeps restarting
+    interval: 1m
+    input_series:
+      - *up
+      - series: photodrop_start_time_seconds{instance="nas"}
+        values: 100x9 200+100x4 600x40
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 13m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 14m
+        exp_samples:
+          - {labels: '{alertname="PhotodropRestarting", instance="nas"}', value: 1}
+      - expr: *firing
+        eval_time: 45m
+        exp_samples: []
+
   - name: a reload is refused
     interval: 1m
     input_series:
       - *up
-      - series: photodrop_reloads_total{instance="nas", outcome="applied"}
-        values: 0x4 1x30
-      - series: photodrop_reloads_total{instance="nas", outcome="refused"}
-        values: 0x9 1x25
+      - series: photodrop_settings_refused{instance="nas"}
+        values: 0x9 1x18 0x5
     promql_expr_test:
       - expr: *firing
         eval_time: 9m

@@ -18,6 +18,16 @@ groups:
             for good: `photodrop doctor --config /etc/photodrop.toml` names the fault. If it is
             running, check that the scrape job's target is its `http.listen`.
 
+      - alert: PhotodropRestarting
+        expr: changes(photodrop_start_time_seconds[30m]) >= 5
+        labels:
+          severity: warning
+        annotations:
+          summary: photodrop on {{ $labels.instance }} keeps restarting
+          description: >-
+            `journalctl -u photodrop` shows why it stops. If the kernel kills it for lack of
+            memory, lower `workers.memory_budget`.
+
       - alert: PhotodropNotScraped
         expr: absent(up{job="photodrop"})
         for: 5m
@@ -179,7 +189,7 @@ groups:
             raise `fs.inotify.max_queued_events`.
 
       - alert: PhotodropReloadRefused
-        expr: increase(photodrop_reloads_total{outcome="refused"}[15m]) > 0
+        expr: photodrop_settings_refused == 1
         labels:
           severity: warning
         annotations:
