@@ -16,6 +16,21 @@ def rig(tmp_path):
 
 
 @pytest.fixture
+def paused(rig):
+    """Starts a daemon of one worker that is paused with these photos waiting."""
+
+    def start(*paths, **settings):
+        daemon = rig.start(**{"workers__max": 1} | settings)
+        daemon.api("pause", {})
+        for path in paths:
+            rig.add(path)
+        daemon.wait_for_metrics({"backlog": len(paths)})
+        return daemon
+
+    return start
+
+
+@pytest.fixture
 def unprivileged(rig):
     """Makes file modes bind the rig's commands, even if the tests run as root."""
     if os.geteuid() == 0:

@@ -1,6 +1,7 @@
 """Runs the real command on folders of its own, for tests and benchmarks."""
 
 import functools
+import http.client
 import json
 import os
 import signal
@@ -8,8 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -21,8 +21,6 @@ INSTALLED = [str(Path(sys.executable).with_name("photodrop"))]
 HASTY = [sys.executable, "-P", str(Path(__file__).with_name("hasty.py"))]
 RENDITIONS = ("high", "low", "thumb")
 PATIENCE = 60
-
-_HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def wait_for(condition, describe=str, interval=0.01):
@@ -58,6 +56,13 @@ def all_sizes(*names):
 
 def parse_log(text):
     return [json.loads(line) for line in text.split("\n")[:-1]]
+
+
+def answer_on(connection):
+    with closing(connection):
+        response = connection.getresponse()
+        response.body = response.read()
+    return response
 
 
 class Rig:
@@ -97,14 +102,20 @@ class Rig:
             check=False,
         )
 
+    def tell(self, *arguments, status=0, **settings):
+        """The JSON report of a command that finds the daemon, or its catalog, by the output."""
+        ran = self.command(*arguments, "--output", self.out, "--json", **settings)
+        assert ran.returncode == status, ran.stdout + ran.stderr
+        return json.loads(ran.stdout)
+
     def once(self, *, status=0, **settings):
         """The summary of `photodrop once`, with its log lines under "log"."""
         ran = self.command("once", self.drop, self.out, "--json", **settings)
         assert ran.returncode == status, ran.stdout + ran.stderr
         return json.loads(ran.stdout) | {"log": parse_log(ran.stderr)}
 
-    def start(self, *, program=HASTY, wait=True, **settings):
-        command = [*self.prefix, *program, "run", self.drop, self.out, "--listen", "127.0.0.1:0"]
+    def start(self, *, program=HASTY, wait=True, listen="127.0.0.1:0", **settings):
+        command = [*self.prefix, *program, "run", self.drop, self.out, "--listen", listen]
         log = self.home / f"daemon-{len(self._daemons)}.log"
         self._daemons.append(daemon := Daemon(command, self.environment(settings), log))
         if wait:
@@ -159,9 +170,29 @@ class Daemon:
     def url(self):
         return self.logged("started")[0]["metrics"].removesuffix("/metrics")
 
+    def send(self, route, body=None, headers=(), method=None):
+        """Gives the connection, with the request sent. A body makes it a POST."""
+        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=PATIENCE)
+        content = json.dumps(body) if isinstance(body, dict | list) else body
+        method = method or ("GET" if body is None else "POST")
+        connection.request(method, route, content, dict(headers))
+        return connection
+
+    def ask(self, *arguments, **keywords):
+        return answer_on(self.send(*arguments, **keywords))
+
     def get(self, route):
-        with _HTTP.open(self.url + route, timeout=PATIENCE) as response:
-            return response.read().decode()
+        response = self.ask(route)
+        assert response.status == 200, response.body
+        return response.body.decode()
+
+    def api(self, route, body=None, *, status=200, **keywords):
+        response = self.ask(f"/api/{route}", body, **keywords)
+        assert response.status == status, response.body
+        return json.loads(response.body)
+
+    def rendered(self):
+        return [line["photo"] for line in self.logged("rendered")]
 
     def metrics(self):
         """Values by name, without the prefix and with label values after colons."""

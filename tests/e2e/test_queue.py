@@ -11,10 +11,6 @@ from tests.rig import all_sizes, wait_for
 ONE_WORKER = {"workers__min": 1, "workers__max": 1}
 
 
-def rendered(daemon):
-    return [line["photo"] for line in daemon.logged("rendered")]
-
-
 def test_backfill_takes_the_latest_photo_first_through_a_small_queue(rig):
     days = random.Random(1).sample(range(1, 1000), 30)
     for day in days:
@@ -40,7 +36,7 @@ def test_new_drops_overtake_a_backfill_that_fills_the_queue_latest_first(rig):
     worker.resume()
 
     daemon.wait_until_done(302)
-    assert rendered(daemon)[started : started + 2] == ["second.jpg", "first.jpg"]
+    assert daemon.rendered()[started : started + 2] == ["second.jpg", "first.jpg"]
 
 
 def test_more_drops_than_the_queue_holds_all_go_before_backfill(rig):
@@ -57,7 +53,7 @@ def test_more_drops_than_the_queue_holds_all_go_before_backfill(rig):
     daemon.wait_for_metrics({"queue_depth:live": 4})
     worker.resume()
     daemon.wait_until_done(220)
-    places = [n for n, path in enumerate(rendered(daemon)) if path.startswith("card/")]
+    places = [n for n, path in enumerate(daemon.rendered()) if path.startswith("card/")]
     assert places == list(range(places[0], places[0] + 20))
 
 
@@ -76,7 +72,7 @@ def test_deleting_a_folder_cancels_its_queued_and_running_jobs(rig):
     rig.add("after.jpg")
     daemon.wait_until_done(1)
     assert set(rig.renditions()) == all_sizes("after.jpg")
-    assert rendered(daemon) == ["after.jpg"]
+    assert daemon.rendered() == ["after.jpg"]
 
 
 def test_twelve_killed_workers_cost_no_photo_and_are_each_counted(rig):
@@ -86,7 +82,7 @@ def test_twelve_killed_workers_cost_no_photo_and_are_each_counted(rig):
     daemon = rig.start(workers__max=2)
     chance, killed = random.Random(7), set()
     for done in sorted(chance.sample(range(110), 12)):
-        wait_for(lambda done=done: len(rendered(daemon)) >= done)
+        wait_for(lambda done=done: len(daemon.rendered()) >= done)
         alive = wait_for(lambda: [w for w in daemon.workers() if w.pid not in killed])
         victim = chance.choice(alive)
         victim.kill()

@@ -49,6 +49,7 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
         "unchanged": max(0, board.counts[State.DONE] - tally["done"] - tally["moved"]),
         "failed": board.counts[State.FAILED],
         "incomplete": board.counts[State.INCOMPLETE],
+        "cancelled": board.counts[State.CANCELLED],
         "ignored": board.counts[State.IGNORED],
         "moved": tally["moved"],
         "removed": tally["removed"],

@@ -70,6 +70,7 @@ class _Daemon:
             drop=str(config.drop),
             output=str(config.output),
             workers=config.max_workers,
+            page=f"http://{address}/",
             metrics=f"http://{address}/metrics",
         )
         self._warn_if_public_only()
@@ -84,7 +85,7 @@ class _Daemon:
                 with Lane("reload") as lane:  # the file may be on a hung mount
                     settings, config, listed = await lane.run(self._read_settings)
             except SettingsError as error:
-                self._metrics.reloads.labels("refused").inc()
+                self._metrics.on_reload(is_refused=True)
                 log.error("settings refused; the old ones stay", reason=str(error))
             else:
                 self._apply(settings, config, listed)
@@ -107,7 +108,7 @@ class _Daemon:
         self._ingest.reconfigure(
             replace(config, drop=running.drop, output=running.output, state=running.state)
         )
-        self._metrics.reloads.labels("applied").inc()
+        self._metrics.on_reload(is_refused=False)
         if waiting := [key for key in changed if key in _NEED_A_RESTART]:
             log.warning("these settings need a restart to take effect", settings=waiting)
         log.info("settings reloaded", changed=[key for key in changed if key not in waiting])

@@ -28,10 +28,6 @@ class Handle:
     photo: Photo
     stale: tuple[str, ...]
 
-    @property
-    def urgency(self) -> tuple[float, ...]:
-        return self.photo.priority, self.photo.rank
-
 
 @dataclass(frozen=True)
 class Ready:
@@ -42,6 +38,12 @@ class Ready:
 class BacklogRead:
     handles: list[Handle]  # the most urgent first
     has_more: bool
+
+
+@dataclass(frozen=True)
+class ViewingChanged:
+    raised: list[str]
+    dropped: list[str]
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,7 @@ Event = (
     | Recounted
     | Ready
     | BacklogRead
+    | ViewingChanged
     | JobStarted
     | JobEnded
     | RenditionsRemoved

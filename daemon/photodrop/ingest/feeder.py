@@ -22,13 +22,15 @@ from photodrop.ingest.events import (
     Result,
     Trouble,
     TroubleChanged,
+    ViewingChanged,
     WorkerEnded,
 )
 from photodrop.ingest.job import prepare_worker, run_job
 from photodrop.ingest.lanes import race
 from photodrop.ingest.ledger import Desk, Ledger
-from photodrop.ingest.orders import Finding, Order, Outcome
+from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
 from photodrop.ingest.reconcile import wake_due
+from photodrop.ingest.viewing import Viewing
 from photodrop.pool import (
     Displaced,
     Job,
@@ -39,25 +41,35 @@ from photodrop.pool import (
     WorkerPool,
 )
 from photodrop.store.errors import OutputUnwritable
-from photodrop.store.records import Priority, State
+from photodrop.store.records import Photo, Priority, State
 
-_EVERYTHING: tuple[float, ...] = ()  # sorts before any urgency
+Urgency = tuple[float, ...]  # a priority, and a place within it
+_EVERYTHING: Urgency = ()  # sorts before any other
 
 
 @dataclass
 class _Entry:
     handle: Handle
+    urgency: Urgency
     job: Job[Outcome]
     since: float  # when it was queued, and later when it was dispatched
+    stage: str = STAGES[0]
 
 
 class Feeder:
     def __init__(
-        self, config: Config, desk: Desk, board: Board, is_blind_at: Callable[[str], bool]
+        self,
+        config: Config,
+        desk: Desk,
+        board: Board,
+        viewing: Viewing,
+        is_blind_at: Callable[[str], bool],
     ) -> None:
         self._config = config
         self._desk = desk
         self._board = board
+        self._viewing = viewing
+        self._newly_viewed: set[str] = set()
         self._is_blind_at = is_blind_at
         self._now = asyncio.get_running_loop().time
         shares = memory.share_out(config.memory_budget, config.max_workers)
@@ -66,7 +78,7 @@ class Feeder:
         self._started: dict[str, _Entry] = {}  # until the ledger has ended the job
         # The most urgent handle left in the catalog, or None if the queue has them all. Nothing
         # from there on is queued, as it would overtake that handle.
-        self._left_from: tuple[float, ...] | None = _EVERYTHING
+        self._left_from: Urgency | None = _EVERYTHING
         self._is_draining = False
         self._outcomes: asyncio.Queue[tuple[_Entry, Outcome]] = asyncio.Queue()
         self._has_new_due_time = asyncio.Event()
@@ -87,7 +99,7 @@ class Feeder:
     async def run(self) -> None:
         async with self.pool:
             with self._board.subscribed(self._on_event):
-                await race(self._refill(), self._record(), self._wake())
+                await race(self._refill(), self._record(), self._wake(), self._fetch_viewed())
 
     async def drain(self) -> None:
         """Start no more jobs, and wait for those that are running."""
@@ -96,7 +108,10 @@ class Feeder:
         await self._board.until(lambda: not self._started)
 
     def depths(self) -> Counter[Priority]:
-        return Counter(entry.handle.photo.priority for entry in self._queued.values())
+        return Counter(Priority(int(entry.urgency[0])) for entry in self._queued.values())
+
+    def stages(self) -> dict[Hashable, str]:
+        return {path: entry.stage for path, entry in self._started.items()}
 
     @property
     def is_busy(self) -> bool:
@@ -115,7 +130,12 @@ class Feeder:
                 for handle in handles:
                     self._offer(handle)
                 if has_more:
-                    self._leave(handles[-1])
+                    self._leave(_own_urgency(handles[-1].photo))
+            case ViewingChanged(raised, dropped):
+                for path in filter(self._queued.__contains__, dropped):
+                    self._offer(self._queued[path].handle)
+                self._newly_viewed.difference_update(dropped)
+                self._newly_viewed.update(raised)
             case PhotoChanged(_, after) if after and (
                 after.absence or after.state is State.CANCELLED
             ):
@@ -140,23 +160,30 @@ class Feeder:
         path = handle.photo.path
         if path in self._started:  # the ledger offers it again when that job ends
             return
-        entry = self._queued.get(path)
-        if entry and entry.handle == handle and not entry.job.done():
+        entry, place = self._queued.get(path), self._viewing.places.get(path)
+        urgency = _own_urgency(handle.photo) if place is None else (Priority.VIEWING, place)
+        if entry and (entry.handle, entry.urgency) == (handle, urgency) and not entry.job.done():
             return
         self._withdraw(path)
-        if self._left_from is not None and handle.urgency >= self._left_from:
+        if self._left_from is not None and urgency >= self._left_from:
             return
         try:
-            job = self.pool.submit(path, id=path, priority=handle.urgency, cost=self._cost(handle))
+            job = self.pool.submit(
+                path,
+                id=path,
+                priority=urgency,
+                cost=self._cost(handle),
+                on_progress=partial(self._on_progress, path),
+            )
         except QueueFull:
-            self._leave(handle)
+            self._leave(urgency)
         else:
-            self._queued[path] = _Entry(handle, job, entry.since if entry else self._now())
+            self._queued[path] = _Entry(handle, urgency, job, entry.since if entry else self._now())
             job.add_done_callback(partial(self._on_job_done, self._queued[path]))
 
-    def _leave(self, handle: Handle) -> None:
-        if self._left_from is None or handle.urgency < self._left_from:
-            self._left_from = handle.urgency
+    def _leave(self, urgency: Urgency) -> None:
+        if self._left_from is None or urgency < self._left_from:
+            self._left_from = urgency
 
     def _withdraw(self, path: str) -> bool:
         """Cancel a path's job, unless its outcome is already on the way to the ledger."""
@@ -172,8 +199,12 @@ class Feeder:
 
     def _on_dispatch(self, path: Hashable) -> None:
         entry = self._started[str(path)] = self._queued.pop(str(path))
-        photo, queued, entry.since = entry.handle.photo, entry.since, self._now()
-        self._board.emit(JobStarted(photo.path, photo.priority, entry.since - queued))
+        priority, queued, entry.since = Priority(int(entry.urgency[0])), entry.since, self._now()
+        self._board.emit(JobStarted(str(path), priority, entry.since - queued))
+
+    def _on_progress(self, path: str, stage: int, _: int) -> None:
+        if path in self._started:
+            self._started[path].stage = STAGES[stage]
 
     async def _make_order(self, path: str) -> Order:
         handle = self._started[path].handle
@@ -205,7 +236,7 @@ class Feeder:
             for entries in (self._queued, self._started):
                 if entries.get(photo.path) is entry:
                     del entries[photo.path]
-            self._leave(entry.handle)
+            self._leave(entry.urgency)
             if isinstance(error, WorkerBootError):
                 self._board.report(Trouble.NO_WORKERS, str(error))
             return
@@ -223,7 +254,15 @@ class Feeder:
     async def _refill(self) -> None:
         while True:
             await self._board.until(self._wants_refill)
-            await self._desk.run(_read_backlog, self._config.capacity + len(self._started))
+            limit = self._config.capacity + len(self._started)
+            await self._desk.run(_read_backlog, [*self._viewing.places], limit)
+
+    async def _fetch_viewed(self) -> None:
+        while True:
+            await self._board.until(lambda: self._newly_viewed)
+            paths = sorted(self._newly_viewed, key=self._viewing.places.__getitem__)
+            self._newly_viewed.clear()
+            await self._desk.run(_offer_again, paths)
 
     async def _record(self) -> None:
         while True:
@@ -247,6 +286,17 @@ class Feeder:
                     await self._has_new_due_time.wait()
 
 
-def _read_backlog(ledger: Ledger, limit: int) -> None:
-    handles = [ledger.handle(photo) for photo in ledger.catalog.most_urgent(limit)]
-    ledger.emit(BacklogRead(handles, has_more=len(handles) == limit))
+def _own_urgency(photo: Photo) -> Urgency:
+    return photo.priority, photo.rank
+
+
+def _offer_again(ledger: Ledger, paths: list[str]) -> None:
+    for path in paths:
+        ledger.offer(ledger.catalog.photo(path))
+
+
+def _read_backlog(ledger: Ledger, viewed: list[str], limit: int) -> None:
+    in_view = [photo for photo in map(ledger.catalog.photo, viewed) if photo and photo.is_ready]
+    others = ledger.catalog.most_urgent(limit)
+    handles = [ledger.handle(photo) for photo in in_view + others]
+    ledger.emit(BacklogRead(handles, has_more=len(others) == limit))

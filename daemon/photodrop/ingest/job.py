@@ -10,7 +10,8 @@ from dataclasses import replace
 from functools import partial
 
 from photodrop.formats.sniff import HEAD_BYTES, has_photo_extension, sniff
-from photodrop.ingest.orders import Finding, Order, Outcome
+from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
+from photodrop.pool.progress import report_progress
 from photodrop.pool.resources import yield_to_others
 from photodrop.render.errors import BadPicture, CutPicture, NeedsMemory, TooLarge
 from photodrop.render.plan import RenditionSpec
@@ -85,7 +86,13 @@ def render(order: Order, whole: Outcome, data: bytes) -> Outcome:
 
     only = order.stale if whole.digest == order.known_digest else None
     try:
-        rendered = pipeline.render(data, order.plan, only=only, granted_bytes=order.granted_bytes)
+        rendered = pipeline.render(
+            data,
+            order.plan,
+            only=only,
+            granted_bytes=order.granted_bytes,
+            on_stage=lambda stage: report_progress(STAGES.index(stage), len(STAGES)),
+        )
     except (NeedsMemory, BadPicture) as error:
         return _refusal(error, whole.signature)
     return replace(whole, rendered=rendered)

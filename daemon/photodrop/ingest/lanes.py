@@ -62,6 +62,7 @@ class Lanes:
         self.scan = Lane("scan")
         self.pulse = Lane("pulse")
         self.listing = Lane("listing")
+        self.serve = Lane("serve")
 
     def close(self) -> None:
         for lane in vars(self).values():

@@ -7,6 +7,8 @@ from photodrop.render.plan import Plan
 from photodrop.render.result import Rendered
 from photodrop.watch.signature import Signature
 
+STAGES = ("read", "decode", "resize", "encode")  # a job's progress is its place among these
+
 
 @dataclass(frozen=True, kw_only=True)
 class Order:

@@ -9,6 +9,7 @@ from photodrop.ingest.events import Handle, JobEnded, Result
 from photodrop.ingest.ledger import Ledger, Published
 from photodrop.ingest.orders import Finding, Outcome
 from photodrop.ingest.reconcile import NEXT_SCAN, as_changed
+from photodrop.render.result import Rendered
 from photodrop.store.errors import NameRejected
 from photodrop.store.records import Photo, State
 
@@ -112,6 +113,7 @@ def _accept(ledger: Ledger, photo: Photo, outcome: Outcome, dispatched: float) -
     if rendered := outcome.rendered:
         files = renditions.publish(ledger, photo, rendered.renditions)
         renditions.remove_unplanned(ledger, photo)
+        ledger.catalog.put_facts(photo, _facts(rendered))
         now = ledger.now()
         report = JobEnded(
             photo.path,
@@ -125,6 +127,7 @@ def _accept(ledger: Ledger, photo: Photo, outcome: Outcome, dispatched: float) -
         )
     elif donor:
         files = renditions.adopt(ledger, photo, donor)
+        ledger.catalog.put_facts(photo, ledger.catalog.facts(donor))
         report = JobEnded(photo.path, Result.MOVED, moved_from=donor.path)
     else:
         renditions.verify(ledger, photo)
@@ -137,6 +140,12 @@ def _accept(ledger: Ledger, photo: Photo, outcome: Outcome, dispatched: float) -
         ledger.unsynced.append(published)
     else:
         _settle(ledger, published)
+
+
+def _facts(rendered: Rendered) -> dict[str, object]:
+    width, height = rendered.size
+    facts = {"format": rendered.format, "taken": rendered.taken, "camera": rendered.camera}
+    return {"width": width, "height": height} | {key: text for key, text in facts.items() if text}
 
 
 def _settle(ledger: Ledger, published: Published) -> None:

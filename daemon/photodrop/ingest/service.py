@@ -16,6 +16,7 @@ from photodrop.ingest.ledger import Store
 from photodrop.ingest.pace import Pace
 from photodrop.ingest.shift import Reopen, Shift, report_output_hung
 from photodrop.ingest.status import Status
+from photodrop.ingest.viewing import Viewing
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import OutputOffline, OutputUnwritable, Refused
 from photodrop.store.listing import Listing
@@ -44,7 +45,8 @@ class Ingest:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.board = Board()
-        self._lanes = Lanes()
+        self.viewing = Viewing(self.board)
+        self.lanes = Lanes()
         self._pace = Pace(self.board, asyncio.get_running_loop().time)
         self._shift: Shift | None = None
         self._is_running = False
@@ -61,6 +63,7 @@ class Ingest:
             self.board.troubles,
             queue_depths=feeder.depths() if feeder else Counter(),
             workers=feeder.pool.load().workers if feeder else (),
+            stages=feeder.stages() if feeder else {},
             rate=self._pace.rate,
             space=Space() if Trouble.OUTPUT_OFFLINE in self.board.troubles else self.board.space,
         )
@@ -111,15 +114,15 @@ class Ingest:
 
     async def prune(self) -> int:
         """Confirm that all absent photos were deleted."""
-        async with self._command() as shift:
+        async with self.command() as shift:
             return await shift.prune()
 
     async def pause(self, is_paused: bool) -> None:
-        async with self._command() as shift:
+        async with self.command() as shift:
             await shift.pause(is_paused)
 
     async def apply(self, action: control.Action, paths: Sequence[str]) -> tuple[int, list[str]]:
-        async with self._command() as shift:
+        async with self.command() as shift:
             return await control.apply(shift.desk, action, paths)
 
     async def read(self, query: Callable[[Listing], Value]) -> Value:
@@ -130,16 +133,17 @@ class Ingest:
                 return query(listing)
 
         try:
-            return await asyncio.wait_for(self._lanes.listing.run(ask), _LISTING_SECONDS)
+            return await asyncio.wait_for(self.lanes.listing.run(ask), _LISTING_SECONDS)
         except (sqlite3.Error, TimeoutError) as error:
             why = str(error) or "it is not answering"
             raise Unavailable(f"cannot read the catalog in {self.config.state}: {why}") from error
 
     def close(self) -> None:
-        self._lanes.close()
+        self.lanes.close()
 
     @asynccontextmanager
-    async def _command(self) -> AsyncIterator[Shift]:
+    async def command(self) -> AsyncIterator[Shift]:
+        """The open shift, which new settings leave open meanwhile. Raises `Unavailable`."""
         self._commands += 1
         try:
             if self._is_running:
@@ -198,7 +202,7 @@ class Ingest:
     async def _open_shift(self) -> AsyncIterator[Shift]:
         store = await self._open_store()
         self._known_id, self._is_damaged = store.marker.id, False
-        shift = self._shift = Shift(self.config, store, self.board, self._lanes)
+        shift = self._shift = Shift(self.config, store, self.board, self.viewing, self.lanes)
         self.board.emit()
         try:
             yield shift
@@ -207,17 +211,17 @@ class Ingest:
             with suppress(TimeoutError, *_FAULTS):
                 await asyncio.wait_for(shift.sync(), _CLOSING_SECONDS)
             # Shielded, as the lock must be given up whenever the disk does answer.
-            closed = asyncio.shield(self._lanes.ledger.run(store.close))
+            closed = asyncio.shield(self.lanes.ledger.run(store.close))
             with suppress(TimeoutError, *_FAULTS):
                 await asyncio.wait_for(closed, _CLOSING_SECONDS)
 
     async def _open_store(self) -> Store:
         await patiently(
-            self._lanes.pulse.run(opening.check_layout, self.config),
+            self.lanes.pulse.run(opening.check_layout, self.config),
             self.config.patience_seconds,
             lambda: report_output_hung(self.config, self.board),
         )
-        return await self._lanes.ledger.run(
+        return await self.lanes.ledger.run(
             lambda: opening.open_store(self.config, self._known_id, is_damaged=self._is_damaged)
         )
 

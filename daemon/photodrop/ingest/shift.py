@@ -13,6 +13,7 @@ from photodrop.ingest.lanes import Lanes, next_beat, patiently, race
 from photodrop.ingest.ledger import Desk, Ledger, Store
 from photodrop.ingest.opening import drop_folder
 from photodrop.ingest.tracker import Tracker, report_offline
+from photodrop.ingest.viewing import Viewing
 from photodrop.store.errors import OutputUnwritable
 from photodrop.store.records import State
 from photodrop.watch.folder import DropFolder, View
@@ -26,10 +27,13 @@ class Reopen(Exception):
 
 
 class Shift:
-    def __init__(self, config: Config, store: Store, board: Board, lanes: Lanes) -> None:
+    def __init__(
+        self, config: Config, store: Store, board: Board, viewing: Viewing, lanes: Lanes
+    ) -> None:
         self.config = config
         self._store = store
         self._board = board
+        self._viewing = viewing
         self._lanes = lanes
         self._view: View | None = None
         self._tracker: Tracker | None = None
@@ -101,19 +105,23 @@ class Shift:
 
     async def _feed(self) -> None:
         await self._board.until(lambda: self._view)
-        self.feeder = Feeder(self.config, self.desk, self._board, self._is_blind_at)
+        self.feeder = Feeder(self.config, self.desk, self._board, self._viewing, self._is_blind_at)
         await self.feeder.run()
 
     def _is_blind_at(self, path: str) -> bool:
         return self._view is None or self._view.is_blind_at(path)
 
     async def _sync(self) -> None:
-        unsynced = self.desk.ledger.unsynced
+        unsynced, viewed = self.desk.ledger.unsynced, self._viewing.places
+
+        def is_due() -> bool:
+            return self._backlog <= len(unsynced) or any(p.report.path in viewed for p in unsynced)
+
         while True:
             await self._board.until(lambda: unsynced)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_SYNC_LINGER_SECONDS):
-                    await self._board.until(lambda: self._backlog <= len(unsynced))
+                    await self._board.until(is_due)
             await self.sync()
 
     @property

@@ -1,7 +1,7 @@
 """How things stand, and how that is put to people and their scripts."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,7 @@ class Status:
     is_running: bool = True
     queue_depths: Counter[Priority] = field(default_factory=Counter)
     workers: tuple[WorkerLoad, ...] = ()
+    stages: Mapping[Hashable, str] = field(default_factory=dict)  # by job
     rate: float = 0
     space: Space = field(default_factory=Space)
 
@@ -50,8 +51,15 @@ def describe_status(status: Status) -> dict[str, Any]:
         "photos": {state.value: status.counts[state] for state in State},
         "queue": {priority.name.lower(): status.queue_depths[priority] for priority in Priority},
         "queue_capacity": config.capacity,
-        "workers": [{"pid": w.pid, "state": w.state, "photo": w.job} for w in status.workers],
+        "workers": [
+            {"pid": w.pid, "state": w.state, "photo": w.job, "stage": status.stages.get(w.job)}
+            for w in status.workers
+        ],
         "max_workers": config.max_workers,
+        "renditions": {
+            spec.name: {"size": spec.box, "format": spec.format, "square": spec.square}
+            for spec in config.plan.renditions
+        },
     }
 
 
@@ -63,6 +71,7 @@ def describe_photo(photo: Photo) -> dict[str, Any]:
         "priority": photo.priority.name.lower() if state is State.PENDING else None,
         "size": photo.size,
         "mtime": photo.mtime / 1e9,
+        "version": photo.digest and photo.digest[:8].hex(),
         "reason": photo.reason,
         "advice": _advice(photo),
     }

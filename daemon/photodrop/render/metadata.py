@@ -1,6 +1,8 @@
 """Builds a rendition's metadata from an allow-list. No block of the photo's is ever copied."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 
 from photodrop.formats import tiff
 from photodrop.formats.metadata import COLOUR_SPACE, EXIF_POINTER, GPS_POINTER, Metadata
@@ -8,11 +10,12 @@ from photodrop.formats.tiff import Field
 from photodrop.render.plan import MetadataLevel, Size
 
 _NAME, _TIME, _ZONE = r".{1,100}", r"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d", r"[+-]\d\d:\d\d"
+_MAKE, _MODEL = 0x010F, 0x0110
 _COPYRIGHT, _CAPTURE_TIME, _EXIF_VERSION = 0x8298, 0x9003, 0x9000
 # A text is kept as far as it has the form that its tag calls for.
 _MAIN_TEXTS = {
-    0x010F: _NAME,  # Make
-    0x0110: _NAME,  # Model
+    _MAKE: _NAME,
+    _MODEL: _NAME,
     _COPYRIGHT: r".{1,500}",
 }
 _SHOT_TEXTS = {
@@ -73,6 +76,17 @@ _NAMESPACES = {
 
 def is_panorama(metadata: Metadata) -> bool:
     return bool(metadata.xmp_text("GPano:ProjectionType"))
+
+
+def capture_of(metadata: Metadata) -> tuple[str, str]:
+    """When a photo was taken and with what camera, each empty if it does not say."""
+    texts = _texts(metadata, metadata.exif.main.fields | metadata.exif.shot.fields)
+    taken = ""
+    with suppress(ValueError):
+        taken = datetime.fromisoformat(texts[_CAPTURE_TIME][:19].replace(":", "-", 2)).isoformat()
+    make, model = texts.get(_MAKE, "")[:100], texts.get(_MODEL, "")[:100]
+    repeats_make = model.lower().startswith(make.partition(" ")[0].lower())
+    return taken, model if repeats_make else f"{make} {model}".strip()
 
 
 def exif_for(metadata: Metadata, level: MetadataLevel, *, srgb: bool) -> bytes:

@@ -14,6 +14,7 @@ from photodrop.render.decoders import read_header
 from photodrop.render.encode import Picture, encode
 from photodrop.render.errors import NeedsMemory, TooLarge
 from photodrop.render.layout import Step, lay_out
+from photodrop.render.metadata import capture_of
 from photodrop.render.photo import Photo, Pixels, turned
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.render.result import Rendered, Rendition
@@ -28,6 +29,22 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+
+
+class _Stages:
+    def __init__(self, on_stage: Callable[[str], None]) -> None:
+        self.seconds = dict.fromkeys(("decode", "resize", "encode"), 0.0)
+        self._on_stage = on_stage
+        self._current = ""
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        if stage != self._current:
+            self._current = stage
+            self._on_stage(stage)
+        start = perf_counter()
+        yield
+        self.seconds[stage] += perf_counter() - start
 
 
 def prepare_process(*, keep_bytes: int = memory.MOST_KEPT) -> None:
@@ -49,13 +66,14 @@ def render(
     only: Collection[str] | None = None,
     granted_bytes: int | None = None,
     on_progress: Callable[[int, int], None] | None = None,
+    on_stage: Callable[[str], None] = lambda stage: None,
 ) -> Rendered:
     """Make the plan's renditions, or those named in `only`, which come out the same either way.
 
     Raises `BadPicture`, or `NeedsMemory` if the job may take more than `granted_bytes`.
     """
-    seconds = dict.fromkeys(("decode", "resize", "encode"), 0.0)
-    with _timed(seconds, "decode"):
+    stages = _Stages(on_stage)
+    with stages.timed("decode"):
         photo = read_header(data)
     _refuse_if_too_large(photo, plan)
     specs = [spec for spec in plan.renditions if only is None or spec.name in only]
@@ -64,8 +82,9 @@ def render(
     if granted_bytes is not None and cost > granted_bytes:
         raise NeedsMemory(cost)
     with memory.returned_if_large():
-        renditions = _make(photo, steps, seconds, on_progress or (lambda done, total: None))
-    return Rendered(renditions, photo.size, str(photo.format), seconds)
+        renditions = _make(photo, steps, stages, on_progress or (lambda done, total: None))
+    capture = capture_of(photo.metadata)
+    return Rendered(renditions, photo.size, str(photo.format), stages.seconds, *capture)
 
 
 def _refuse_if_too_large(photo: Photo, plan: Plan) -> None:
@@ -80,7 +99,7 @@ def _refuse_if_too_large(photo: Photo, plan: Plan) -> None:
 def _make(
     photo: Photo,
     steps: Mapping[RenditionSpec, Step],
-    seconds: dict[str, float],
+    stages: _Stages,
     on_progress: Callable[[int, int], None],
 ) -> tuple[Rendition, ...]:
     in_order = dict.fromkeys(each for step in steps.values() for each in step.path)
@@ -89,20 +108,20 @@ def _make(
     pictures: dict[Step, Picture] = {}
     for step in in_order:
         if isinstance(step.source, Step):
-            with _timed(seconds, "resize"):
+            with stages.timed("resize"):
                 larger = pictures[step.source]
                 image = shrink(Pixels(larger.image), step.size, square=step.square)
                 pictures[step] = replace(larger, image=image)
         else:
-            with _timed(seconds, "decode"):
+            with stages.timed("decode"):
                 pixels = step.source.run()
-            with _timed(seconds, "resize"):
+            with stages.timed("resize"):
                 pictures[step] = _first_picture(pixels, step, photo)
             del pixels
         on_progress(len(pictures), total)
     renditions = []
     for spec, step in steps.items():
-        with _timed(seconds, "encode"):
+        with stages.timed("encode"):
             renditions.append(encode(pictures[step], photo, spec))
         on_progress(len(pictures) + len(renditions), total)
     return tuple(renditions)
@@ -117,10 +136,3 @@ def _first_picture(pixels: Pixels, step: Step, photo: Photo) -> Picture:
     if pixels.orientation in _TURNS:
         image = image.transpose(_TURNS[pixels.orientation])
     return Picture(image, icc, profile, metadata)
-
-
-@contextmanager
-def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
-    start = perf_counter()
-    yield
-    seconds[stage] += perf_counter() - start

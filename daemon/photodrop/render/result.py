@@ -19,6 +19,8 @@ class Rendered:
     size: Size  # of the photo, upright
     format: str
     seconds: dict[str, float]  # spent in "decode", "resize" and "encode"
+    taken: str = ""  # by the camera's clock, as 2024-06-30T14:05:09
+    camera: str = ""
 
 
 @dataclass(frozen=True)

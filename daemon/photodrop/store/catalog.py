@@ -1,8 +1,9 @@
 """The catalog's queries. Nothing is stored until `commit`."""
 
+import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,15 @@ class Catalog:
 
     def delete(self, photo: Photo) -> None:
         self._execute("DELETE FROM claims WHERE photo = ?", (photo.id,))
+        self._execute("DELETE FROM facts WHERE photo = ?", (photo.id,))
         self._execute("DELETE FROM photos WHERE id = ?", (photo.id,))
+
+    def facts(self, photo: Photo) -> dict[str, object]:
+        row = self._execute("SELECT facts FROM facts WHERE photo = ?", (photo.id,)).fetchone()
+        return dict(json.loads(row[0])) if row else {}
+
+    def put_facts(self, photo: Photo, facts: Mapping[str, object]) -> None:
+        self._execute("REPLACE INTO facts VALUES (?, ?)", (photo.id, json.dumps(facts)))
 
     def counts(self) -> Counter[State]:
         return Counter({State(state): count for state, count in self._execute(COUNT_STATES)})

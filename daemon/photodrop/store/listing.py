@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -40,19 +41,36 @@ class Listing:
     def note(self, key: str) -> str:
         return "".join(v for (v,) in self._execute("SELECT value FROM notes WHERE key = ?", (key,)))
 
-    def page(self, selection: Selection, after: str, limit: int) -> list[Photo]:
+    def page(self, selection: Selection, after: str, limit: int, offset: int = 0) -> list[Photo]:
         """The photos that follow the path `after`, in the order of their paths."""
         where, parameters = self._where(selection, after)
-        query = f"SELECT * FROM photos WHERE {where} ORDER BY path LIMIT ?"
-        return [photo_from(row) for row in self._execute(query, (*parameters, limit))]
+        query = f"SELECT * FROM photos WHERE {where} ORDER BY path LIMIT ? OFFSET ?"
+        return [photo_from(row) for row in self._execute(query, (*parameters, limit, offset))]
+
+    def counts_by_folder(self, selection: Selection) -> dict[str, Counter[State]]:
+        """For each folder right below the selected one, by name. Its own photos are under ""."""
+        where, parameters = self._where(selection, "")
+        rest = f"substr(path, {len(bounds_below(selection.folder)[0]) + 1})"
+        query = (
+            f"SELECT substr({rest}, 1, instr({rest}, x'2f')), coalesce(absence, state), count(*)"
+            f" FROM photos WHERE {where} GROUP BY 1, 2"
+        )
+        counts: dict[str, Counter[State]] = {}
+        for name, state, count in self._execute(query, parameters):
+            counts.setdefault(os.fsdecode(name).rstrip("/"), Counter())[State(state)] = count
+        return counts
 
     def _where(self, selection: Selection, after: str) -> tuple[str, list[object]]:
         low, high = bounds_below(selection.folder)
         marks = ", ".join("?" * len(selection.states))
         where = f"path > ? AND path < ? AND coalesce(absence, state) IN ({marks})"
-        if wanted := selection.text.casefold():
+        if wanted := _folded(selection.text):
             self._connection.create_function(
-                "matches", 1, lambda path: wanted in os.fsdecode(path).casefold()
+                "matches", 1, lambda path: wanted in _folded(os.fsdecode(path))
             )
             where += " AND matches(path)"
         return where, [max(low, os.fsencode(after)), high, *selection.states]
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()  # a Mac writes accents apart

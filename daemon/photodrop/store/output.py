@@ -8,11 +8,12 @@ import errno
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
 from stat import S_ISREG
 
 from photodrop.store.errors import NameRejected, OutputUnwritable
-from photodrop.store.records import Stamp
+from photodrop.store.records import Claim, Stamp
 
 # Only one thread writes, so one name will do. It fits whatever the photo is called.
 TEMPORARY_NAME = ".photodrop.tmp"
@@ -35,6 +36,15 @@ class OutputFolder:
         except OSError:
             return None
         return (stat.st_size, stat.st_mtime_ns) if S_ISREG(stat.st_mode) else None
+
+    def open(self, claim: Claim) -> BufferedReader | None:
+        """Open a rendition, unless it is no longer as it was written."""
+        folder, name = os.path.split(claim.file)
+        if claim.stamp is None or claim.stamp != self.stamp(claim.file):
+            return None
+        with self._open(folder) as parent:
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            return open(os.open(name, flags, dir_fd=parent), "rb")
 
     def write(self, file: str, data: bytes, mtime: int) -> Stamp | None:
         folder, name = os.path.split(file)

@@ -53,6 +53,8 @@ MIGRATIONS = (
     CREATE TABLE volumes (path BLOB PRIMARY KEY, offline INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     """,
+    # What a worker learned of a photo, as a JSON object.
+    "CREATE TABLE facts (photo INTEGER PRIMARY KEY REFERENCES photos, facts TEXT NOT NULL)",
 )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from prometheus_client.registry import Collector
 from photodrop import __version__
 from photodrop.ingest import events
 from photodrop.ingest.events import OFFLINE, Event, Result, Trouble
+from photodrop.ingest.orders import STAGES
 from photodrop.ingest.status import Status
 from photodrop.pool.status import ExitReason, WorkerState
 from photodrop.store.records import Priority, State
@@ -26,7 +28,7 @@ _OUTCOMES = {
     Result.CANCELLED: "cancelled",
     Result.RETRIED: "retried",
 }
-_STAGES = ("read", "decode", "resize", "encode", "publish")
+_STAGES = (*STAGES, "publish")
 _PRIORITIES = {priority: priority.name.lower() for priority in Priority}
 
 # From a small JPEG on a fast x86 box to a large HEIC on a slow ARM one, and to a first import.
@@ -38,6 +40,8 @@ class Metrics(Collector):
     def __init__(self, status: Callable[[], Status]) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._status = status
+        self._started = time.time()
+        self._is_refused = False
         self.registry = CollectorRegistry()
         self.registry.register(self)
         common: dict[str, Any] = {"namespace": "photodrop", "registry": self.registry}
@@ -69,7 +73,7 @@ class Metrics(Collector):
             Counter("worker_restarts", "Workers lost or replaced.", ["reason"], **common),
             ExitReason,
         )
-        self.reloads = _with_values(
+        self._reloads = _with_values(
             Counter("reloads", "Reloads of the settings.", ["outcome"], **common),
             ("applied", "refused"),
         )
@@ -94,6 +98,10 @@ class Metrics(Collector):
                 self._scan_duration.observe(seconds)
             case events.EventsLost():
                 self._events_lost.inc()
+
+    def on_reload(self, *, is_refused: bool) -> None:
+        self._is_refused = is_refused
+        self._reloads.labels("refused" if is_refused else "applied").inc()
 
     def collect(self) -> Iterator[Metric]:
         status = self._status()
@@ -120,6 +128,8 @@ class Metrics(Collector):
         yield _gauge("memory_budget_bytes", "The memory for all processes.", config.memory_budget)
         yield _gauge("output_free_bytes", "Free on the output's filesystem.", status.space.free)
         yield _gauge("output_size_bytes", "The size of that filesystem.", status.space.size)
+        yield _gauge("settings_refused", "1 if the last reload was refused.", self._is_refused)
+        yield _gauge("start_time_seconds", "When it started, in Unix time.", self._started)
         build = GaugeMetricFamily("photodrop_build_info", "Versions.", labels=["version", "python"])
         build.add_metric([__version__, platform.python_version()], 1)
         yield build

@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from aiohttp import web
 
 _PUBLIC = ("/metrics", "/healthz")
+_PAGE = "/"
 # No site on the internet can have a name like these.
 _LOCAL_SUFFIXES = (".local", ".lan", ".home.arpa", ".internal", ".localhost")
 
@@ -36,7 +37,31 @@ class Access:
             raise web.HTTPForbidden(text="off loopback, this route needs the setting http.token")
         self._require_known_host(request)
         self._require_same_origin(request)
-        self._require_token(request)
+        if request.path != _PAGE and not self.has_token(request):  # the page asks for it
+            headers = {"WWW-Authenticate": "Bearer"}
+            raise web.HTTPUnauthorized(text="this route needs the token", headers=headers)
+
+    @property
+    def cookie(self) -> str:
+        """Made from the token, which may hold signs that a cookie cannot."""
+        return hmac.new((self.token or "").encode(), b"cookie", "sha256").hexdigest()
+
+    def is_token(self, given: str) -> bool:
+        return self.token is not None and _is_equal(given, self.token)
+
+    def has_token(self, request: web.Request) -> bool:
+        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+        return (
+            self.token is None
+            or (scheme.lower() == "bearer" and self.is_token(given))
+            or _is_equal(request.cookies.get(cookie_name(request), ""), self.cookie)
+            or self._has_token_in_url(request)
+        )
+
+    def _has_token_in_url(self, request: web.Request) -> bool:
+        is_rendition = request.path.startswith("/renditions/")
+        # A query reads "+" as a space, which no token holds.
+        return is_rendition and self.is_token(request.query.get("token", "").replace(" ", "+"))
 
     def _require_known_host(self, request: web.Request) -> None:
         """Another site can point its own name at this machine, and so pass for the same origin."""
@@ -46,21 +71,25 @@ class Access:
 
     def _require_same_origin(self, request: web.Request) -> None:
         origin = request.headers.get("Origin")
-        if origin is None:  # a browser leaves it out for a picture on a page
-            is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+        if origin is None:  # a browser leaves it out for a link, or a picture on a page
+            is_harmless = request.path == _PAGE or self._has_token_in_url(request)
+            site = request.headers.get("Sec-Fetch-Site")
+            is_foreign = site in ("cross-site", "same-site") and not is_harmless
         else:
             host = origin.partition("://")[2]
             is_foreign = host != request.host and _name_in(host) not in self.hosts
         if is_foreign:
             raise web.HTTPForbidden(text="requests from another site are refused")
 
-    def _require_token(self, request: web.Request) -> None:
-        if self.token is not None:
-            scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-            is_right = hmac.compare_digest(given.encode(errors="replace"), self.token.encode())
-            if not (is_right and scheme.lower() == "bearer"):
-                headers = {"WWW-Authenticate": "Bearer"}
-                raise web.HTTPUnauthorized(text="this route needs the token", headers=headers)
+
+def cookie_name(request: web.Request) -> str:
+    """Cookies are shared by all the ports of a host, and each daemon needs its own."""
+    port = request.host.rpartition(":")[2]
+    return f"photodrop_{port}" if port.isascii() and port.isdecimal() else "photodrop"
+
+
+def _is_equal(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
 def _name_in(host: str) -> str:

@@ -1,15 +1,26 @@
 """The routes under /api that report on photos and steer the work."""
 
+import asyncio
 import os
+from collections import Counter
 
 from aiohttp import web
 
 from photodrop.ingest.control import ACTIONS, action_for
+from photodrop.ingest.ledger import Ledger
 from photodrop.ingest.service import Ingest
 from photodrop.ingest.status import describe_photo, describe_status
 from photodrop.store.listing import Selection
 from photodrop.store.records import State
-from photodrop.web.inputs import body_of, number_in, paths_in, query_of, under_drop
+from photodrop.web.inputs import (
+    ANY_PATH,
+    body_of,
+    number_in,
+    path_after,
+    paths_in,
+    query_of,
+    under_drop,
+)
 
 _PAGE, _LARGEST_PAGE = 200, 1000
 
@@ -22,33 +33,60 @@ def routes(ingest: Ingest) -> list[web.RouteDef]:
         query = query_of(request)
         selection, after = _selection(query), _after(query)
         limit = number_in(query, "limit", _PAGE, range(1, _LARGEST_PAGE + 1))
-        found = await ingest.read(lambda listing: listing.page(selection, after, limit + 1))
+        offset = number_in(query, "offset", 0, range(10**9))
+        found = await ingest.read(lambda listing: listing.page(selection, after, limit + 1, offset))
         cursor = os.fsencode(found[limit - 1].path).hex() if len(found) > limit else None
         return web.json_response({"photos": [*map(describe_photo, found[:limit])], "next": cursor})
+
+    async def photo(request: web.Request) -> web.Response:
+        async with ingest.command() as shift:
+            described = await shift.desk.run(_with_facts, path_after(request, parts=2))
+        if described is None:
+            raise web.HTTPNotFound(text="no photo is known at this path")
+        return web.json_response(described)
+
+    async def folders(request: web.Request) -> web.Response:
+        selection = _selection(query_of(request))
+        counts = await ingest.read(lambda listing: listing.counts_by_folder(selection))
+        inner = [
+            {"name": name, "path": os.path.join(selection.folder, name), "photos": photos}
+            for name, photos in counts.items()
+            if name
+        ]
+        return web.json_response({"photos": sum(counts.values(), Counter()), "folders": inner})
+
+    # These three are shielded, so that a client's leaving does not leave them half done.
 
     async def act(request: web.Request) -> web.Response:
         paths = paths_in(await body_of(request, "paths"))
         action = action_for(request.match_info["action"], paths)
         if action is None:
             raise web.HTTPBadRequest(text='name files or folders: {"paths": ["trip"]}')
-        changed, unknown = await ingest.apply(action, paths or [""])
+        changed, unknown = await asyncio.shield(ingest.apply(action, paths or [""]))
         answer = {action.past_tense: changed, "unknown": unknown}
         return web.json_response(answer, status=404 if paths and unknown == paths else 200)
 
     async def pause(request: web.Request) -> web.Response:
-        await ingest.pause(request.match_info["switch"] == "pause")
+        await asyncio.shield(ingest.pause(request.match_info["switch"] == "pause"))
         return web.json_response({"paused": ingest.status().is_paused})
 
     async def prune(_: web.Request) -> web.Response:
-        return web.json_response({"pruned": await ingest.prune()})
+        return web.json_response({"pruned": await asyncio.shield(ingest.prune())})
 
     return [
         web.get("/api/status", status),
         web.get("/api/photos", photos),
+        web.get("/api/photos/" + ANY_PATH, photo),
+        web.get("/api/folders", folders),
         web.post(f"/api/{{action:{'|'.join(ACTIONS)}}}", act),
         web.post("/api/{switch:pause|resume}", pause),
         web.post("/api/prune", prune),
     ]
+
+
+def _with_facts(ledger: Ledger, path: str) -> dict[str, object] | None:
+    photo = ledger.catalog.photo(path)
+    return describe_photo(photo) | {"facts": ledger.catalog.facts(photo)} if photo else None
 
 
 def _selection(query: dict[str, str]) -> Selection:

@@ -4,18 +4,25 @@ import asyncio
 import json
 import os
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 from aiohttp import web
 
 MAX_BODY_BYTES = 1_000_000
 MAX_PATHS = 10_000
 BODY_SECONDS = 10
+ANY_PATH = r"{path:[\s\S]+}"  # a name can hold a line break
 
 
 def query_of(request: web.Request) -> dict[str, str]:
     """Unlike `request.query`, this keeps the bytes of a file name that is not UTF-8."""
     return dict(parse_qsl(request.rel_url.raw_query_string, errors="surrogateescape"))
+
+
+def path_after(request: web.Request, *, parts: int) -> str:
+    """The photo's path that follows so many parts of the route, with its bytes kept too."""
+    rest = request.rel_url.raw_path.split("/", parts + 1)[-1]
+    return under_drop(unquote(rest, errors="surrogateescape"))
 
 
 def number_in(query: dict[str, str], name: str, default: int, allowed: range) -> int:
@@ -38,12 +45,12 @@ async def body_of(request: web.Request, *keys: str) -> dict[str, Any]:
     return body
 
 
-def paths_in(body: dict[str, Any]) -> list[str]:
+def paths_in(body: dict[str, Any], most: int = MAX_PATHS) -> list[str]:
     paths = body.get("paths", [])
     if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
         raise web.HTTPBadRequest(text="paths should be a list of strings")
-    if len(paths) > MAX_PATHS:
-        raise web.HTTPBadRequest(text=f"a request can name at most {MAX_PATHS} paths")
+    if len(paths) > most:
+        raise web.HTTPBadRequest(text=f"a request can name at most {most} paths")
     return [under_drop(path) for path in paths]
 
 

@@ -7,9 +7,16 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
 from photodrop.ingest.service import Ingest, Unavailable
-from photodrop.web import api
+from photodrop.web import api, events, renditions, site
 from photodrop.web.access import Access
 from photodrop.web.inputs import MAX_BODY_BYTES
+
+_HEADERS = {
+    "Content-Security-Policy": site.POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
 
 
 def make_app(
@@ -46,4 +53,13 @@ def make_app(
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz)])
     app.add_routes([web.get("/api/config", config), *api.routes(ingest)])
+    app.add_routes(
+        [*events.routes(ingest, access), *renditions.routes(ingest), *site.routes(access)]
+    )
+    app.on_response_prepare.append(_add_headers)
     return app
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)

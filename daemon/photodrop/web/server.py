@@ -1,8 +1,10 @@
 """Listens, within limits that keep a careless client from using up the daemon."""
 
 import asyncio
+import logging
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 MAX_CONNECTIONS = 256
 IDLE_SECONDS = 75  # with no whole request; longer than Prometheus's usual interval
@@ -11,6 +13,11 @@ _TOO_MANY = (
     b"HTTP/1.1 503 Service Unavailable\r\n"
     b"Connection: close\r\nContent-Length: 0\r\nRetry-After: 5\r\n\r\n"
 )
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp logs a malformed request by quoting it, token and all."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
 class _TurnAway(asyncio.Protocol):
@@ -22,12 +29,14 @@ class _TurnAway(asyncio.Protocol):
 
 class Server:
     def __init__(self, app: web.Application) -> None:
+        logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
         self._runner = web.AppRunner(
             app,
-            access_log=None,
-            shutdown_timeout=1,
+            access_log=None,  # a URL can hold the token
+            shutdown_timeout=0.2,  # event streams never end by themselves
             keepalive_timeout=IDLE_SECONDS,
             auto_decompress=False,
+            handler_cancellation=True,  # a client that leaves withdraws its claims
         )
         self._listener: asyncio.Server | None = None
 

@@ -1,0 +1,110 @@
+"""GET /api/events and POST /api/viewing: a viewer is told what changes, and says what it sees."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+
+from aiohttp import web
+
+from photodrop.ingest.events import Event, PhotoChanged, Recounted
+from photodrop.ingest.service import Ingest
+from photodrop.ingest.status import describe_photo, describe_status
+from photodrop.store.records import Photo, State
+from photodrop.web.access import Access
+from photodrop.web.inputs import body_of, paths_in
+from photodrop.web.streams import send
+
+MAX_VIEWERS = 64  # so that they leave connections for the rest
+MAX_IN_VIEW = 500
+MAX_UNSENT = 500  # changed photos, past which a viewer is told to read everything again
+
+_GATHER_SECONDS = 0.1
+_BUSY_SECONDS = 0.25  # a worker's stage changes with no event
+_QUIET_SECONDS = 15  # a write shows whether the client is still there
+
+
+class Viewer:
+    """Holds at most one change a photo, and never makes the sender of an event wait."""
+
+    def __init__(self) -> None:
+        self.in_view: list[str] = []
+        self.has_news = asyncio.Event()
+        self._unsent: dict[str, tuple[State | None, Photo]] | None = {}  # None for too many
+
+    def on_event(self, event: Event) -> None:
+        self.has_news.set()
+        match event:
+            case PhotoChanged(before, after) if self._unsent is not None:
+                photo = after or (before and before._replace(absence=State.GONE))
+                assert photo
+                was, _ = self._unsent.get(photo.path, (before and before.shown_state, photo))
+                self._unsent[photo.path] = was, photo
+                if len(self._unsent) > MAX_UNSENT:
+                    self._unsent = None
+            case Recounted():
+                self._unsent = None
+
+    def take(self) -> list[bytes]:
+        unsent, self._unsent = self._unsent, {}
+        self.has_news.clear()
+        if unsent is None:
+            return [_message("reset", {})]
+        return [
+            _message("photo", describe_photo(now) | {"was": was}) for was, now in unsent.values()
+        ]
+
+
+def routes(ingest: Ingest, access: Callable[[], Access]) -> list[web.RouteDef]:
+    viewers: dict[str, Viewer] = {}
+
+    async def events(request: web.Request) -> web.StreamResponse:
+        if len(viewers) >= MAX_VIEWERS:
+            raise web.HTTPServiceUnavailable(text=f"there are {MAX_VIEWERS} viewers already")
+        name, viewer, admitted_by = secrets.token_hex(16), Viewer(), access()
+        # The last header keeps nginx from holding the events back.
+        headers = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
+        response = web.StreamResponse(headers=headers)
+        viewers[name] = viewer
+        try:
+            with ingest.board.subscribed(viewer.on_event):
+                await response.prepare(request)
+                await send(
+                    request, response, b"retry: 1000\n" + _message("hello", {"viewer": name})
+                )
+                await tell(request, response, viewer, admitted_by)
+        finally:
+            del viewers[name]
+            ingest.viewing.exchange(viewer.in_view, [])
+        return response
+
+    async def tell(
+        request: web.Request, response: web.StreamResponse, viewer: Viewer, admitted_by: Access
+    ) -> None:
+        told = None
+        while access() == admitted_by:  # a new token shuts out those who came with the old one
+            messages, status = viewer.take(), describe_status(ingest.status())
+            if status != told:
+                messages.append(_message("status", told := status))
+            await send(request, response, b"".join(messages) or b":\n\n")
+            await asyncio.sleep(_GATHER_SECONDS)
+            is_busy = any(worker["photo"] for worker in status["workers"])
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_BUSY_SECONDS if is_busy else _QUIET_SECONDS):
+                    await viewer.has_news.wait()
+
+    async def viewing(request: web.Request) -> web.Response:
+        body = await body_of(request, "viewer", "paths")
+        paths, viewer = paths_in(body, MAX_IN_VIEW), viewers.get(str(body.get("viewer")))
+        if viewer is None:
+            raise web.HTTPNotFound(text="name the viewer of an open /api/events")
+        ingest.viewing.exchange(viewer.in_view, paths)
+        viewer.in_view = paths
+        return web.json_response({"viewing": len(paths)})
+
+    return [web.get("/api/events", events, allow_head=False), web.post("/api/viewing", viewing)]
+
+
+def _message(name: str, data: object) -> bytes:
+    return f"event: {name}\ndata: {json.dumps(data)}\n\n".encode()

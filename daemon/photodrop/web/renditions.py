@@ -1,0 +1,76 @@
+"""GET /renditions/<rendition>/<path>: serves a rendition, and waits for it if need be."""
+
+import os
+from urllib.parse import quote
+
+from aiohttp import web
+from aiohttp.helpers import ETAG_ANY
+
+from photodrop.ingest.demand import Found, NoRendition, fetch
+from photodrop.ingest.service import Ingest
+from photodrop.ingest.status import describe_photo
+from photodrop.store.records import Photo, State
+from photodrop.web.inputs import ANY_PATH, path_after
+from photodrop.web.streams import send
+
+_CHUNK_BYTES = 128 * 1024
+_TYPES = {"jpg": "image/jpeg", "jpeg": "image/jpeg", "webp": "image/webp", "avif": "image/avif"}
+# The status, and the reason where the photo has none of its own.
+_REFUSALS = {
+    State.FAILED: (422, ""),
+    State.INCOMPLETE: (409, "its copy has not finished"),
+    State.CANCELLED: (409, "it was cancelled"),
+    State.IGNORED: (404, "it is not a photo"),
+    State.MISSING: (503, "its folder is offline"),
+}
+
+
+def routes(ingest: Ingest) -> list[web.RouteDef]:
+    async def rendition(request: web.Request) -> web.StreamResponse:
+        name, names = request.match_info["name"], [s.name for s in ingest.config.plan.renditions]
+        if name not in names:
+            raise web.HTTPNotFound(text=f"the renditions are {', '.join(names)}")
+        try:
+            found = await fetch(ingest, name, path_after(request, parts=2))
+        except NoRendition as refusal:
+            return _refuse(refusal.photo)
+        try:
+            return await _serve(ingest, request, found)
+        finally:
+            ingest.lanes.serve.submit(found.file.close)
+
+    return [web.get("/renditions/{name}/" + ANY_PATH, rendition)]
+
+
+def _refuse(photo: Photo | None) -> web.Response:
+    if photo is None or photo.shown_state not in _REFUSALS:
+        raise web.HTTPNotFound(text="no photo is known at this path")
+    status, reason = _REFUSALS[photo.shown_state]
+    answer = {"error": photo.reason or reason} | describe_photo(photo)
+    return web.json_response(answer, status=status)
+
+
+async def _serve(ingest: Ingest, request: web.Request, found: Found) -> web.StreamResponse:
+    lane, name = ingest.lanes.serve, os.path.basename(found.claim.file)
+    stat = await lane.run(os.fstat, found.file.fileno())
+    # A rendition has its photo's mtime, which an edit or new settings need not change.
+    etag, modified = f"{stat.st_ctime_ns:x}-{stat.st_ino:x}-{stat.st_size:x}", int(stat.st_ctime)
+    response = web.StreamResponse(headers={"Cache-Control": "private, no-cache"})
+    response.etag, response.last_modified = etag, modified
+    if request.if_none_match:
+        is_known = any(tag.value in (etag, ETAG_ANY) for tag in request.if_none_match)
+    else:
+        since = request.if_modified_since
+        is_known = since is not None and modified <= since.timestamp()
+    if is_known:
+        response.set_status(304)
+        return response
+
+    response.content_type = _TYPES[name.rpartition(".")[2].lower()]
+    response.content_length = stat.st_size
+    shown_name = quote(name, errors="replace")
+    response.headers["Content-Disposition"] = f"inline; filename*=UTF-8''{shown_name}"
+    await response.prepare(request)
+    while request.method != "HEAD" and (chunk := await lane.run(found.file.read, _CHUNK_BYTES)):
+        await send(request, response, chunk)
+    return response

@@ -1,0 +1,86 @@
+"""Serves the page's own files, and the form that asks for the token."""
+
+import asyncio
+import base64
+import functools
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from aiohttp import web
+
+from photodrop.web.access import Access, cookie_name
+from photodrop.web.inputs import BODY_SECONDS
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'"
+)
+
+_FOLDER = Path(__file__).with_name("page")
+_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
+_WRONG = '<p class="wrong" role="alert">That is not the token.</p>'
+_COOKIE_SECONDS = 365 * 86400
+
+
+def routes(access: Callable[[], Access]) -> list[web.RouteDef]:
+    async def index(request: web.Request) -> web.Response:
+        return _file("index.html") if access().has_token(request) else _ask_for_token()
+
+    async def asset(request: web.Request) -> web.Response:
+        return _file(request.match_info["name"])
+
+    async def log_in(request: web.Request) -> web.Response:
+        try:
+            form = await asyncio.wait_for(request.post(), BODY_SECONDS)
+        except (ValueError, LookupError, TimeoutError):
+            raise web.HTTPBadRequest(text="the body should be a form with the token") from None
+        if not access().is_token(str(form.get("token", "")).strip()):
+            return _ask_for_token(_WRONG)
+        # Relative, so that it also holds below a proxy's prefix.
+        view = request.rel_url.raw_query_string
+        response = web.Response(status=303, headers={"Location": f"./?{view}" if view else "./"})
+        response.set_cookie(
+            cookie_name(request),
+            access().cookie,
+            max_age=_COOKIE_SECONDS,
+            httponly=True,
+            samesite="Strict",
+            secure=request.headers.get("Origin", "").startswith("https:"),
+        )
+        return response
+
+    return [web.get("/", index), web.post("/", log_in), web.get("/page/{name}", asset)]
+
+
+@functools.cache
+def _texts() -> dict[str, str]:
+    """Read once, so that an upgrade under a running daemon does not mix two versions."""
+    return {f.name: f.read_text("utf-8") for f in _FOLDER.iterdir() if f.suffix in _TYPES}
+
+
+def _file(name: str) -> web.Response:
+    if name not in _texts():
+        raise web.HTTPNotFound
+    return web.Response(text=_texts()[name], content_type=_TYPES[Path(name).suffix])
+
+
+def _ask_for_token(complaint: str = "") -> web.Response:
+    """The form carries its own style, as every other file needs the token."""
+    text = _texts()["login.html"].replace("<!--wrong-->", complaint)
+    (style,) = re.findall("<style>(.*?)</style>", text, re.DOTALL)
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    headers = {
+        "Content-Security-Policy": POLICY.replace(
+            "style-src 'self'", f"style-src 'sha256-{digest}'"
+        ),
+        "WWW-Authenticate": "Bearer",
+    }
+    return web.Response(status=401, text=text, content_type="text/html", headers=headers)

@@ -1,0 +1,162 @@
+"""The routes that list photos, the token, and the limits on requests."""
+
+import json
+import socket
+from contextlib import ExitStack, suppress
+from urllib.parse import quote
+
+from PIL import Image
+
+from photodrop.web.server import MAX_CONNECTIONS
+from tests.drawings import drawing
+from tests.rig import PATIENCE, wait_for
+
+ROUTES = ["/api/status", "/api/photos", "/api/folders", "/api/config", "/api/photos/a.jpg"]
+ROUTES += ["/", "/page/index.html", "/renditions/low/a.jpg"]
+ACTIONS = ["prioritize", "cancel", "retry", "pause", "resume", "prune", "viewing"]
+
+
+def listed(daemon, query):
+    return [photo["path"] for photo in daemon.api(f"photos?{query}")["photos"]]
+
+
+def connect(daemon):
+    host, port = daemon.url.removeprefix("http://").split(":")
+    return socket.create_connection((host, int(port)), PATIENCE)
+
+
+def test_photos_are_paged_filtered_and_counted_by_folder(paused):
+    paths = [
+        "a.jpg",
+        "caf\udce9/100%.jpg",
+        "trip/E\u0301TE\u0301.jpg",
+        "trip/day/b.jpg",
+        "trip2/c.jpg",
+    ]
+    daemon = paused(*paths)
+    daemon.api("cancel", {"paths": ["trip/day"]})
+    pages, cursor = [], ""
+    while cursor is not None:
+        page = daemon.api(f"photos?limit=2&cursor={cursor}")
+        pages.append([photo["path"] for photo in page["photos"]])
+        cursor = page["next"]
+    assert pages == [paths[:2], paths[2:4], paths[4:]]
+    assert listed(daemon, "offset=3&limit=1") == [paths[3]]
+    assert listed(daemon, "folder=trip") == paths[2:4]
+    assert listed(daemon, "folder=caf%E9") == listed(daemon, "q=%25") == [paths[1]]
+    assert listed(daemon, f"q={quote('été')}") == [paths[2]]
+    assert listed(daemon, "state=failed,cancelled") == [paths[3]]
+    assert daemon.api("folders?folder=trip") == {
+        "photos": {"pending": 1, "cancelled": 1},
+        "folders": [{"name": "day", "path": "trip/day", "photos": {"cancelled": 1}}],
+    }
+    assert [each["path"] for each in daemon.api("folders")["folders"]] == [
+        "caf\udce9",
+        "trip",
+        "trip2",
+    ]
+
+
+def test_a_photos_facts_follow_it_when_it_moves(rig):
+    exif = Image.Exif()
+    exif.update({0x010F: "NIKON CORPORATION", 0x0110: "NIKON D90", 0x0112: 6})
+    exif.get_ifd(0x8769)[0x9003] = "2024:06:30 14:05:09"
+    drawing(1, (400, 300)).save(rig.drop / "a.jpg", exif=exif)
+    exif.update({0x010F: "Apple", 0x0110: "iPhone 15"})
+    exif.get_ifd(0x8769)[0x9003] = "0000:00:00 00:00:00"
+    drawing(1, (400, 300)).save(rig.drop / "undated.jpg", exif=exif)
+    daemon = rig.start()
+    daemon.wait_until_done(2)
+    (rig.drop / "a.jpg").rename(rig.drop / "b.jpg")
+    daemon.wait_for_log("moved")
+    size = {"width": 300, "height": 400, "format": "JPEG"}
+    facts = size | {"taken": "2024-06-30T14:05:09", "camera": "NIKON D90"}
+    assert daemon.api("photos/b.jpg")["facts"] == facts
+    assert daemon.api("photos/undated.jpg")["facts"] == size | {"camera": "Apple iPhone 15"}
+
+
+def test_bad_requests_are_refused_with_their_cause(rig):
+    daemon = rig.start()
+    for route, body, status, cause in [
+        ("cancel", {}, 400, "name files or folders"),
+        ("cancel", {"paths": "a.jpg"}, 400, "a list of strings"),
+        ("cancel", {"paths": ["../a.jpg"]}, 400, "relative to the drop folder"),
+        ("cancel", {"paths": ["/a.jpg"]}, 400, "relative to the drop folder"),
+        ("cancel", {"paths": ["\ud800"]}, 400, "cannot be the name"),
+        ("cancel", {"paths": ["a"] * 10_001}, 400, "at most 10000"),
+        ("retry", {"path": ["a.jpg"]}, 400, "an object with paths"),
+        ("retry", b"\xff{", 400, "not valid JSON"),
+        ("retry", b"[" * 100_000, 400, "not valid JSON"),
+        ("retry", b" " * 1_000_001, 413, "1000000"),
+        ("photos?limit=0", None, 400, "limit should be from 1 to 1000"),
+        ("photos?state=new", None, 400, "pending,done"),
+        ("photos?cursor=zz", None, 400, "cursor"),
+        ("pause", None, 405, "Not Allowed"),
+    ]:
+        assert cause in daemon.api(route, body, status=status)["error"]
+    assert daemon.api("retry", {"paths": ["typo"]}, status=404)["unknown"] == ["typo"]
+    daemon.stop()
+
+
+def test_with_a_token_every_route_but_two_needs_it_and_it_is_never_logged(rig):
+    rig.add("a.jpg")
+    daemon = rig.start(http__token="hunter+2", log__level="debug")
+    daemon.wait_until_done(1)
+    assert daemon.ask("/healthz").status == 200
+    for route in [*ROUTES, "/api/events", "/no/such/route", "/api/status?token=hunter%2B2"]:
+        assert daemon.ask(route).status == 401, route
+    for action in ACTIONS:
+        daemon.api(action, {}, status=401)
+
+    assert daemon.ask("/renditions/low/a.jpg?token=wrong").status == 401
+    elsewhere = {"Sec-Fetch-Site": "cross-site"}
+    assert daemon.ask("/renditions/low/a.jpg?token=hunter+2", headers=elsewhere).status == 200
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert b"not the token" in daemon.ask("/", "token=wrong", form).body
+    accepted = daemon.ask("/?folder=trip", "token=hunter%2B2", form)
+    assert (accepted.status, accepted.headers["Location"]) == (303, "./?folder=trip")
+    cookie, *attributes = accepted.headers["Set-Cookie"].split("; ")
+    assert {"HttpOnly", "SameSite=Strict"} <= set(attributes)
+    for route in ROUTES:
+        assert daemon.ask(route, headers={"Cookie": cookie}).status == 200, route
+
+    with connect(daemon) as client:
+        client.sendall(b"GET /renditions/low/a b.jpg?token=hunter+2 HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert b" 400 " in client.recv(100)
+    daemon.stop()
+    assert "hunter" not in daemon.log_text()
+
+
+def test_another_site_can_neither_read_nor_change_anything(rig):
+    daemon = rig.start()
+    for headers in ({"Origin": "http://other.example"}, {"Host": "other.example"}):
+        for route in [*ROUTES, "/api/events"]:
+            assert daemon.ask(route, headers=headers).status == 403, route
+        for action in ACTIONS:
+            daemon.api(action, {}, status=403, headers=headers)
+    assert not daemon.api("status")["paused"]
+    assert "default-src 'none'" in daemon.ask("/").headers["Content-Security-Policy"]
+
+
+def test_off_loopback_with_no_token_only_metrics_and_health_are_served(rig):
+    daemon = rig.start(listen="0.0.0.0:0")
+    daemon.wait_for_log("only /metrics and /healthz are served off loopback without http.token")
+    assert json.loads(daemon.get("/healthz"))["status"] == "ok"
+    assert {daemon.ask(route).status for route in ROUTES} == {403}
+
+
+def test_connections_past_the_limit_are_turned_away_until_others_close(rig):
+    daemon = rig.start()
+    with ExitStack() as held:
+        for _ in range(MAX_CONNECTIONS):
+            client = held.enter_context(connect(daemon))
+            client.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+            assert b" 200 " in client.recv(999)
+        assert b" 503 " in held.enter_context(connect(daemon)).recv(999)
+
+    def is_served():
+        with connect(daemon) as client, suppress(ConnectionError):
+            client.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+            return b" 200 " in client.recv(999)
+
+    wait_for(is_served)

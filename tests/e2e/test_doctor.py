@@ -1,0 +1,86 @@
+"""`photodrop doctor`, with each fault really there."""
+
+import json
+import os
+import subprocess
+
+from tests.needs import need, need_tool
+
+
+def examine(rig, *folders, status, **settings):
+    """The findings that are not ok, by their check."""
+    ran = rig.command("doctor", *(folders or ("drop", "out")), "--json", **settings)
+    assert ran.returncode == status, ran.stdout + ran.stderr
+    findings = [each for each in json.loads(ran.stdout)["checks"] if each["verdict"] != "ok"]
+    assert all(each["fix"] for each in findings)
+    return {
+        each["check"]: f"{each['verdict']}: {each['detail']}; {each['fix']}" for each in findings
+    }
+
+
+def test_a_healthy_machine_passes_every_check_and_nothing_is_written(rig):
+    rig.add("a.jpg")
+    ran = rig.command("doctor", "drop", "out")
+    assert ran.returncode == 0, ran.stdout
+    for line in ("leases: granted", "resampler: ", "codecs: JPEG", "test picture: 3 renditions"):
+        assert f"ok      {line}" in ran.stdout
+    assert not rig.out.exists()
+
+
+def test_a_wrong_setting(rig):
+    assert "queue.capacity" in examine(rig, status=2, queue__capacity=0)["settings"]
+
+
+def test_missing_folders_and_an_open_address(rig):
+    found = examine(rig, "nowhere", "no/out", status=1, http__listen="0.0.0.0:0")
+    assert "mount its disk" in found["drop folder"]
+    assert "does not exist" in found["output folder"]
+    assert "http.token" in found["access"]
+
+
+def test_swapped_folders(rig):
+    rig.add("a.jpg")
+    rig.out.mkdir()
+    assert "swapped" in examine(rig, "out", "drop", status=1)["folders"]
+
+
+def test_permissions(rig, unprivileged):
+    rig.add("locked.jpg").chmod(0)
+    rig.out.mkdir(0o555)
+    found = examine(rig, status=1)
+    assert "locked.jpg; add the user" in found["drop folder"]
+    assert "cannot write" in found["output folder"]
+
+
+def test_photos_of_another_owner_get_no_lease(rig, unprivileged):
+    need(os.geteuid() == 0, "needs root, to give a file away")
+    rig.add("mine.jpg")
+    os.chown(rig.add("theirs.jpg"), 4242, 4242)
+    assert "CAP_LEASE" in examine(rig, status=0)["leases"]
+
+
+def test_a_fuse_mount_and_a_full_disk(rig, mounts):
+    (server := rig.home / "server").mkdir()
+    mounts.fuse(server, rig.drop)
+    mounts.tmpfs(rig.out, "1M")
+    found = examine(rig, status=1)
+    assert "(fuse" in found["filesystem"]
+    assert found["free space"].startswith("fault: 1.0 MB of 1.0 MB")
+
+
+def test_too_few_watches(rig):
+    lower = 'echo 2 > /proc/sys/user/max_inotify_watches && exec "$@"'
+    rig.prefix = [need_tool("unshare"), "--user", "--map-root-user", "sh", "-c", lower, "-"]
+    need(subprocess.run([*rig.prefix, "true"]).returncode == 0, "needs a user namespace")
+    rig.add("a/b/c.jpg")
+    rig.add("@eaDir/d/e.jpg")
+    assert examine(rig, status=1)["watch limit"].startswith("fault: 3 folders to watch, of 2")
+
+
+def test_a_missing_extra_and_a_broken_codec(rig):
+    (broken := rig.home / "broken").mkdir()
+    rig.prefix = ["env", f"PYTHONPATH={broken}"]
+    (broken / "rawpy.py").write_text("raise ImportError")
+    assert "pip install '.[raw]'" in examine(rig, status=0)["codecs"]
+    (broken / "PIL.py").write_text("raise ImportError('this Pillow is broken')")
+    assert "this Pillow is broken" in examine(rig, status=1)["test picture"]
