@@ -20,9 +20,17 @@ class Mounts:
 
     def fuse(self, source, point, *options):
         """Gives the process that serves the mount."""
+        return self._serve([need_tool("bindfs"), "-f", *options, source], point)
+
+    def ignoring_case(self, image, point):
+        image.write_bytes(bytes(8_000_000))
+        subprocess.run([need_tool("mkntfs"), "-FQq", image], capture_output=True, check=True)
+        self._serve(["lowntfs-3g", "-o", "no_detach,ignore_case", image], point)
+
+    def _serve(self, command, point):
         need(os.path.exists("/dev/fuse"), "needs FUSE")
         point.mkdir(exist_ok=True)
-        server = subprocess.Popen([need_tool("bindfs"), "-f", *options, source, point])
+        server = subprocess.Popen([*command, point])
         self._servers.append(server)
         self._points.append(point)
         wait_for(point.is_mount)

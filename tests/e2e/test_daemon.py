@@ -23,7 +23,16 @@ PROMISED_SERIES = {
     "worker_restarts_total": ("crash", "timeout", "cancel", "memory", "recycle"),
     "jobs_total": ("done", "failed", "cancelled", "retried"),
     "stage_duration_seconds_count": ("read", "decode", "resize", "encode", "publish"),
-    "photos": ("pending", "done", "incomplete", "failed", "cancelled", "ignored", "missing", "gone"),
+    "photos": (
+        "pending",
+        "done",
+        "incomplete",
+        "failed",
+        "cancelled",
+        "ignored",
+        "missing",
+        "gone",
+    ),
 }
 
 

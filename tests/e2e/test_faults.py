@@ -167,3 +167,10 @@ def test_a_kill_at_any_step_leaves_nothing_torn_and_nothing_behind(rig, change):
         if ran.returncode != -signal.SIGKILL:
             break
     assert step > 3
+
+
+def test_a_log_that_cannot_be_written_stops_no_work(rig):
+    for number in range(4):
+        rig.add(f"{number}.jpg")
+    rig.prefix = ["sh", "-c", 'exec "$@" 2>/dev/full', "-"]
+    assert rig.once()["done"] == 4

@@ -116,3 +116,31 @@ def test_a_link_in_the_output_never_leads_to_an_original(rig):
     assert files_in(rig.drop) == originals
     (rig.out / "low/trip").unlink()
     assert rig.once()["done"] == 1
+
+
+def test_a_file_that_someone_put_in_the_output_is_not_overwritten(rig):
+    rig.add("a.jpg")
+    rig.once()
+    (theirs := rig.out / "high/b.jpg").write_bytes(b"the only copy")
+    added = rig.add("b.jpg", seed=1)
+    rig.once()
+    (ours,) = (rig.out / "high").glob("b~*.jpg")
+    assert shows(ours, 1)
+    added.unlink()
+    rig.once()
+    assert theirs.read_bytes() == b"the only copy"
+
+
+def test_an_output_that_ignores_case_keeps_each_photos_renditions(rig, mounts):
+    mounts.ignoring_case(rig.home / "disk.img", rig.out)
+    rig.settings = {"state": rig.home / "state"}
+    rig.add("trip/a.jpg", seed=1)
+    rig.add("trip/A.jpg", seed=2)
+    rig.once()
+    thumbs = list((rig.out / "thumb/trip").iterdir())
+    assert sorted(seed for seed in (1, 2) for file in thumbs if shows(file, seed)) == [1, 2]
+
+    before = sorted(rig.renditions().values())
+    (rig.drop / "trip").rename(rig.drop / "Trip")
+    assert rig.once()["moved"] == 2
+    assert sorted(rig.renditions().values()) == before

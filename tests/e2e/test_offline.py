@@ -137,9 +137,8 @@ def test_an_unmounted_output_is_waited_for_and_its_mount_point_left_empty(rig, m
     rig.add("new.jpg", seed=5)
     daemon.wait_for_metrics(DOWN)
     (rig.drop / "b.jpg").unlink()
-    wait_for(
-        lambda: any("relink" in line["reason"] for line in daemon.logged("output folder offline"))
-    )
+    cure = "run photodrop relink" if state == "state" else "restart photodrop"
+    wait_for(lambda: any(cure in line["reason"] for line in daemon.logged("output folder offline")))
     assert list(rig.out.iterdir()) == []
     assert set(files_in(disk)) == set(before)
 
@@ -192,3 +191,75 @@ def test_a_hung_mount_is_offline_while_the_daemon_answers_and_can_be_stopped(rig
     daemon.wait_for_log("stopped")
     server.send_signal(signal.SIGCONT)  # the kernel holds a process that still has its files open
     assert daemon.process.wait(60) == 0
+
+
+@pytest.mark.parametrize("was_seen_empty", [False, True])
+def test_a_new_photo_with_a_known_name_does_not_pass_for_the_disk(rig, was_seen_empty):
+    for seed in range(3):
+        rig.add(f"IMG_{seed}.JPG", seed=seed)
+    rig.once()
+    before = set(rig.renditions())
+    rig.drop.rename(rig.home / "away")
+    rig.drop.mkdir()
+    if was_seen_empty:
+        rig.once(status=1)
+    rig.add("IMG_0.JPG", seed=9)
+    for _ in range(2):
+        rig.once(status=1)
+    assert set(rig.renditions()) == before
+
+
+def test_one_photo_edited_and_the_other_deleted_is_no_outage(rig):
+    rig.add("a.jpg")
+    deleted = rig.add("b.jpg", seed=1)
+    rig.once()
+    rig.add("a.jpg", seed=2)
+    deleted.unlink()
+    assert rig.once()["removed"] == 1
+
+
+def test_a_file_that_is_no_photo_does_not_end_an_outage(rig):
+    only = rig.add("a.jpg")
+    rig.add("notes.txt", b"text")
+    rig.once()
+    only.unlink()
+    assert "none of the photos" in rig.once(status=1)["troubles"][0]
+    assert set(rig.renditions()) == all_sizes("a.jpg")
+
+
+def test_a_photo_that_came_during_an_outage_does_not_end_it_by_returning(rig):
+    own = rig.add("a.jpg")
+    rig.once()
+    own.unlink()
+    visitor = rig.add("visitor.jpg", seed=1)
+    rig.once(status=1)
+    visitor.unlink()
+    rig.once(status=1)
+    rig.add("visitor.jpg", seed=1)
+    rig.once(status=1)
+    assert set(rig.renditions()) == all_sizes("a.jpg", "visitor.jpg")
+
+
+def test_prune_spares_photos_that_were_only_renamed(rig):
+    rig.add("old/a.jpg")
+    deleted = rig.add("b.jpg", seed=1)
+    rig.once()
+    (rig.drop / "old").rename(rig.drop / "new")
+    deleted.unlink()
+    assert rig.tell("prune") == {"pruned": 1}
+    summary = rig.once()
+    assert (summary["moved"], summary["done"]) == (1, 0)
+
+
+def test_an_output_that_is_mounted_after_the_start_is_taken_up(rig, mounts):
+    mounts.tmpfs(disk := rig.home / "disk")
+    mounts.bind(disk, rig.out)
+    rig.add("a.jpg")
+    rig.once()
+    mounts.unmount(rig.out)
+    daemon = rig.start()
+    daemon.wait_until_done(1)
+    mounts.bind(disk, rig.out)
+    daemon.wait_for_log("output folder online again")
+    rig.add("b.jpg", seed=1)
+    wait_for(lambda: set(files_in(disk)) == all_sizes("a.jpg", "b.jpg"))

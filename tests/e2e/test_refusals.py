@@ -86,7 +86,9 @@ def test_a_second_photodrop_on_one_output_is_turned_away(rig, command):
 def test_a_misspelt_setting_is_named(rig):
     (rig.home / "a.toml").write_text("[queue]\ncapcity = 5\n")
     line = refusal(rig.command("once", "drop", "out", "--config", "a.toml"))
-    assert line == "photodrop: queue.capcity is not a setting; did you mean queue.capacity?"
+    assert line == (
+        "photodrop: a.toml, line 2: queue.capcity is not a setting; did you mean queue.capacity?"
+    )
     assert "workers.max" in refusal(rig.command("once", "drop", "out", "--workers", "0"))
     assert "output is required" in refusal(rig.command("once", "drop"))
 
@@ -117,3 +119,12 @@ def test_a_catalog_on_a_network_mount_is_refused_for_a_local_one(rig, mounts):
     assert "the setting state" in refusal(rig.command("once", "drop", "out"))
     rig.once(state=rig.home / "state")
     assert set(files_in(server)) == all_sizes("a.jpg")
+
+
+def test_a_drop_folder_mounted_where_renditions_go_is_refused(rig, mounts):
+    rig.add("a.jpg", seed=1)
+    rig.once(renditions__high__size=100)
+    before = files_in(rig.drop)
+    mounts.bind(rig.drop, rig.out / "high")
+    assert "could be overwritten" in refusal(rig.command("once", "drop", "out"))
+    assert files_in(rig.drop) == before

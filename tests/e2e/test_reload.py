@@ -4,10 +4,12 @@ import json
 import os
 import signal
 import socket
+import subprocess
 
 import pytest
 from PIL import Image
 
+from tests.needs import need_tool
 from tests.rig import INSTALLED, PATIENCE, all_sizes, identities, wait_for
 
 
@@ -161,3 +163,16 @@ def test_lines_carry_their_level_only_when_they_go_to_the_journal(rig):
     rig.prefix = ["env", stream]
     rig.add("other.jpg")
     assert [line["event"] for line in rig.once(status=1)["log"]] == ["rendered"]
+
+
+def test_closing_its_terminal_still_ends_the_daemon(rig):
+    ours, its = os.openpty()
+    command = [need_tool("setsid"), "--ctty", *INSTALLED, "run", rig.drop, rig.out]
+    with subprocess.Popen(command, env=rig.environment({}), stdin=its, stderr=its) as daemon:
+        try:
+            os.close(its)
+            with open(ours, "rb") as terminal:
+                next(line for line in terminal if b"started" in line)
+            assert daemon.wait(PATIENCE) == 0
+        finally:
+            daemon.kill()

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -79,8 +80,11 @@ class _Daemon:
     async def _reload_on_request(self) -> None:
         requested = asyncio.Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, requested.set)
+        had_terminal = sys.stderr.isatty()
         while await requested.wait():
             requested.clear()
+            if had_terminal and not sys.stderr.isatty():  # the signal's first meaning
+                return
             try:
                 with Lane("reload") as lane:  # the file may be on a hung mount
                     settings, config, listed = await lane.run(self._read_settings)

@@ -28,7 +28,8 @@ def check_layout(config: Config) -> None:
     _refuse_network_state(config.state)
     _refuse_network_state(config.state.resolve())
     drop, output = config.drop.resolve(), config.output.resolve()
-    if any(_is_same(folder, output) for folder in (drop, *drop.parents)):
+    written = [output, *(output / spec.name for spec in config.plan.renditions)]
+    if any(_is_same(folder, ours) for folder in (drop, *drop.parents) for ours in written):
         raise Refused(
             f"the drop folder {config.drop} is, or lies inside, the output folder "
             f"{config.output}, where originals could be overwritten; are DROP and OUT swapped?"
@@ -67,7 +68,8 @@ def open_store(config: Config, known_id: str = "", *, is_damaged: bool = False) 
                 _require_drop(config.drop)
             marker = _take_marker(config, is_known)
             undo.callback(marker.close)
-            _require_id(config, marker, known_id)
+            if not os.path.exists(file):  # or the catalog itself knows better
+                _require_id(config, marker, known_id)
             _require_own_drop(config, marker.drop)
             if not marker.id and not is_known:
                 marker.write(uuid.uuid4().hex, config.drop)
@@ -157,10 +159,11 @@ def _take_marker(config: Config, is_known: bool) -> Marker:
 
 
 def _unknown_output(config: Config, error: OSError) -> OutputOffline:
+    has_catalog = os.path.exists(config.state / CATALOG_NAME)
     return OutputOffline(
-        f"the output folder {config.output} is not the one that the catalog knows "
+        f"the output folder {config.output} is not the one that photodrop knows "
         f"({MARKER_NAME}: {error.strerror}); mount it again or, to use it as it is now, "
-        "run photodrop relink"
+        + ("run photodrop relink" if has_catalog else "restart photodrop")
     )
 
 

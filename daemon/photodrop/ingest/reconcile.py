@@ -21,8 +21,9 @@ def reconcile(
         photo = ledger.catalog.photo(path)
         if signature:
             ledger.save(photo, _present(ledger, photo, path, signature, priority))
-            if photo and photo.absence is State.MISSING:
-                volumes.note_return(ledger, path)
+            # Cameras reuse names, so a name alone does not show that the disk is back.
+            if photo and photo.size == signature[0]:
+                volumes.note_return(ledger, photo)
         elif photo and photo.absence is not State.GONE:
             is_only_offline = photo.absence and volumes.is_offline_at(ledger, path)
             if witnessed or not is_only_offline:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from photodrop.ingest import volumes
 from photodrop.ingest.events import PhotoChanged, RenditionsRemoved
 from photodrop.ingest.ledger import Ledger
+from photodrop.ingest.opening import REBUILD_NOTE
 from photodrop.ingest.reconcile import as_pending
 from photodrop.render.result import Rendition
 from photodrop.store.names import output_path
@@ -18,7 +19,7 @@ from photodrop.store.records import Claim, Photo, Priority, State
 
 
 def publish(ledger: Ledger, photo: Photo, renditions: Sequence[Rendition]) -> list[str]:
-    claims = [_claim(ledger, photo, each.name, each.skipped) for each in renditions]
+    claims = [_claim(ledger, photo, each.name, each.skipped, len(each.data)) for each in renditions]
     ledger.commit()
     for claim, rendition in zip(claims, renditions, strict=True):
         stamp = ledger.output.write(claim.file, rendition.data, photo.mtime)
@@ -32,13 +33,16 @@ def adopt(ledger: Ledger, photo: Photo, donor: Photo) -> list[str]:
     stale = ledger.stale(donor)
     sources = [claim for claim in ledger.catalog.claims(donor) if claim.name not in stale]
     ledger.save(donor, donor._replace(digest=None, absence=State.GONE))
-    if donor.absence is State.MISSING:
-        volumes.note_return(ledger, donor.path)
-    claims = [_claim(ledger, photo, each.name, each.skipped, each.file) for each in sources]
+    volumes.note_return(ledger, donor)
+    claims = [
+        _claim(ledger, photo, each.name, each.skipped, each.size, each.file) for each in sources
+    ]
     ledger.commit()
     for source, claim in zip(sources, claims, strict=True):
         stamp = ledger.output.move(source.file, claim.file, photo.mtime)
         ledger.catalog.put_claim(claim._replace(stamp=stamp))
+        if ledger.output.stamp(source.file):  # an output that ignores case has one file for both
+            ledger.catalog.delete_claim(source)
     return [claim.file for claim in claims]
 
 
@@ -109,7 +113,7 @@ def discard_unsynced(ledger: Ledger) -> None:
 
 
 def _claim(
-    ledger: Ledger, photo: Photo, name: str, skipped: bool, source: str | None = None
+    ledger: Ledger, photo: Photo, name: str, skipped: bool, size: int, source: str | None = None
 ) -> Claim:
     """Claim a file for a rendition: its usual one, or failing that a free one."""
     extensions = ledger.config.plan.spec(name).extensions
@@ -123,11 +127,26 @@ def _claim(
             photo.path,
             extensions,
             can_be_folder=lambda path: _vacate(ledger, ledger.catalog.claim_on(path)),
-            can_be_file=lambda path: path == source or _vacate_all(ledger, path),
+            can_be_file=lambda path: (
+                path == source
+                or (_vacate_all(ledger, path) and not _holds_foreign_file(ledger, path, size))
+            ),
         )
     claim = Claim(photo.id, name, file, ledger.recipes[name], skipped)
     ledger.catalog.put_claim(claim)
     return claim
+
+
+def _holds_foreign_file(ledger: Ledger, path: str, size: int) -> bool:
+    """Whether an unclaimed name holds something that could be lost.
+
+    A file of the rendition's own size, or of none, is one whose claim a power cut took.
+    """
+    stamp = ledger.output.stamp(path)
+    if stamp is None or stamp[0] in (0, size):
+        return False
+    # Either of these leaves renditions of ours unclaimed.
+    return not (ledger.config.keep_on_delete or ledger.catalog.note(REBUILD_NOTE))
 
 
 def _vacate_all(ledger: Ledger, path: str) -> bool:

@@ -15,7 +15,6 @@ from photodrop.store.records import Priority
 from photodrop.store.survey import Survey
 from photodrop.watch.folder import DropFolder, View
 
-_WALK_BATCH = 2000
 _FOLDERS_TO_NAME = 5
 
 
@@ -121,7 +120,7 @@ class Scanner:
             files = (
                 file for top in folders for file in self._folder.walk(top, self._note_unreadable)
             )
-            while await lane.run(survey.note, itertools.islice(files, _WALK_BATCH)):
+            while await lane.run(survey.note, files):
                 pass
             await lane.run(survey.end_walk)
             await lane.run(self.confirm_view)

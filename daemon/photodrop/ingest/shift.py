@@ -53,7 +53,7 @@ class Shift:
 
     async def prune(self) -> int:
         folder = await self._lanes.look.run(drop_folder, self.config)
-        pruned = await sweep.prune(folder, self.desk, self._lanes.look)
+        pruned = await sweep.prune(folder, self.desk, self._lanes)
         await self._report_offline()
         return pruned
 

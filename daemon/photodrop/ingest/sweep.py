@@ -1,11 +1,14 @@
 """Removes the renditions of deleted photos, once it is clear that they were not moved."""
 
 from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
 
 from photodrop.ingest import renditions, volumes
-from photodrop.ingest.lanes import Lane
+from photodrop.ingest.lanes import Lanes
 from photodrop.ingest.ledger import BATCH, Desk, Ledger
 from photodrop.store.records import Photo
+from photodrop.store.survey import Survey
 from photodrop.watch.folder import DropFolder
 
 HASH_POLL_SECONDS = 0.1
@@ -26,16 +29,26 @@ def sweep(ledger: Ledger) -> None:
     renditions.forget(ledger, [photo for photo in gone if _ripe_at(ledger, photo) <= now])
 
 
-async def prune(folder: DropFolder, desk: Desk, lane: Lane) -> int:
-    """Take every photo that is not on the disk now as deleted. Gives their number."""
+async def prune(folder: DropFolder, desk: Desk, lanes: Lanes) -> int:
+    """Take every photo that is not on the disk now as deleted, unless it seems to have moved."""
+    moved = await lanes.scan.run(_possibly_moved, folder, desk.ledger.catalog.file)
     pruned = last_id = 0
     while photos := await desk.run(_photos_after, last_id):
         last_id = photos[-1].id
-        seen = await lane.run(folder.look, [photo.path for photo in photos], lambda *_: None)
+        paths = [photo.path for photo in photos if (photo.size, photo.mtime) not in moved]
+        seen = await lanes.look.run(folder.look, paths, lambda *_: None)
         absent = [path for path, signature in seen.items() if signature is None]
         pruned += await desk.run(_forget, absent)
     await desk.run(volumes.list_offline)
     return pruned
+
+
+def _possibly_moved(folder: DropFolder, catalog: Path) -> set[tuple[int, int]]:
+    with closing(Survey(catalog)) as survey:
+        walk = folder.walk("", lambda *_: None)
+        while survey.note(walk):
+            pass
+        return survey.possibly_moved()
 
 
 def _ripe_at(ledger: Ledger, photo: Photo) -> float:

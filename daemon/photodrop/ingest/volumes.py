@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from photodrop.ingest.events import VolumeReturned
 from photodrop.ingest.ledger import Ledger
+from photodrop.store.records import Photo, State
 
 
 def holds(folder: str, path: str) -> bool:
@@ -19,7 +20,7 @@ def remember(ledger: Ledger, mounted: Collection[str]) -> list[str]:
     known = ledger.catalog.volumes()
     for mount in mounted:
         if mount not in known:
-            ledger.catalog.put_volume(mount, offline=False)
+            ledger.catalog.put_volume(mount, offline=0)
     return [*known.keys() | set(mounted)]
 
 
@@ -30,8 +31,9 @@ def forget_unmounted(ledger: Ledger, mounted: Collection[str]) -> None:
 
 
 def take_offline(ledger: Ledger, empty: Collection[str], last_id: int) -> None:
+    known = ledger.catalog.volumes()
     for volume in empty:
-        ledger.catalog.put_volume(volume, offline=True)
+        ledger.catalog.put_volume(volume, offline=known.get(volume) or last_id)
         ledger.catalog.mark_missing_below(volume, last_id)
     ledger.recount()
 
@@ -42,14 +44,17 @@ def doubt_deletions(ledger: Ledger) -> None:
     ledger.recount()
 
 
-def note_return(ledger: Ledger, path: str) -> None:
-    for volume in _offline_holders(ledger, path):
-        ledger.catalog.put_volume(volume, offline=False)
-        ledger.emit(VolumeReturned())
+def note_return(ledger: Ledger, photo: Photo) -> None:
+    """Neither a stray video nor a photo that came during the outage shows that it is over."""
+    if photo.absence is State.MISSING and photo.state is not State.IGNORED:
+        for volume, last_id in ledger.catalog.volumes().items():
+            if photo.id <= last_id and holds(volume, photo.path):
+                ledger.catalog.put_volume(volume, offline=0)
+                ledger.emit(VolumeReturned())
 
 
 def is_offline_at(ledger: Ledger, path: str) -> bool:
-    return bool(_offline_holders(ledger, path))
+    return any(holds(volume, path) for volume in _offline(ledger))
 
 
 def list_offline(ledger: Ledger) -> list[str]:
@@ -59,13 +64,9 @@ def list_offline(ledger: Ledger) -> list[str]:
         if ledger.catalog.has_missing_below(volume):
             offline.append(volume)
         else:
-            ledger.catalog.put_volume(volume, offline=False)
+            ledger.catalog.put_volume(volume, offline=0)
     return offline
 
 
 def _offline(ledger: Ledger) -> list[str]:
     return [volume for volume, is_offline in ledger.catalog.volumes().items() if is_offline]
-
-
-def _offline_holders(ledger: Ledger, path: str) -> list[str]:
-    return [volume for volume in _offline(ledger) if holds(volume, path)]

@@ -180,12 +180,12 @@ class Catalog:
 
     # Volumes: the drop folder itself ("") and the mounts seen inside it
 
-    def volumes(self) -> dict[str, bool]:
-        """Whether each is offline."""
+    def volumes(self) -> dict[str, int]:
+        """For each, 0 if it is online, or else the id of the last photo from before that."""
         rows = self._execute("SELECT path, offline FROM volumes")
-        return {"": False} | {os.fsdecode(path): bool(offline) for path, offline in rows}
+        return {"": 0} | {os.fsdecode(path): offline for path, offline in rows}
 
-    def put_volume(self, path: str, *, offline: bool) -> None:
+    def put_volume(self, path: str, *, offline: int) -> None:
         self._execute("REPLACE INTO volumes VALUES (?, ?)", (os.fsencode(path), offline))
 
     def delete_volume(self, path: str) -> None:

@@ -20,6 +20,10 @@ TEMPORARY_NAME = ".photodrop.tmp"
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 _NAME_ERRORS = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.ENOTDIR, errno.EISDIR)
+_IN_THE_WAY = {
+    errno.ENOTDIR: "a file or a link stands where a folder should, and links are not followed",
+    errno.EISDIR: "a folder in there has the rendition's name",
+}
 
 
 class OutputFolder:
@@ -140,7 +144,8 @@ class OutputFolder:
         try:
             yield
         except OSError as error:
-            message = f"cannot write to {self.path / folder}: {error.strerror}"
+            why = _IN_THE_WAY.get(error.errno or 0, error.strerror)
+            message = f"cannot write to {self.path / folder}: {why}"
             if error.errno in _NAME_ERRORS:
                 raise NameRejected(message) from error
             raise OutputUnwritable(message, folder=folder, size=size) from error

@@ -68,3 +68,7 @@ class Claim(NamedTuple):
     skipped: bool
     stamp: Stamp | None = None  # None unless the file is believed to be right
     synced: bool = False
+
+    @property
+    def size(self) -> int:
+        return self.stamp[0] if self.stamp else 0

@@ -4,6 +4,7 @@ A survey has a read-only connection of its own, so it never holds up publishing.
 into a temporary table, so its memory does not grow with the number of photos.
 """
 
+import itertools
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from photodrop.store.catalog import bounds_below
 from photodrop.store.output import OutputFolder
 
 _BELOW = "path > ? AND path < ?"
+_WALK_BATCH = 2000
 _AUDIT_PHOTOS = 500
 
 
@@ -32,8 +34,9 @@ class Survey:
     def close(self) -> None:
         self._connection.close()
 
-    def note(self, files: Iterable[tuple[str, tuple[int, int, int]]]) -> int:
-        """Record files that a walk found, and say how many."""
+    def note(self, walk: Iterable[tuple[str, tuple[int, int, int]]]) -> int:
+        """Record the next few files of a walk, and say how many."""
+        files = itertools.islice(walk, _WALK_BATCH)
         self._execute("BEGIN")
         rows = [(os.fsencode(path), *signature) for path, signature in files]
         self._connection.executemany("INSERT INTO seen VALUES (?, ?, ?, ?)", rows)
@@ -44,15 +47,28 @@ class Survey:
         self._execute("CREATE INDEX seen_path ON seen (path, size, mtime, ctime)")
 
     def found_none_below(self, folder: str) -> bool:
-        """Whether the catalog knows photos there, and the walk met not one of them."""
+        """Whether the catalog knows photos there, and the walk met not one of them.
+
+        Known names with other sizes are edits if there are many, and a coincidence if few.
+        """
         known = (
-            f"SELECT 1 FROM photos WHERE {_BELOW} AND id <= ?"
+            f"FROM photos LEFT JOIN seen USING (path) WHERE {_BELOW} AND id <= ?"
             " AND state != 'ignored' AND absence IS NOT 'gone'"
         )
         parameters = (*bounds_below(folder), self.last_id)
-        met = f"{known} AND path IN (SELECT path FROM seen)"
-        query = f"SELECT EXISTS ({known}) AND NOT EXISTS ({met})"
-        return bool(self._execute(query, parameters * 2).fetchone()[0])
+        met = f"SELECT 1 {known} AND seen.size = photos.size LIMIT 1"
+        if self._execute(met, parameters).fetchone():
+            return False
+        names = f"SELECT 2 * count(seen.size) < count(*) {known}"
+        return bool(self._execute(names, parameters).fetchone()[0])
+
+    def possibly_moved(self) -> set[tuple[int, int]]:
+        """The size and mtime of each file that was seen, and has yet to be identified."""
+        query = (
+            "SELECT seen.size, seen.mtime FROM seen LEFT JOIN photos USING (path)"
+            " WHERE id IS NULL OR maybe_moved"
+        )
+        return set(self._execute(query))
 
     def suspect_unseen(self, folders: Sequence[str]) -> None:
         self._execute("DELETE FROM suspects")

@@ -6,6 +6,7 @@ Messages are constants. Names and reasons go in fields, where both renderers esc
 import logging
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import structlog
@@ -39,6 +40,14 @@ _TROUBLES = {
 }
 
 
+class _StandardError:
+    def write(self, line: str) -> None:
+        with suppress(OSError):  # a closed pipe or a full disk must not stop the work
+            sys.stderr.write(f"{line}\n")  # looked up each time, as a progress bar replaces it
+
+    debug = info = warning = error = critical = write
+
+
 def configure_logging(level: str) -> None:
     """Log to standard error: readable on a terminal, JSON anywhere else."""
     is_terminal = sys.stderr.isatty()
@@ -59,8 +68,7 @@ def configure_logging(level: str) -> None:
     structlog.configure(
         processors=processors + rendering,
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        # Looked up for each line, as a progress bar replaces it.
-        logger_factory=lambda: structlog.WriteLogger(sys.stderr),
+        logger_factory=_StandardError,
     )
     # Libraries log only their errors: their warnings repeat ours.
     handler = logging.StreamHandler()
