@@ -1,0 +1,33 @@
+// How each state of a photo is shown.
+
+export const STATES = {
+  done: { label: "Ready", icon: "done" },
+  pending: { label: "Waiting", icon: "waiting" },
+  failed: { label: "Failed", icon: "failed", canRetry: true },
+  incomplete: { label: "Incomplete", icon: "incomplete" },
+  cancelled: { label: "Cancelled", icon: "cancel", canRetry: true },
+  missing: { label: "Missing", icon: "search" },
+  ignored: { label: "Ignored", icon: "cancel" },
+};
+
+export const STAGES = { read: "Reading", decode: "Decoding", resize: "Resizing", encode: "Encoding" };
+
+export const stageLabel = (worker) => STAGES[worker.stage] ?? "Starting";
+
+/** The states that a filter shows. With none chosen, all that are photos. */
+export const statesOf = (filter) =>
+  Object.hasOwn(STATES, filter) ? [filter] : Object.keys(STATES).filter((s) => s !== "ignored");
+
+export const countOf = (counts, states) => states.reduce((sum, s) => sum + (counts[s] ?? 0), 0);
+
+export function appearanceOf(photo, status) {
+  if (photo.state === "pending") {
+    const worker = status.workers.find((each) => each.photo === photo.path);
+    if (worker) return { look: "busy", label: stageLabel(worker), icon: "busy" };
+    if (status.paused) return { look: "pending", label: "Paused", icon: "pause" };
+    if (status.queue.viewing) return { look: "next", label: "Up next", icon: "raise" };
+  }
+  return { look: photo.state, ...(STATES[photo.state] ?? { label: "Deleted", icon: "cancel" }) };
+}
+
+export const UNLOADABLE = { look: "unloadable", label: "Could not be loaded", icon: "photo" };

@@ -1,0 +1,70 @@
+import { act } from "./actions.js";
+import { linkTo } from "./address.js";
+import { fromTemplate, setIcon, setText } from "./dom.js";
+import { nameOf } from "./paths.js";
+import { pictureUrl } from "./renditions.js";
+import { UNLOADABLE, appearanceOf } from "./states.js";
+import { sentence } from "./words.js";
+
+/** One photo in the grid: its picture, or a placeholder that says why there is none. */
+export class Tile {
+  element = fromTemplate("tile");
+  link = this.element.querySelector("a");
+
+  #image = this.element.querySelector("img");
+  #retry = this.element.querySelector("button");
+  #url = null;
+  #isBroken = false;
+
+  constructor(path, onBroken) {
+    this.element.dataset.path = path;
+    this.link.href = linkTo({ photo: path });
+    this.element.querySelector(".name").textContent = nameOf(path);
+    this.#retry.ariaLabel = `Retry ${nameOf(path)}`;
+    this.#retry.onclick = () => {
+      this.link.focus({ preventScroll: true }); // the button is about to go
+      act("retry", path);
+    };
+    this.#image.onload = () => this.element.classList.add("pictured");
+    this.#image.onerror = () => {
+      this.#isBroken = true;
+      this.element.classList.remove("pictured");
+      onBroken();
+    };
+  }
+
+  show(photo, status, rendition) {
+    // In any other state, a request would wait for a worker or be refused.
+    if (photo.state === "done") this.#load(pictureUrl(photo, rendition));
+    const isUnloadable = this.#isBroken && photo.state === "done";
+    const { look, label, icon, canRetry } = isUnloadable ? UNLOADABLE : appearanceOf(photo, status);
+    const reason = photo.state === "pending" ? null : sentence(photo.reason);
+    Object.assign(this.element.dataset, { state: photo.state, look });
+    setIcon(this.element, icon);
+    setText(this.element.querySelector(".state"), label);
+    setText(this.element.querySelector(".reason"), reason);
+    this.link.title = reason ?? "";
+    this.#retry.hidden = !canRetry;
+  }
+
+  /** The grid is one stop for the Tab key; the arrows move within it. */
+  set isTabStop(isStop) {
+    this.link.tabIndex = this.#retry.tabIndex = isStop ? 0 : -1;
+  }
+
+  forgetFailure() {
+    if (this.#isBroken) this.#url = null;
+  }
+
+  /** Ends a download that nobody will see. */
+  discard() {
+    this.#image.onerror = null;
+    this.#image.removeAttribute("src");
+  }
+
+  #load(url) {
+    if (!url || url === this.#url) return;
+    this.#isBroken = false;
+    this.#image.src = this.#url = url;
+  }
+}
