@@ -1,4 +1,4 @@
-"""How soon the daemon reacts: to a drop when idle, to one during a backfill, and to a deletion."""
+"""How soon the daemon reacts: to a drop when idle, and to a drop, deletion or request when busy."""
 
 import os
 import shutil
@@ -57,6 +57,23 @@ def during_a_backlog(photos, dropped):
         return backlog, slowest, emptied, swept, len(set(rig.renditions()) - all_sizes(*names))
 
 
+def requests_in_a_backlog(photos):
+    """Each photo is asked for once, the one that would have come last first."""
+    with scratch_rig() as rig:
+        copy_round(photos, 400, rig.drop / "backlog")
+        os.sync()
+        daemon = rig.start(program=INSTALLED, queue__capacity=50, workers__max=2)
+        daemon.wait_for_log("rendered", 2)
+        seconds = []
+        for number, file in enumerate(photos):
+            path = f"backlog/{number}-{file.name}"
+            assert daemon.api(f"photos/{path}")["state"] == "pending"
+            started = time.perf_counter()
+            assert daemon.ask(f"/renditions/high/{path}").status == 200
+            seconds.append(time.perf_counter() - started)
+        return seconds
+
+
 def main():
     photos = camera_jpegs(__doc__)
     twelves = list(filter(is_12_megapixels, photos))
@@ -74,6 +91,11 @@ def main():
     targets.check(figure, "within 1 s", slowest <= 1)
     targets.check(f"backlog deleted: 0 after {emptied:.3f} s", "within 2 s", emptied <= 2)
     targets.check(f"swept after {swept:.3f} s, {left} renditions left over", "none", not left)
+
+    asked = requests_in_a_backlog(photos)
+    figure = f"a waiting photo's URL: median {statistics.median(asked):.3f} s"
+    figure += f", slowest of {len(asked)} {max(asked):.3f} s"
+    targets.check(figure, "within 1 s", max(asked) <= 1)
     return targets.status
 
 

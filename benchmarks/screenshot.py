@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageOps
 
 from benchmarks.common import scratch_rig
-from tests.page.browser import chromium, new_page, on_screen, post
+from tests.page.browser import chromium, new_page, on_screen
 from tests.rig import wait_for
 
 WIDTH, HEIGHT = SIZE = 1200, 900
@@ -81,7 +81,7 @@ def stage_an_import(rig, pictures):
         rig.add(f"Last Sunday/IMG_{4100 + number}.jpg", pictures[number])
     daemon = rig.start(workers__min=2, workers__max=2)
     daemon.wait_until_done(FOLDERS["Alps"] + FOLDERS["Coast road"] + 13)
-    post(daemon, "/api/pause")
+    daemon.api("pause", {})
     for folder, first in [("Family", 0), ("Iceland", 0), ("Last Sunday", 13)]:
         for number in range(first, FOLDERS[folder]):
             rig.add(f"{folder}/IMG_{4100 + number}.jpg", pictures[number % len(pictures)])
@@ -99,7 +99,7 @@ def main():
         with page.expect_response("**/api/viewing"):
             page.goto(f"{daemon.url}/?folder=Last Sunday")
         on_screen(page)
-        post(daemon, "/api/resume")
+        daemon.api("resume", {})
         page.locator(".pictured").nth(12).wait_for()
         page.locator(".tile[data-look=busy]").nth(1).wait_for()
         page.locator(".folder").nth(len(FOLDERS)).wait_for()

@@ -2,12 +2,11 @@
 
 import json
 import shutil
-import urllib.request
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from tests.rig import PATIENCE
+from tests.rig import PATIENCE, wait_for
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {
@@ -39,7 +38,6 @@ _SCROLL = """async (share) => {
     scroller.scrollTop = share * (scroller.scrollHeight - scroller.clientHeight);
     for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
 }"""
-_HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 @contextmanager
@@ -58,17 +56,9 @@ def new_page(browser, **options):
 
 def on_screen(page):
     """The paths of the tiles that can be seen, once none of them is blank."""
-    while not (paths := page.evaluate(_ON_SCREEN)):
-        page.evaluate("new Promise(requestAnimationFrame)")
-    return json.loads(paths)
+    return json.loads(wait_for(lambda: page.evaluate(_ON_SCREEN)))
 
 
 def scroll_to(page, share):
     page.evaluate(_SCROLL, share)
     return on_screen(page)
-
-
-def post(daemon, route, **body):
-    headers = {"Content-Type": "application/json"}
-    request = urllib.request.Request(daemon.url + route, json.dumps(body).encode(), headers)
-    _HTTP.open(request, timeout=PATIENCE).close()

@@ -93,7 +93,7 @@ export class Grid {
     const selection = this.#selection;
     this.#measure();
     this.#fit();
-    const { columns, pitch, width } = this.#shape;
+    const { columns, pitch, gap, width } = this.#shape;
     const rowsOnScreen = Math.ceil(this.#scroller.viewHeight / pitch);
     if (this.#destination !== null) {
       if (this.#destination > 0 && !selection.counts) return;
@@ -103,7 +103,7 @@ export class Grid {
 
     const top = this.#scroller.top;
     const first = this.#firstOnScreen();
-    const end = Math.ceil((top + this.#scroller.viewHeight) / pitch) * columns;
+    const end = Math.ceil((top + this.#scroller.viewHeight - gap) / pitch) * columns;
     selection.want(first, first + (rowsOnScreen + 1) * columns);
     this.visible = range(first, end).flatMap((index) => selection.at(index) ?? []);
     if (!status) return;

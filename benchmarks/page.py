@@ -1,0 +1,93 @@
+"""The page and /api/photos with 100,000 photos in one folder. Needs Chromium."""
+
+import argparse
+import statistics
+import sys
+import time
+
+from benchmarks.common import Targets, scratch_rig
+from tests.drawings import photo
+from tests.page.browser import chromium, new_page, on_screen, scroll_to
+from tests.rig import INSTALLED, wait_for
+
+_RENDERED = 40  # more than a screen holds
+
+
+def fill(rig, count):
+    """The first screen is rendered. The others wait, so that nothing competes for the cores."""
+    paths = [f"camera/IMG_{number:06}.jpg" for number in range(count)]
+    for seed, path in enumerate(paths[:_RENDERED]):
+        rig.add(path, seed=seed)
+    rig.once()
+    rig.tell("pause")
+    for number, path in enumerate(paths[_RENDERED:]):
+        rig.add(path, photo(0, (16, 16)) + b"%d" % number)
+    daemon = rig.start(program=INSTALLED)
+    wait_for(lambda: daemon.metrics()["backlog"] == count - _RENDERED, interval=0.5)
+    return daemon, paths
+
+
+def time_first_screen(browser, daemon):
+    """From asking for the page, with an empty cache, until each tile in view has its picture."""
+    page = new_page(browser)
+    started = time.perf_counter()
+    page.goto(f"{daemon.url}/?folder=camera", wait_until="commit")
+    page.locator(".tile").first.wait_for()
+    last = on_screen(page)[-1]
+    wait_for(lambda: page.locator(".pictured").count() > int(last[-10:-4]))
+    seconds = time.perf_counter() - started
+    page.close()
+    return seconds
+
+
+def count_nodes(browser, daemon, paths):
+    page = new_page(browser)
+    page.goto(f"{daemon.url}/?folder=camera")
+    page.locator(".filter .count", has_text=f"{len(paths):,}").wait_for()
+    counts = []
+    for step in range(101):
+        seen = scroll_to(page, step / 100)
+        counts.append(page.locator("*").count())
+    assert seen[-1] == paths[-1]
+    return counts
+
+
+def time_listing(daemon, cursor):
+    started = time.perf_counter()
+    daemon.get(f"/api/photos?folder=camera&cursor={cursor}")
+    return time.perf_counter() - started
+
+
+def last_cursor(daemon):
+    cursor = ""
+    while following := daemon.api(f"photos?folder=camera&cursor={cursor}")["next"]:
+        cursor = following
+    return cursor
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--photos", type=int, default=100_000)
+    targets = Targets()
+    with scratch_rig() as rig, chromium() as browser:
+        daemon, paths = fill(rig, parser.parse_args().photos)
+        loads = [time_first_screen(browser, daemon) for _ in range(5)]
+        figure = (
+            f"first screen: median {statistics.median(loads):.2f} s, slowest {max(loads):.2f} s"
+        )
+        targets.check(figure, "within 1 s", max(loads) <= 1)
+
+        nodes = count_nodes(browser, daemon, paths)
+        figure = f"elements at 101 scroll positions: {nodes[0]} at the top, {max(nodes)} at most"
+        targets.check(figure, "at most twice the top's", max(nodes) <= 2 * nodes[0])
+
+        cursors = ["", last_cursor(daemon)]
+        times = [[time_listing(daemon, cursor) for cursor in cursors] for _ in range(50)]
+        first, last = map(statistics.median, zip(*times, strict=True))
+        figure = f"/api/photos: first page {first * 1e3:.1f} ms, last {last * 1e3:.1f} ms"
+        targets.check(f"{figure}: {last / first:.2f} times", "at most 2", last <= 2 * first)
+    return targets.status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
