@@ -119,7 +119,7 @@ def test_a_wrong_setting_is_named(load, text, message):
         ("PHOTODROP_WORKERS_MAX", "1", "did you mean PHOTODROP_WORKERS__MAX?"),
         ("PHOTODROP_DROP__X", "1", "PHOTODROP_DROP__X is not a setting"),
         ("PHOTODROP_QUEUE__SIZE", "1", "queue.size is not a setting"),
-        ("PHOTODROP_WATCH__IGNORE", "*.png", "watch"),
+        ("PHOTODROP_WATCH__IGNORE", "*.png", "PHOTODROP_WATCH__IGNORE should hold a list"),
         ("PHOTODROP_WORKERS", "2", "workers"),
     ],
 )
@@ -194,3 +194,30 @@ def test_a_token_is_never_shown(load):
         load("[http]\ntoken = 123456")
     assert "123456" not in str(raised.value)
     assert "hunter2" not in repr(load("[http]\ntoken = 'hunter2'"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("limits.max_file_size = '1,5GB'", "such as 1.5GB"),
+        ("watch.ignore = ['[2024-01] trip']", r"write \["),
+        ("[Workers]\nmax = 7", "did you mean workers?"),
+        ("http.listen = 'http://127.0.0.1:8470'", "HOST:PORT"),
+        ("http.listen = '127.0.0.1..:0'", "HOST:PORT"),
+        ("drop =\N{NO-BREAK SPACE}'a'", r"drop =\xa0"),
+    ],
+)
+def test_what_could_be_misread_is_refused_with_its_line_and_cause(load, text, cause):
+    with pytest.raises(SettingsError, match=rf"line 2\b.*{re.escape(cause)}"):
+        load(f"\n{text}")
+
+
+@pytest.mark.parametrize("host", ["[::1]", "::", "[fe80::1%eth0]", "nas.local", "0.0.0.0"])
+def test_any_kind_of_host_can_be_listened_on(load, host):
+    assert load(f"http.listen = '{host}:80'").http.listen == (host.strip("[]"), 80)
+
+
+def test_a_broken_line_is_not_quoted_if_it_holds_the_token(load):
+    with pytest.raises(SettingsError, match="not valid TOML") as caught:
+        load("[http]\ntoken = sesame")
+    assert "sesame" not in str(caught.value)

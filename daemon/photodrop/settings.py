@@ -25,6 +25,7 @@ ENV_PREFIX = "PHOTODROP_"
 CONFIG_VARIABLE = ENV_PREFIX + "CONFIG"
 
 _MAX_EDGE = 65_500  # a JPEG's
+_HOST = r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|\[?[0-9a-fA-F:.]*:[0-9a-fA-F.]*(%[\w.-]+)?\]?"
 
 
 class SettingsError(Exception):
@@ -41,7 +42,7 @@ class Address(NamedTuple):
 
 def parse_address(value: object) -> Address:
     host, _, port = str(value).rpartition(":")
-    if not (host and port.isdecimal() and int(port) < 65536):
+    if not (re.fullmatch(_HOST, host, re.ASCII) and port.isdecimal() and int(port) < 65536):
         raise ValueError("it should be HOST:PORT, such as 127.0.0.1:8470")
     return Address(host.strip("[]"), int(port))
 
@@ -71,8 +72,18 @@ def _share(value: object) -> object:
     return _not_boolean(value)
 
 
+def _size(value: object) -> object:
+    # ByteSize stops at the first sign that it does not know, and takes "1,5GB" for one byte.
+    if isinstance(value, str) and not re.fullmatch(r"\s*\d*\.?\d+\s*[A-Za-z]*\s*", value):
+        raise ValueError("it should be a size such as 1.5GB or 500MB")
+    return _not_boolean(value)
+
+
 def _pattern(pattern: str) -> str:
-    compile_patterns([pattern])
+    try:
+        compile_patterns([pattern])
+    except re.error as error:
+        raise ValueError(f"{error.msg}; for a bracket that is part of a name, write \\[") from None
     return pattern
 
 
@@ -84,7 +95,7 @@ def _token(token: SecretStr) -> SecretStr:
 
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Number = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False, le=1e9)]
-Bytes = Annotated[ByteSize, BeforeValidator(_not_boolean)]
+Bytes = Annotated[ByteSize, BeforeValidator(_size)]
 AbsolutePath = Annotated[Path, PlainValidator(_path)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 HostName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]+$", to_lower=True)]

@@ -2,12 +2,15 @@
 
 import json
 import signal
+import socket
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 
+from photodrop.web.server import MAX_CONNECTIONS
 from tests.drawings import photo
-from tests.rig import INSTALLED, Rig, all_sizes, identities
+from tests.rig import INSTALLED, Rig, all_sizes, identities, wait_for
 
 
 def test_a_prioritized_folder_goes_first_through_a_small_queue(rig, paused):
@@ -199,3 +202,21 @@ def test_the_shell_can_complete_commands(rig):
         "COMP_CWORD=1",
     ]
     assert sorted(rig.command().stdout.split()) == ["prioritize", "prune"]
+
+
+def test_renaming_a_cancelled_folder_leaves_it_cancelled(rig, paused):
+    daemon = paused("card/a.jpg", "card/b.jpg")
+    daemon.api("cancel", {"paths": ["card"]})
+    (rig.drop / "card").rename(rig.drop / "later")
+    wait_for(lambda: len(daemon.api("photos?folder=later")["photos"]) == 2)
+    daemon.wait_for_metrics({"photos:cancelled": 2, "backlog": 0})
+
+
+def test_a_daemon_that_is_too_busy_to_answer_is_not_called_stopped(rig):
+    daemon = rig.start()
+    host, port = daemon.url.removeprefix("http://").split(":")
+    with ExitStack() as stack:
+        for _ in range(MAX_CONNECTIONS):
+            stack.enter_context(socket.create_connection((host, port)))
+        ran = rig.command("status", "--output", rig.out)
+    assert (ran.returncode, ran.stdout) == (1, "")

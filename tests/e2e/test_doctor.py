@@ -84,3 +84,19 @@ def test_a_missing_extra_and_a_broken_codec(rig):
     assert "pip install '.[raw]'" in examine(rig, status=0)["codecs"]
     (broken / "PIL.py").write_text("raise ImportError('this Pillow is broken')")
     assert "this Pillow is broken" in examine(rig, status=1)["test picture"]
+
+
+def test_what_another_user_left_in_the_output(rig, unprivileged):
+    rig.add("a.jpg")
+    rig.once()
+    (rig.out / "thumb").chmod(0o555)
+    assert "thumb; run chown" in examine(rig, status=1)["ownership"]
+
+
+def test_a_token_that_cannot_be_read_stops_the_daemon_and_no_check(rig, unprivileged):
+    (rig.home / "credentials").mkdir(0)
+    rig.prefix += ["env", f"CREDENTIALS_DIRECTORY={rig.home / 'credentials'}"]
+    rig.settings = {"drop": rig.drop, "output": rig.out}
+    assert examine(rig, status=0) == {}
+    assert rig.command("config", "--check").returncode == 0
+    assert "cannot read the token file" in rig.command("run").stderr

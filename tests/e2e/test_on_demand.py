@@ -1,13 +1,16 @@
 """GET /renditions/..., and the claims that viewers put on the queue."""
 
+import io
 import json
 import os
-from contextlib import closing
+import selectors
+from contextlib import ExitStack, closing
 from urllib.parse import quote
 
 import pytest
 
-from tests.drawings import photo
+from photodrop.web.renditions import MAX_WAITING
+from tests.drawings import photo, shows
 from tests.rig import answer_on, wait_for
 
 ONE_WORKER = {"workers__min": 1, "workers__max": 1}
@@ -199,3 +202,23 @@ def test_any_name_is_served_in_its_renditions_format(rig):
         assert response.body == (rig.out / "low" / f"{name}.webp").read_bytes()
         assert response.headers["Content-Type"] == "image/webp"
     assert response.headers["Content-Disposition"] == "inline; filename*=UTF-8''%7Bx%7D.png.webp"
+
+
+def test_a_photo_is_served_as_it_is_now_though_no_event_has_told_of_it(rig, mounts):
+    (disk := rig.home / "disk").mkdir()
+    mounts.fuse(disk, rig.drop, "-o", "attr_timeout=0,entry_timeout=0")
+    daemon = rig.start(watch__settle_seconds=0, watch__blind_scan_seconds=0, log__level="debug")
+    daemon.wait_for_log("scanned")
+    for seed in (1, 2):
+        (disk / "a.jpg").write_bytes(photo(seed))
+        assert shows(io.BytesIO(daemon.ask(url("a.jpg")).body), seed)
+
+
+def test_waiting_requests_leave_room_for_the_metrics(stuck):
+    with ExitStack() as stack, selectors.DefaultSelector() as requests:
+        for _ in range(MAX_WAITING + 1):
+            request = stack.enter_context(closing(stuck.send(url("0.jpg"))))
+            requests.register(request.sock, selectors.EVENT_READ, request)
+        ((answered, _),) = wait_for(lambda: requests.select(0))
+        assert answer_on(answered.data).status == 503
+        assert stuck.metrics()["backlog"] == 61

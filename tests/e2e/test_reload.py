@@ -55,7 +55,7 @@ def test_new_settings_wait_for_the_running_job_and_lose_none_of_the_others(rig, 
 def test_bad_settings_are_refused_and_the_old_ones_stay(rig, file):
     file.write_text("[renditions.thumb]\nsize = 100")
     daemon = rig.start()
-    for text in ("[renditions.thumb]\nsize = 50\nqualty = 1", "\n\n[renditions"):
+    for text in ("[renditions.thumb]\nsize = 50\nqualty = 1", "watch.ignore = ['[2024-01] trip']"):
         line = reload(daemon, file, text, "settings refused; the old ones stay")
         assert str(file) in line["reason"]
     daemon.wait_for_metrics({"settings_refused": 1, "reloads_total:refused": 2})
@@ -176,3 +176,23 @@ def test_closing_its_terminal_still_ends_the_daemon(rig):
             assert daemon.wait(PATIENCE) == 0
         finally:
             daemon.kill()
+
+
+def test_a_viewer_does_not_wait_for_the_job_that_holds_up_a_reload(rig, file):
+    daemon = rig.start(workers__min=1, workers__max=2)
+    (worker,) = daemon.freeze_workers(1)
+    rig.add("slow.jpg")
+    daemon.wait_for_metrics({"workers:busy": 1})
+    reload(daemon, file, "queue.capacity = 9")
+    rig.add("wanted.jpg")
+    assert daemon.ask("/renditions/thumb/wanted.jpg").status == 200
+    worker.resume()
+    daemon.wait_until_done(2)
+
+
+def test_a_new_rule_does_not_undo_a_prioritize(rig, file, paused):
+    daemon = paused("old/a.jpg", "old/b.jpg")
+    daemon.api("prioritize", {"paths": ["old/a.jpg"]})
+    reload(daemon, file, "[[rules]]\npattern = 'old'\npriority = 'backfill'")
+    wait_for(lambda: daemon.api("photos/old/b.jpg")["priority"] == "backfill")
+    assert daemon.api("photos/old/a.jpg")["priority"] == "requested"

@@ -228,7 +228,7 @@ def show_settings(
     from photodrop.cli.reports import settings_in_effect, show_config
 
     with _plain_errors():
-        sources = Sources(config, {"output": output, "http.listen": listen})
+        sources = Sources(config, {"output": output, "http.listen": listen}, needs_token=not check)
         if check:
             make_config(sources.settings)
         else:
@@ -248,7 +248,9 @@ def doctor(
     from photodrop.cli.doctor import run_doctor
 
     flags = {"drop": drop, "output": out or output, "http.listen": listen}
-    raise typer.Exit(run_doctor(partial(Sources, config, flags), as_json=as_json))
+    raise typer.Exit(
+        run_doctor(partial(Sources, config, flags, needs_token=False), as_json=as_json)
+    )
 
 
 def _target(config: Path | None, listen: str | None, output: str | None) -> "Daemon | Catalog":

@@ -40,6 +40,13 @@ def suggest(wrong: str, known: list[str]) -> str:
     return "".join(f"; did you mean {key}?" for key in difflib.get_close_matches(wrong, known, 1))
 
 
+def quote_line(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """With escapes, as the fault may be a sign that cannot be seen. A token is left out."""
+    found = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(found[1]) - 1].strip("\r") if found else ""
+    return f": {line[:100]!a}" if line and "token" not in line.lower() else ""
+
+
 def holds(values: Any, key: Key) -> bool:
     for part in key:
         if isinstance(values, list):

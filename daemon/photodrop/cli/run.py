@@ -88,7 +88,7 @@ class _Daemon:
             try:
                 with Lane("reload") as lane:  # the file may be on a hung mount
                     settings, config, listed = await lane.run(self._read_settings)
-            except SettingsError as error:
+            except Exception as error:  # no mistake in a file is worth the running daemon
                 self._metrics.on_reload(is_refused=True)
                 log.error("settings refused; the old ones stay", reason=str(error))
             else:

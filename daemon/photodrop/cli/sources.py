@@ -15,7 +15,7 @@ from pydantic_settings import (
 )
 from pydantic_settings import SettingsError as SourceError
 
-from photodrop.cli.mistakes import Key, explain, holds, line_of, suggest
+from photodrop.cli.mistakes import Key, explain, holds, line_of, quote_line, suggest
 from photodrop.settings import (
     CONFIG_VARIABLE,
     DEFAULT_RENDITIONS,
@@ -38,16 +38,22 @@ class _Layer(NamedTuple):
 
 
 class Sources:
-    """`flags` maps dotted keys to values, with None for a flag that was not given."""
+    """`flags` maps dotted keys to values, with None for a flag that was not given.
 
-    def __init__(self, file: Path | None, flags: Mapping[str, Any]) -> None:
+    A command that only checks can do without a token that is not its user's to read.
+    """
+
+    def __init__(
+        self, file: Path | None, flags: Mapping[str, Any], *, needs_token: bool = True
+    ) -> None:
         self._layers = [_from_flags(flags), _from_variables()]
         if file:
             self._layers.append(_from_file(file))
         self._layers.append(_Layer({"renditions": DEFAULT_RENDITIONS}, lambda _: DEFAULT))
         self.settings = self._validate()
         http = self.settings.http
-        if http.token is None and (token_file := _credential("token") or http.token_file):
+        token_file = None if http.token else _credential("token") or http.token_file
+        if token_file and (needs_token or _error_of(token_file) is not PermissionError):
             token = _read(token_file, "token file").strip()
             self._layers.append(_Layer({"http": {"token": token}}, lambda _: str(token_file)))
             self.settings = self._validate()
@@ -106,7 +112,11 @@ def _from_variables() -> _Layer:
     try:
         return _Layer(EnvSettingsSource(Settings)(), origin)
     except SourceError as error:
-        raise SettingsError(f"a {ENV_PREFIX}* variable is not valid JSON: {error}") from None
+        starts = tuple(_variable((f,)) for f in Settings.model_fields if f'"{f}"' in str(error))
+        names = [name for name in given if name.upper().startswith(starts)]
+        raise SettingsError(
+            f"""{" or ".join(names)} should hold a list or a table as JSON, such as '["a", "b"]'"""
+        ) from None
 
 
 def _variable(key: Key) -> str:
@@ -118,7 +128,11 @@ def _from_file(file: Path) -> _Layer:
     try:
         values = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f"{file} is not valid TOML: {error}") from None
+        raise SettingsError(f"{file} is not valid TOML: {error}{quote_line(text, error)}") from None
+    for name in values.keys() - Settings.model_fields:
+        if name.lower() in Settings.model_fields:  # pydantic-settings would take it
+            where = f"{file}, line {line_of(text, (name,))}"
+            raise SettingsError(f"{where}: {name} is not a setting; did you mean {name.lower()}?")
     for *section, name in _PATHS_IN_FILE:  # the file means the same from any working folder
         if holds(values, (*section, name)):
             table = values[section[0]] if section else values
@@ -129,7 +143,16 @@ def _from_file(file: Path) -> _Layer:
 
 def _credential(name: str) -> Path | None:
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    return Path(folder, name) if folder and Path(folder, name).exists() else None
+    file = Path(folder, name) if folder else None
+    return file if file and _error_of(file) is not FileNotFoundError else None
+
+
+def _error_of(file: Path) -> type[OSError] | None:
+    try:
+        os.close(os.open(file, os.O_RDONLY | os.O_NONBLOCK))
+    except OSError as error:
+        return type(error)
+    return None
 
 
 def _read(file: Path, kind: str) -> str:

@@ -77,7 +77,10 @@ class Daemon:
                 content = json.dumps(body) if body else None
                 connection.request(method, f"/api/{route}", content, self._headers)
                 response = connection.getresponse()
-                answer = dict(json.load(response))
+                is_full = response.status == 503 and response.length == 0
+                answer = {"error": "too many connections"} if is_full else dict(json.load(response))
+        except TimeoutError:
+            raise Unavailable(f"the daemon at {self._address} is not answering") from None
         except (OSError, HTTPException, ValueError, TypeError):
             raise NoDaemon(
                 f"no daemon answers at {self._address}; name it with --listen, or its folders "

@@ -47,6 +47,8 @@ async def fetch(ingest: Ingest, name: str, path: str) -> Found:
     patience = ingest.config.timeout_seconds
     with ingest.board.subscribed(on_event), ingest.viewing.claim(path), suppress(TimeoutError):
         async with asyncio.timeout(patience):
+            async with ingest.command() as shift:
+                await shift.notice(path)
             while True:
                 has_news.clear()
                 if found := await _try(ingest, name, path):

@@ -45,6 +45,7 @@ from photodrop.store.records import Photo, Priority, State
 
 Urgency = tuple[float, ...]  # a priority, and a place within it
 _EVERYTHING: Urgency = ()  # sorts before any other
+_ALL_BUT_VIEWING: Urgency = (Priority.REQUESTED,)
 
 
 @dataclass
@@ -102,10 +103,10 @@ class Feeder:
                 await race(self._refill(), self._record(), self._wake(), self._fetch_viewed())
 
     async def drain(self) -> None:
-        """Start no more jobs, and wait for those that are running."""
+        """Wait for the running jobs, and start only those that a viewer is waiting for."""
         self._is_draining = True
-        self._empty_queue()
-        await self._board.until(lambda: not self._started)
+        self._empty_queue(_ALL_BUT_VIEWING)
+        await self._board.until(lambda: not self.is_busy)
 
     def depths(self) -> Counter[Priority]:
         return Counter(Priority(int(entry.urgency[0])) for entry in self._queued.values())
@@ -146,14 +147,14 @@ class Feeder:
             case JobEnded(path):
                 self._started.pop(path, None)
             case TroubleChanged(trouble, str()) if trouble in HALTING:
-                self._empty_queue()
+                self._empty_queue(_EVERYTHING)
                 if trouble is not Trouble.PAUSED:  # the running jobs could not end well
                     for path in [*self._started]:
                         self._withdraw(path)
 
-    def _empty_queue(self) -> None:
-        self._left_from = _EVERYTHING
-        for path in [*self._queued]:
+    def _empty_queue(self, start: Urgency) -> None:
+        self._leave(start)
+        for path in [path for path, entry in self._queued.items() if entry.urgency >= start]:
             self._withdraw(path)
 
     def _offer(self, handle: Handle) -> None:

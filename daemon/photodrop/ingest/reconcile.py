@@ -30,6 +30,13 @@ def reconcile(
                 ledger.save(photo, photo._replace(absence=State.GONE, since=ledger.now()))
 
 
+def notice(ledger: Ledger, path: str, signature: Signature) -> None:
+    """For a file that someone has named, perhaps before its event or its scan."""
+    photo = ledger.catalog.photo(path)
+    if photo is None or photo.signature != signature:
+        reconcile(ledger, {path: signature}, Priority.LIVE, witnessed=False)
+
+
 def as_changed(ledger: Ledger, photo: Photo, signature: Signature) -> Photo:
     """The row for content that nothing is known about yet."""
     size, mtime, ctime = signature
@@ -80,6 +87,8 @@ def wake_unreadable(ledger: Ledger) -> None:
 def _present(
     ledger: Ledger, photo: Photo | None, path: str, signature: Signature, priority: Priority
 ) -> Photo:
+    if photo is None and ledger.catalog.has_gone_cancelled(*signature[:2]):  # only renamed
+        return Photo(path, *signature, State.CANCELLED)
     if photo is None or photo.signature != signature:
         photo = (photo or Photo(path, *signature))._replace(absence=None)
         return as_pending(ledger, as_changed(ledger, photo, signature), priority)

@@ -60,7 +60,9 @@ def _apply_rules_after(ledger: Ledger, photo_id: int) -> int:
             if photo.digest:
                 ledger.emit(RenditionsRemoved(photo.path))
         elif photo.reason == TURNED_OFF or (
-            photo.state is State.PENDING and ledger.rules.priority(photo.path)
+            photo.state is State.PENDING
+            and photo.priority is not Priority.REQUESTED  # a person may have asked for it
+            and ledger.rules.priority(photo.path)
         ):
             afresh = photo._replace(priority=Priority.BACKFILL, since=ledger.now())
             ledger.save(photo, as_pending(ledger, afresh, Priority.BACKFILL))

@@ -9,7 +9,7 @@ from photodrop.ingest.board import Board
 from photodrop.ingest.events import ScanEnded, ScanStarted, Trouble
 from photodrop.ingest.lanes import Lane, Lanes
 from photodrop.ingest.ledger import BATCH, Desk
-from photodrop.ingest.reconcile import reconcile, wake_unreadable
+from photodrop.ingest.reconcile import notice, reconcile, wake_unreadable
 from photodrop.store.errors import OutputUnwritable
 from photodrop.store.records import Priority
 from photodrop.store.survey import Survey
@@ -69,6 +69,11 @@ class Scanner:
         for start in range(0, len(present), BATCH):
             await self._look(present[start : start + BATCH], Priority.LIVE, witnessed=True)
         self._report_unreadable()
+
+    async def notice(self, path: str) -> None:
+        seen = await self._lanes.look.run(self._folder.look, [path], lambda *_: None)
+        if signature := seen.get(path):
+            await self._desk.run(notice, path, signature)
 
     async def scan(self, *, thorough: bool) -> None:
         """Scan the whole drop folder and, if `thorough`, the renditions too."""

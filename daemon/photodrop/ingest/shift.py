@@ -20,6 +20,7 @@ from photodrop.watch.folder import DropFolder, View
 
 # While there is more to come, a sync waits this long to take several photos along.
 _SYNC_LINGER_SECONDS = 0.25
+_NOTICE_SECONDS = 1
 
 
 class Reopen(Exception):
@@ -56,6 +57,12 @@ class Shift:
         pruned = await sweep.prune(folder, self.desk, self._lanes)
         await self._report_offline()
         return pruned
+
+    async def notice(self, path: str) -> None:
+        """Take in a new or changed file now, if the drop folder is quick to answer."""
+        if self._tracker and Trouble.DROP_UNREACHABLE not in self._board.troubles:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._tracker.notice(path), _NOTICE_SECONDS)
 
     async def pause(self, is_paused: bool) -> None:
         await self.desk.run(control.note_pause, is_paused)

@@ -91,7 +91,7 @@ def _advice(photo: Photo) -> str | None:
         case State.FAILED if photo.due == NEXT_SCAN:
             return "Correct its permissions or its name. Then retry it, or wait for the next scan."
         case State.FAILED if any(cure in str(photo.reason) for cure in ("limits.", "pip install")):
-            return "Do as the reason says, and restart photodrop. It is then rendered by itself."
+            return "Do as the reason says, then reload the settings or, for an extra, restart."
         case State.FAILED:
             return (
                 "See whether a viewer opens it. If not, replace it with a good copy, or name it in "

@@ -75,6 +75,9 @@ class Tracker:
         finally:
             self._lanes.scan.submit(self._watcher.stop)
 
+    async def notice(self, path: str) -> None:
+        await self._scanner.notice(path)
+
     def has_same_view(self) -> bool:
         """Blocks."""
         return self._scanner.has_same_view()

@@ -106,6 +106,11 @@ class Catalog:
     def has_absent_size(self, size: int) -> bool:
         return bool(self._photos("absence NOT NULL AND size = ? AND digest NOT NULL LIMIT 1", size))
 
+    def has_gone_cancelled(self, size: int, mtime: int) -> bool:
+        where = "absence NOT NULL AND size = ? AND digest IS NULL AND mtime = ?"
+        where += " AND +absence = 'gone' AND state = 'cancelled' LIMIT 1"  # "+": go by the size
+        return bool(self._photos(where, size, mtime))
+
     def absent_twin(self, size: int, digest: bytes) -> Photo | None:
         where = "absence NOT NULL AND size = ? AND digest = ? LIMIT 1"
         return next(iter(self._photos(where, size, digest)), None)

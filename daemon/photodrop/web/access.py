@@ -71,15 +71,18 @@ class Access:
 
     def _require_same_origin(self, request: web.Request) -> None:
         origin = request.headers.get("Origin")
+        is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
         if origin is None:  # a browser leaves it out for a link, or a picture on a page
-            is_harmless = request.path == _PAGE or self._has_token_in_url(request)
-            site = request.headers.get("Sec-Fetch-Site")
-            is_foreign = site in ("cross-site", "same-site") and not is_harmless
+            is_foreign &= not (request.path == _PAGE or self._has_token_in_url(request))
         else:
-            host = origin.partition("://")[2]
-            is_foreign = host != request.host and _name_in(host) not in self.hosts
+            is_foreign |= not self._is_own_origin(origin.partition("://")[2], request.host)
         if is_foreign:
             raise web.HTTPForbidden(text="requests from another site are refused")
+
+    def _is_own_origin(self, origin: str, host: str) -> bool:
+        """A proxy may rewrite Host or drop its port. Another port of one name is another app."""
+        is_neighbour = _name_in(origin) == _name_in(host) and ":" in host
+        return origin == host or (_name_in(origin) in self.hosts and not is_neighbour)
 
 
 def cookie_name(request: web.Request) -> str:

@@ -1,5 +1,6 @@
 """GET /renditions/<rendition>/<path>: serves a rendition, and waits for it if need be."""
 
+import asyncio
 import os
 from urllib.parse import quote
 
@@ -12,6 +13,8 @@ from photodrop.ingest.status import describe_photo
 from photodrop.store.records import Photo, State
 from photodrop.web.inputs import ANY_PATH, path_after
 from photodrop.web.streams import send
+
+MAX_WAITING = 160  # with the viewers, this leaves connections for /metrics and the commands
 
 _CHUNK_BYTES = 128 * 1024
 _TYPES = {"jpg": "image/jpeg", "jpeg": "image/jpeg", "webp": "image/webp", "avif": "image/avif"}
@@ -26,12 +29,18 @@ _REFUSALS = {
 
 
 def routes(ingest: Ingest) -> list[web.RouteDef]:
+    places = asyncio.Semaphore(MAX_WAITING)
+
     async def rendition(request: web.Request) -> web.StreamResponse:
         name, names = request.match_info["name"], [s.name for s in ingest.config.plan.renditions]
         if name not in names:
             raise web.HTTPNotFound(text=f"the renditions are {', '.join(names)}")
+        if places.locked():
+            text = f"{MAX_WAITING} requests are waiting already"
+            raise web.HTTPServiceUnavailable(text=text, headers={"Retry-After": "1"})
         try:
-            found = await fetch(ingest, name, path_after(request, parts=2))
+            async with places:
+                found = await fetch(ingest, name, path_after(request, parts=2))
         except NoRendition as refusal:
             return _refuse(refusal.photo)
         try:

@@ -37,7 +37,8 @@ def _examine(load: Callable[[], Sources]) -> Iterator[Finding]:
             yield Finding.fault("settings", line, "see photodrop.toml in config/ for every setting")
         return
     yield Finding.ok("settings", f"at most {config.max_workers} workers, on {settings.http.listen}")
-    if not settings.http.token and Access(settings.http.listen.host, None).is_public_only:
+    has_token = settings.http.token or settings.http.token_file
+    if not has_token and Access(settings.http.listen.host, None).is_public_only:
         detail = "off loopback with no token, only /metrics and /healthz are served"
         yield Finding.warning("access", detail, "set http.token or http.token_file")
     yield from check_folders(config)

@@ -11,6 +11,7 @@ from photodrop.cli.text import size_of
 from photodrop.formats.sniff import has_photo_extension
 from photodrop.ingest import opening
 from photodrop.ingest.config import Config
+from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import OutputOffline, Refused
 from photodrop.watch.folder import DropFolder, View
 from photodrop.watch.mounts import mount_of, read_mounts
@@ -31,7 +32,17 @@ def check_folders(config: Config) -> Iterator[Finding]:
     yield _check_writable("output folder", config.output)
     if not config.state.is_relative_to(config.output) or os.path.exists(config.state):
         yield _check_writable("state folder", config.state)
+    yield from _check_leftovers(config)
     yield _check_space(_nearest(config.output))
+
+
+def _check_leftovers(config: Config) -> Iterator[Finding]:
+    """What an earlier run made as another user, such as with sudo."""
+    ours = [config.output / spec.name for spec in config.plan.renditions]
+    ours += [config.state / f"{CATALOG_NAME}{ending}" for ending in ("", "-wal", "-shm")]
+    if locked := [path for path in ours if os.path.exists(path) and not os.access(path, os.W_OK)]:
+        fix = f"run chown -R {os.getuid()} on {config.output} and {config.state}"
+        yield Finding.fault("ownership", f"cannot write to {locked[0]}", fix)
 
 
 def _check_drop(config: Config) -> Iterator[Finding]:
