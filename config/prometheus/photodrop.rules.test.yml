@@ -61,6 +61,10 @@ tests:
         values: 0x9 1x19 0x8
       - series: photodrop_trouble{instance="watch_refused", kind="watch_refused"}
         values: 0x9 1x19 0x8
+      - series: photodrop_trouble{instance="library_offline", kind="library_offline"}
+        values: 0x9 1x19 0x8
+      - series: photodrop_trouble{instance="library_unwritable", kind="library_unwritable"}
+        values: 0x9 1x19 0x8
       - series: photodrop_trouble{instance="blind_mount", kind="blind_mount"}
         values: 0x9 1x19 0x8
     promql_expr_test:
@@ -75,6 +79,8 @@ tests:
           - {labels: '{alertname="PhotodropOutputOffline", instance="output_offline"}', value: 1}
           - {labels: '{alertname="PhotodropOutputUnwritable", instance="output_unwritable"}', value: 1}
           - {labels: '{alertname="PhotodropNoWorkers", instance="no_workers"}', value: 1}
+          - {labels: '{alertname="PhotodropLibraryUnusable", instance="library_offline"}', value: 1}
+          - {labels: '{alertname="PhotodropLibraryUnusable", instance="library_unwritable"}', value: 1}
       - expr: *firing
         eval_time: 25m
         exp_samples:
@@ -83,6 +89,8 @@ tests:
           - {labels: '{alertname="PhotodropOutputOffline", instance="output_offline"}', value: 1}
           - {labels: '{alertname="PhotodropOutputUnwritable", instance="output_unwritable"}', value: 1}
           - {labels: '{alertname="PhotodropNoWorkers", instance="no_workers"}', value: 1}
+          - {labels: '{alertname="PhotodropLibraryUnusable", instance="library_offline"}', value: 1}
+          - {labels: '{alertname="PhotodropLibraryUnusable", instance="library_unwritable"}', value: 1}
           - {labels: '{alertname="PhotodropFoldersUnreadable", instance="unreadable_folders"}', value: 1}
           - {labels: '{alertname="PhotodropWatchLimitReached", instance="watch_refused"}', value: 1}
       - expr: *firing

@@ -60,6 +60,17 @@ groups:
             If a disk is not mounted, mount it. If the photos really were deleted, run
             `photodrop prune` to remove their renditions. New photos are still rendered.
 
+      - alert: PhotodropLibraryUnusable
+        expr: photodrop_trouble{kind=~"library_offline|library_unwritable"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: photodrop on {{ $labels.instance }} cannot file photos into its library
+          description: >-
+            The library is offline, full or read-only; `photodrop status` says which. Mount its
+            disk, or free some space. The inbox is left as it is, and filing resumes by itself.
+
       - alert: PhotodropOutputOffline
         expr: photodrop_trouble{kind="output_offline"} == 1
         for: 5m

@@ -19,6 +19,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode
 
+from photodrop.inbox.template import DEFAULT_TEMPLATE, checked
 from photodrop.watch.ignore import compile_patterns
 
 ENV_PREFIX = "PHOTODROP_"
@@ -132,6 +133,12 @@ class Watch(Section):
     blind_scan_seconds: Number = Field(60, ge=0)
 
 
+class Library(Section):
+    path: AbsolutePath | None = None
+    template: Annotated[str, AfterValidator(checked)] = DEFAULT_TEMPLATE
+    quiet_seconds: Number = Field(60, ge=0)
+
+
 class Rule(Section):
     pattern: Pattern
     priority: Literal["requested", "live", "backfill"] | None = None
@@ -188,6 +195,7 @@ class Settings(BaseSettings, extra="forbid", env_prefix=ENV_PREFIX, env_nested_d
     queue: Queue = Queue()
     workers: Workers = Workers()
     watch: Watch = Watch()
+    library: Library = Library()
     rules: list[Rule] = Field([])
     limits: Limits = Limits()
     http: Http = Http()

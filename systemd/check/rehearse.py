@@ -150,17 +150,6 @@ def drop_in(text):
     run("systemctl daemon-reload; systemctl restart photodrop")
 
 
-def sandboxed(script):
-    """Run a shell script in a copy of the unit, in place of the daemon."""
-    Path("/run/sandboxed.sh").write_text(script)
-    Path("/run/systemd/system/sandboxed.service").write_text(
-        (UNITS / "photodrop.service").read_text()
-        + "[Service]\nType=oneshot\nRestart=no\nWatchdogSec=0\n"
-        + "ExecStart=\nExecStart=/bin/sh -eux /run/sandboxed.sh\n"
-    )
-    run("systemctl daemon-reload; systemctl start sandboxed || ! journalctl -u sandboxed -o cat")
-
-
 def furnish(source):
     """What the page takes for granted: a share on a disk, its users, and a clone."""
     attempt("systemctl is-system-running --wait")
@@ -170,7 +159,7 @@ def furnish(source):
         useradd -G photos alice; useradd -G photos bob; useradd guest; useradd -m keeper
         echo 'keeper ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/keeper
         install -d {SHARE} {DISK}
-        install -d -g photos -m 2770 {DISK}/drop {DISK}/library
+        install -d -g photos -m 2770 {DISK}/drop
         echo '{DISK} {SHARE} none bind,noauto' >>/etc/fstab
         systemctl daemon-reload
         mount {SHARE}
@@ -290,28 +279,6 @@ def mounts():
     soon("and recovers", lambda: "degraded" not in troubles())
 
 
-def moves():
-    run(f"umask 007; mkdir {DROP}/.in; cd {DROP}/.in; echo 1 | tee renamed linked copied", "alice")
-    # os.rename, as mv would hide a refusal by copying.
-    sandboxed(f"""
-        cd {DROP}/.in
-        mkdir {LIBRARY}/2020
-        chmod 2775 {LIBRARY}/2020
-        {PYTHON} -c 'import os; os.rename("renamed", "{LIBRARY}/2020/renamed")'
-        ln linked {LIBRARY}/2020/
-        cp --preserve=mode,timestamps copied /var/lib/photodrop/
-        chgrp photos /var/lib/photodrop/copied
-        rm linked copied /var/lib/photodrop/copied
-        rmdir {DROP}/.in
-        test ! -w /etc -a ! -e {CLONE}
-    """)
-    owners = [file.owner() for file in (LIBRARY / "2020").iterdir()]
-    check(
-        "the sandbox can rename, link, copy and remove another user's files",
-        owners == ["alice"] * 2,
-    )
-
-
 def decoders(folders):
     follow("RAW and JPEG XL")
     pid, lines = unit("MainPID"), journal()
@@ -393,11 +360,33 @@ def upgrade():
     check("and redoes nothing", lines().count('"rendered"') == 1)
 
 
+def library():
+    run(f"umount --recursive {DROP}/samples; photodrop prune --config {SETTINGS}")
+    follow("A library")
+    SETTINGS.write_text(f"{SETTINGS.read_text()}quiet_seconds = 1\n")
+    run("systemctl reload photodrop")
+    soon("the inbox is emptied", lambda: not [*DROP.glob("*.jpg")])
+    renamed = next(LIBRARY.rglob("upgraded.jpg"))
+    check("a rename keeps the photo's owner", renamed.owner() == "alice")
+
+    day = renamed.parent
+    run(f"mount -t tmpfs -o mode=2770,gid=photos tmpfs {day}; systemctl restart photodrop")
+    run(f"photodrop prune --config {SETTINGS}")
+    run(f"umask 007; mkdir {DROP}/trip", "alice")
+    drop_photo("trip/far.jpg")
+    soon("another user's photo crosses filesystems", lambda: not (DROP / "trip").exists())
+    for user in ("alice", "bob"):
+        check(f"{user} still reads it", attempt(f"cat {day}/far.jpg", user).returncode == 0)
+    thumb = OUTPUT / "thumb" / day.relative_to(LIBRARY) / "far.jpg"
+    soon("its renditions follow", thumb.exists)
+    time.sleep(3)  # for the sweep, as the next step compares the output
+
+
 def removal():
     before = renditions(DROP), renditions(OUTPUT)
     follow("Removing")
     check("the unit is gone", unit("LoadState") == "not-found")
-    left = run("find /etc /opt /usr/local /var/lib -name '*photodrop*'")
+    left = run(f"find /etc /opt /usr/local /var/lib -name '*photodrop*' ! -path '{DISK}/*'")
     left += attempt("grep photodrop /etc/passwd /etc/group").stdout
     check(f"no file, user or group is left {left}", not left)
     check("photos and renditions stay", (renditions(DROP), renditions(OUTPUT)) == before)
@@ -419,9 +408,8 @@ def main():
         reloading,
         bad_settings,
         mounts,
-        moves,
     ]
-    steps += [decoders, restarts, token, upgrade, removal]
+    steps += [decoders, restarts, token, upgrade, library, removal]
     try:
         furnish(arguments.clone.resolve())
         for step in steps:

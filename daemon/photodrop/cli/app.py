@@ -33,7 +33,7 @@ Drop = Annotated[
     str | None, typer.Argument(metavar="[DROP]", help="The folder that photos are dropped into.")
 ]
 Out = Annotated[str | None, typer.Argument(metavar="[OUT]", help="The folder for the renditions.")]
-_PATHS_HELP = "Photos or folders in the drop folder: absolute, or relative to where you are."
+_PATHS_HELP = "Photos or folders: absolute, or relative to where you are."
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help=_PATHS_HELP, readable=False)]
 SomePaths = Annotated[
     list[Path] | None, typer.Argument(metavar="[PATH]...", help=_PATHS_HELP, readable=False)
@@ -49,6 +49,9 @@ ConfigFile = Annotated[
     ),
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="The most workers at a time.")]
+Library = Annotated[
+    str | None, typer.Option(metavar="DIR", help="Move the originals into this dated library.")
+]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="The daemon's address.")]
 Output = Annotated[str | None, typer.Option(metavar="OUT", help="The daemon's output folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
@@ -77,13 +80,14 @@ def run(
     config: ConfigFile = None,
     workers: Workers = None,
     listen: Listen = None,
+    library: Library = None,
 ) -> None:
     """Watch DROP, and keep renditions of its photos in OUT."""
     from photodrop.cli.run import run_daemon
 
     flags = {"drop": drop, "output": out, "workers.max": workers, "http.listen": listen}
     with _plain_errors():
-        run_daemon(partial(Sources, config, flags))
+        run_daemon(partial(Sources, config, flags | {"library.path": library}))
 
 
 @app.command(epilog="Example: photodrop once ~/Pictures ~/renditions --workers 2")
@@ -92,12 +96,13 @@ def once(
     out: Out = None,
     config: ConfigFile = None,
     workers: Workers = None,
+    library: Library = None,
     as_json: Json = False,
 ) -> None:
     """Bring OUT up to date with DROP, then exit."""
     from photodrop.cli.once import run_once
 
-    flags = {"drop": drop, "output": out, "workers.max": workers}
+    flags = {"drop": drop, "output": out, "workers.max": workers, "library.path": library}
     with _plain_errors():
         raise typer.Exit(run_once(Sources(config, flags).settings, as_json=as_json))
 
@@ -125,11 +130,29 @@ def status(
 def failed(
     config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
 ) -> None:
-    """List the failed and incomplete photos, each with its reason and what to do."""
+    """List the failed, incomplete and held files, each with its reason and what to do."""
     from photodrop.cli.reports import show_failed
 
     with _plain_errors():
         show_failed(_target(config, listen, output), as_json=as_json)
+
+
+@app.command(epilog="Example: photodrop history /srv/photos/library/2024")
+def history(
+    path: Annotated[
+        Path | None,
+        typer.Argument(help="A file or folder of the inbox or the library.", readable=False),
+    ] = None,
+    config: ConfigFile = None,
+    listen: Listen = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Show where each filed original came from, and where it went."""
+    from photodrop.cli.reports import show_history
+
+    with _plain_errors():
+        show_history(_target(config, listen, output), path, as_json=as_json)
 
 
 @app.command(epilog="Example: photodrop prioritize /srv/photos/drop/wedding")
@@ -170,7 +193,7 @@ def retry(
     output: Output = None,
     as_json: Json = False,
 ) -> None:
-    """Try these failed, incomplete or cancelled photos again; with no PATH, all failed ones."""
+    """Try these failed, incomplete, cancelled or held files again; with no PATH, the failed."""
     from photodrop.cli.steering import steer
 
     with _plain_errors():
@@ -208,10 +231,13 @@ def prune(
 
 
 @app.command(epilog="Example: photodrop relink /mnt/new-disk/photos /srv/photos/renditions")
-def relink(drop: Drop = None, out: Out = None, config: ConfigFile = None) -> None:
+def relink(
+    drop: Drop = None, out: Out = None, config: ConfigFile = None, library: Library = None
+) -> None:
     """Tell OUT that its photos are now in DROP. Nothing is rendered again or deleted."""
     with _plain_errors():
-        folders = make_config(Sources(config, {"drop": drop, "output": out}).settings)
+        flags = {"drop": drop, "output": out, "library.path": library}
+        folders = make_config(Sources(config, flags).settings)
         opening.relink(folders)
     print(printable(f"{folders.output} now belongs to {folders.drop}"))
 
@@ -242,12 +268,13 @@ def doctor(
     config: ConfigFile = None,
     listen: Listen = None,
     output: Output = None,
+    library: Library = None,
     as_json: Json = False,
 ) -> None:
     """Check the settings, the folders and the codecs, and say how to fix each fault."""
     from photodrop.cli.doctor import run_doctor
 
-    flags = {"drop": drop, "output": out or output, "http.listen": listen}
+    flags = {"drop": drop, "output": out or output, "http.listen": listen, "library.path": library}
     raise typer.Exit(
         run_doctor(partial(Sources, config, flags, needs_token=False), as_json=as_json)
     )

@@ -11,20 +11,31 @@ from dataclasses import replace
 from photodrop.cli.text import printable, size_of
 from photodrop.cli.wiring import make_config, with_ingest
 from photodrop.ingest.board import Board
-from photodrop.ingest.events import Event, JobEnded, RenditionsRemoved, Result
+from photodrop.ingest.events import Event, Filed, JobEnded, RenditionsRemoved, Result
 from photodrop.ingest.service import Ingest
 from photodrop.settings import Settings
 from photodrop.store.records import Photo, State
+from photodrop.watch.roots import INBOX
 
-_LISTED = 100  # failed and incomplete photos that the summary names
+_LISTED = 100  # failed, incomplete and held files that the summary names
 
 
 class _Tally(Counter[str]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.awaiting_filing: set[str] = set()  # rendered now, so never "unchanged"
+
     def on_event(self, event: Event) -> None:
         match event:
             case JobEnded(result=Result.RENDERED):
                 self.update(done=1, bytes_in=event.bytes_in, bytes_out=event.bytes_out)
                 self["skipped"] += bool(event.skipped)
+                if event.path.startswith(f"{INBOX}/"):
+                    self.awaiting_filing.add(event.path)
+            case Filed(source, _, is_duplicate):
+                self["duplicates" if is_duplicate else "filed"] += 1
+                self["done and dropped"] += is_duplicate and source in self.awaiting_filing
+                self.awaiting_filing.discard(source)
             case JobEnded(result=Result.MOVED):
                 self["moved"] += 1
             case RenditionsRemoved():
@@ -44,9 +55,10 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
     # With no events to wait for, the scan has already seen both ends of every move.
     config = replace(make_config(settings), sweep_seconds=0)
     board, unrendered = with_ingest(settings, config, work)
+    changed = tally["done"] + tally["moved"] - tally["done and dropped"]
     counts = {
         "done": tally["done"],
-        "unchanged": max(0, board.counts[State.DONE] - tally["done"] - tally["moved"]),
+        "unchanged": max(0, board.counts[State.DONE] - changed),
         "failed": board.counts[State.FAILED],
         "incomplete": board.counts[State.INCOMPLETE],
         "cancelled": board.counts[State.CANCELLED],
@@ -55,11 +67,16 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
         "removed": tally["removed"],
         "waiting": board.counts[State.PENDING],
     }
+    if config.library:
+        counts |= {"filed": tally["filed"], "duplicates": tally["duplicates"], "held": board.held}
     totals = {key: tally[key] for key in ("skipped", "bytes_in", "bytes_out")}
     seconds = round(time.monotonic() - started, 2)
     troubles = list(board.troubles.values())
     if as_json:
-        photos = [{"path": p.path, "state": p.state, "reason": p.reason} for p in unrendered]
+        photos = [
+            {"path": p.path, "state": p.state, "reason": p.reason, "held": p.held}
+            for p in unrendered
+        ]
         details = {"seconds": seconds, "unrendered": photos, "troubles": troubles}
         print(json.dumps(counts | totals | details))
     else:
@@ -71,10 +88,12 @@ def _print_summary(
     counts: dict[str, int], totals: dict[str, int], seconds: float, unrendered: list[Photo]
 ) -> None:
     for photo in unrendered:
-        print(printable(f"{photo.state}: {photo.path}: {photo.reason}"))
-    if (unlisted := counts["failed"] + counts["incomplete"] - len(unrendered)) and unrendered:
-        print(f"and {unlisted} more")
-    always = ("done", "unchanged", "failed")
+        is_unrendered = photo.state in (State.FAILED, State.INCOMPLETE)
+        state, reason = (photo.state, photo.reason) if is_unrendered else ("held", photo.held)
+        print(printable(f"{state}: {photo.path}: {reason}"))
+    if len(unrendered) == _LISTED:
+        print("photodrop failed lists them all")
+    always = ("done", "unchanged", "failed", "filed")
     parts = [f"{count} {name}" for name, count in counts.items() if count or name in always]
     size_in, size_out = size_of(totals["bytes_in"]), size_of(totals["bytes_out"])
     print(f"{', '.join(parts)}; {size_in} in, {size_out} out; {seconds:.1f} s")

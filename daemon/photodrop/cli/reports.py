@@ -1,16 +1,19 @@
-"""The commands that only report: status, failed and config."""
+"""The commands that only report: status, failed, history and config."""
 
 import json
-import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
 
 from photodrop.cli.effective import Effective, effective
+from photodrop.cli.paths import known_as, roots_in
 from photodrop.cli.sources import Sources
 from photodrop.cli.targets import Catalog, Daemon, Json, NoDaemon, find_daemon
 from photodrop.cli.text import printable
 from photodrop.ingest.service import Unavailable
+from photodrop.store.listing import Selection
 from photodrop.store.records import State
 
 _WATCH_SECONDS = 1
@@ -40,17 +43,42 @@ def watch_status(find: Callable[[], Daemon | Catalog], *, as_json: bool) -> None
 
 
 def show_failed(target: Daemon | Catalog, *, as_json: bool) -> None:
-    drop = target.status()["drop"]
-    photos = list(target.photos([State.FAILED, State.INCOMPLETE]))
+    status, unrendered = target.status(), [State.FAILED, State.INCOMPLETE]
+    roots, others = roots_in(status), [state for state in State if state not in unrendered]
+    photos = list(target.photos(Selection(states=unrendered)))
+    held = list(target.photos(Selection(states=others, only_held=True)))
     if as_json:
-        print(json.dumps({"drop": drop, "photos": photos}))
+        folders = {key: status[key] for key in ("drop", "library")}
+        print(json.dumps(folders | {"photos": photos, "held": held}))
         return
     for photo in photos:
-        print(printable(os.path.join(drop, photo["path"])))
+        print(printable(str(roots.absolute(photo["path"]))))
         print(printable(f"  {photo['state']}: {photo['reason']}"))
         print(printable(f"  {photo['advice']}"))
+    for file in held:
+        print(printable(str(roots.absolute(file["path"]))))
+        print(printable(f"  held: {file['held']}"))
     failed = sum(photo["state"] == State.FAILED for photo in photos)
-    print(f"{failed} failed, {len(photos) - failed} incomplete")
+    more = f", {len(held)} other files held in the inbox" if roots.library else ""
+    print(f"{failed} failed, {len(photos) - failed} incomplete{more}")
+
+
+def show_history(target: Daemon | Catalog, path: Path | None, *, as_json: bool) -> None:
+    roots = roots_in(target.status())
+    filings: Iterator[Json] = (
+        filing | {end: str(roots.absolute(filing[end])) for end in ("source", "target")}
+        for filing in target.history(known_as(roots, path) if path else "")
+    )
+    if as_json:
+        print(json.dumps({"history": list(filings)}))
+        return
+    line = None
+    for each in filings:
+        line = f"{datetime.fromtimestamp(each['time']):%Y-%m-%d %H:%M:%S}  {each['outcome']:<9}"
+        remark = "  (still in the inbox)" if each["in_inbox"] else ""
+        print(printable(f"{line}  {each['source']} -> {each['target']}{remark}"))
+    if line is None:
+        print("nothing has been filed" + (" from there or to there" if path else ""))
 
 
 def settings_in_effect(sources: Sources, *, has_address: bool) -> Effective:
@@ -94,6 +122,8 @@ def _status_lines(status: Json) -> list[str]:
         ("Backlog", backlog),
         ("Photos", ", ".join(photos)),
     ]
+    if status["library"]:
+        rows.append(("Library", f"{status['library']}; {status['held']:,} held in the inbox"))
     if status["running"]:
         rows.append(("Workers", f"{len(status['workers'])} of at most {status['max_workers']}"))
         rows += [("", each["photo"] or each["state"]) for each in status["workers"]]

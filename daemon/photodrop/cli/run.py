@@ -24,7 +24,7 @@ from photodrop.web.access import Access
 from photodrop.web.routes import make_app
 from photodrop.web.server import Server
 
-_NEED_A_RESTART = ("drop", "output", "state", "http.listen")
+_NEED_A_RESTART = ("drop", "output", "state", "library.path", "http.listen")
 
 
 def run_daemon(load: Callable[[], Sources]) -> None:
@@ -70,6 +70,7 @@ class _Daemon:
             version=__version__,
             drop=str(config.drop),
             output=str(config.output),
+            **({"library": str(config.library)} if config.library else {}),
             workers=config.max_workers,
             page=f"http://{address}/",
             metrics=f"http://{address}/metrics",
@@ -109,9 +110,8 @@ class _Daemon:
         self._effective = listed | {key: before[key] for key in _NEED_A_RESTART}
         self._access = access
         configure_logging(settings.log.level)
-        self._ingest.reconfigure(
-            replace(config, drop=running.drop, output=running.output, state=running.state)
-        )
+        config = replace(config, drop=running.drop, library=running.library)
+        self._ingest.reconfigure(replace(config, output=running.output, state=running.state))
         self._metrics.on_reload(is_refused=False)
         if waiting := [key for key in changed if key in _NEED_A_RESTART]:
             log.warning("these settings need a restart to take effect", settings=waiting)

@@ -29,7 +29,7 @@ DEFAULT = "default"
 
 _MAX_FILE_BYTES = 1_000_000
 _MISTAKES_TO_NAME = 10
-_PATHS_IN_FILE = (("drop",), ("output",), ("state",), ("http", "token_file"))
+_PATHS_IN_FILE = (("drop",), ("output",), ("state",), ("library", "path"), ("http", "token_file"))
 
 
 class _Layer(NamedTuple):

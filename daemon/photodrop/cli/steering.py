@@ -1,10 +1,10 @@
 """The commands that change what is worked on: prioritize, cancel and retry."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from photodrop.cli.paths import known_as, roots_in
 from photodrop.cli.targets import Catalog, Daemon
 from photodrop.cli.text import printable
 from photodrop.ingest.control import action_for
@@ -13,11 +13,12 @@ from photodrop.store.errors import Refused
 
 def steer(target: Daemon | Catalog, name: str, paths: Sequence[Path], *, as_json: bool) -> None:
     status = target.status()
-    relative = [_under(status["drop"], path) for path in paths]
+    roots = roots_in(status)
+    relative = [known_as(roots, path) for path in paths]
     action = action_for(name, relative)
     assert action  # the command line asks for a path where one is needed
     changed, unknown = target.apply(name, action, relative)
-    named = [os.path.join(status["drop"], path) for path in unknown]
+    named = [str(roots.absolute(path)) for path in unknown]
     if paths and len(unknown) == len(paths):
         raise Refused(f"no photo is known at {', '.join(named)}")
     if as_json:
@@ -29,11 +30,3 @@ def steer(target: Daemon | Catalog, name: str, paths: Sequence[Path], *, as_json
     print(f"{changed} {action.past_tense}{why_none}")
     if not paths and (cancelled := status["photos"]["cancelled"]):
         print(f"{cancelled} stay cancelled; to retry those, name them or their folder")
-
-
-def _under(drop: str, path: Path) -> str:
-    """A path as it was typed, made relative to the drop folder through any links on the way."""
-    real, root = Path(os.path.realpath(path)), os.path.realpath(drop)
-    if not real.is_relative_to(root):
-        raise Refused(f"{path.absolute()} is not in the drop folder {drop}")
-    return "/".join(real.relative_to(root).parts)

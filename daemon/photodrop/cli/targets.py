@@ -5,22 +5,24 @@ import os
 import sqlite3
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from photodrop.cli.address import find_address
 from photodrop.cli.wiring import make_config, state_folder, token_of, with_ingest
 from photodrop.ingest.control import PAUSE_NOTE, PAUSE_REASON, Action
 from photodrop.ingest.events import Trouble
+from photodrop.ingest.opening import LIBRARY_NOTE, library_in
 from photodrop.ingest.service import Ingest, Unavailable
-from photodrop.ingest.status import Status, describe_photo, describe_status
+from photodrop.ingest.status import Status, describe_filing, describe_photo, describe_status
 from photodrop.settings import Address, Settings
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import InUse, Refused
 from photodrop.store.listing import Listing, Selection
 from photodrop.store.marker import drop_folder_of
-from photodrop.store.records import State
 
 Value = TypeVar("Value")
 Json = dict[str, Any]
@@ -46,14 +48,13 @@ class Daemon:
     def config(self) -> Json:
         return self._ask("GET", "config", patience=_PATIENCE_SECONDS)
 
-    def photos(self, states: Sequence[State]) -> Iterator[Json]:
-        cursor: str | None = ""
-        while cursor is not None:
-            page = self._ask(
-                "GET", f"photos?state={','.join(states)}&limit={_PAGE}&cursor={cursor}"
-            )
-            yield from page["photos"]
-            cursor = page["next"]
+    def photos(self, selection: Selection) -> Iterator[Json]:
+        return self._pages(
+            "photos", f"state={','.join(selection.states)}&held={selection.only_held:d}"
+        )
+
+    def history(self, path: str) -> Iterator[Json]:
+        return self._pages("history", f"path={quote(os.fsencode(path))}")
 
     def apply(self, name: str, action: Action, paths: Sequence[str]) -> tuple[int, list[str]]:
         answers = [
@@ -68,6 +69,13 @@ class Daemon:
 
     def prune(self) -> int:
         return int(self._ask("POST", "prune")["pruned"])
+
+    def _pages(self, route: str, query: str) -> Iterator[Json]:
+        cursor: str | None = ""
+        while cursor is not None:
+            page = self._ask("GET", f"{route}?{query}&limit={_PAGE}&cursor={cursor}")
+            yield from page[route]
+            cursor = page["next"]
 
     def _ask(
         self, method: str, route: str, body: Json | None = None, patience: float | None = None
@@ -104,7 +112,6 @@ class Catalog:
             message = f"cannot open {output} as an output folder of photodrop: {error.strerror}"
             raise Refused(message) from None
         self._settings = settings.model_copy(update={"drop": drop})
-        self._config = make_config(self._settings)
         try:
             self._file.stat()
         except OSError as error:
@@ -112,19 +119,31 @@ class Catalog:
                 f"no daemon answers, and there is no catalog to read in {state} "
                 f"({error.strerror}); start photodrop run, or give its settings with --config"
             ) from None
+        with self._listing() as listing:
+            library = settings.library.path or library_in(listing.note(LIBRARY_NOTE))
+        self._config = replace(make_config(self._settings), library=library)
 
     def status(self) -> Json:
         with self._listing() as listing:
             troubles = {Trouble.PAUSED: PAUSE_REASON} if listing.note(PAUSE_NOTE) else {}
-            status = Status(self._config, listing.counts(), troubles, is_running=False)
+            status = Status(
+                self._config, listing.counts(), troubles, listing.count_held(), is_running=False
+            )
         return describe_status(status)
 
-    def photos(self, states: Sequence[State]) -> Iterator[Json]:
+    def photos(self, selection: Selection) -> Iterator[Json]:
         with self._listing() as listing:
             after = ""
-            while page := listing.page(Selection(states=states), after, _PAGE):
+            while page := listing.page(selection, after, _PAGE):
                 yield from map(describe_photo, page)
                 after = page[-1].path
+
+    def history(self, path: str) -> Iterator[Json]:
+        with self._listing() as listing:
+            after = 0
+            while page := listing.history(path, after, _PAGE):
+                yield from map(describe_filing, page)
+                after = page[-1].id
 
     def apply(self, name: str, action: Action, paths: Sequence[str]) -> tuple[int, list[str]]:
         return self._do(lambda ingest: ingest.apply(action, paths or [""]))

@@ -11,6 +11,7 @@ from photodrop.ingest import memory
 from photodrop.ingest.config import Config
 from photodrop.ingest.rules import Rule
 from photodrop.ingest.service import Ingest
+from photodrop.ingest.shift import MakeAssistant
 from photodrop.pool.resources import usable_cores, usable_memory
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.settings import Settings, SettingsError
@@ -60,6 +61,9 @@ def make_config(settings: Settings) -> Config:
         drop=settings.drop,
         output=settings.output,
         state=state_folder(settings, settings.output),
+        library=settings.library.path,
+        template=settings.library.template,
+        quiet_seconds=settings.library.quiet_seconds,
         plan=Plan(renditions, settings.limits.max_megapixels),
         max_file_size=int(settings.limits.max_file_size),
         capacity=settings.queue.capacity,
@@ -80,6 +84,14 @@ def make_config(settings: Settings) -> Config:
     )
 
 
+def _assistants(config: Config) -> list[MakeAssistant]:
+    if not config.library:
+        return []
+    from photodrop.inbox.filer import Filer  # a daemon with no library is spared its memory
+
+    return [Filer]
+
+
 def with_ingest(
     settings: Settings, config: Config, work: Callable[[Ingest], Awaitable[Value]]
 ) -> Value:
@@ -87,7 +99,7 @@ def with_ingest(
     configure_logging(settings.log.level)
 
     async def main() -> Value:
-        with closing(Ingest(config)) as ingest:
+        with closing(Ingest(config, _assistants(config))) as ingest:
             ingest.board.subscribe(log_event)
             task = asyncio.ensure_future(work(ingest))
             received: list[int] = []

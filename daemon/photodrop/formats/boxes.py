@@ -1,7 +1,15 @@
-"""Walks the boxes of an ISO base media file: HEIF, AVIF, JPEG XL or CR3."""
+"""Walks the boxes of an ISO base media file: HEIF, AVIF, JPEG XL, CR3 or a video."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+
+
+class Sliceable(Protocol):
+    """Bytes, or a file that reads only what is asked for."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, span: slice, /) -> bytes: ...
 
 
 class Box(NamedTuple):
@@ -10,7 +18,7 @@ class Box(NamedTuple):
     end: int  # as declared, so it can lie past the end of a cut file
 
 
-def boxes(data: bytes, start: int = 0, end: int | None = None) -> Iterator[Box]:
+def boxes(data: Sliceable, start: int = 0, end: int | None = None) -> Iterator[Box]:
     """Yield the sibling boxes in a range, stopping at a header that is cut or makes no sense."""
     end = len(data) if end is None else min(end, len(data))
     while start + 8 <= end:

@@ -35,11 +35,13 @@ _BRANDS = {
     Format.AVIF: {b"avif", b"avis"},
     Format.HEIF: {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"},
 }
-_PHOTO_EXTENSIONS = frozenset(
+_RAW_EXTENSIONS = frozenset(
+    {".arw", ".cr2", ".cr3", ".crw", ".dng", ".kdc", ".mrw", ".nef", ".nrw", ".orf", ".pef"}
+    | {".raf", ".rw2", ".rwl", ".sr2", ".srw", ".3fr", ".dcr", ".erf", ".iiq", ".srf"}
+)
+_PHOTO_EXTENSIONS = _RAW_EXTENSIONS.union(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".heic", ".heif", ".hif", ".avif", ".webp"}
     | {".tif", ".tiff", ".gif", ".bmp", ".jxl"}
-    | {".arw", ".cr2", ".cr3", ".crw", ".dng", ".kdc", ".mrw", ".nef", ".nrw", ".orf", ".pef"}
-    | {".raf", ".rw2", ".rwl", ".sr2", ".srw", ".3fr", ".dcr", ".erf", ".iiq", ".srf"}
 )
 
 
@@ -58,3 +60,7 @@ def sniff(data: bytes) -> Format | None:
 
 def has_photo_extension(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in _PHOTO_EXTENSIONS
+
+
+def has_raw_extension(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in _RAW_EXTENSIONS

@@ -29,6 +29,7 @@ class Space(NamedTuple):
 class Board:
     def __init__(self) -> None:
         self.counts: Counter[State] = Counter()
+        self.held = 0
         self.troubles: dict[Trouble, str] = {}
         self.space = Space()
         self._subscribers: list[Subscriber] = []
@@ -52,13 +53,15 @@ class Board:
     def emit(self, *events: Event) -> None:
         for event in events:
             match event:
-                case Recounted(counts):
-                    self.counts = counts.copy()
+                case Recounted(counts, held):
+                    self.counts, self.held = counts.copy(), held
                 case PhotoChanged(before, after):
                     if before:
                         self.counts[before.shown_state] -= 1
+                        self.held -= before.is_held
                     if after:
                         self.counts[after.shown_state] += 1
+                        self.held += after.is_held
             for subscriber in self._subscribers:
                 subscriber(event)
         self._changed.set()

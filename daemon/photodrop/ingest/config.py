@@ -5,13 +5,17 @@ from pathlib import Path
 
 from photodrop.ingest.rules import Rule
 from photodrop.render.plan import Plan
+from photodrop.watch.roots import Roots
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    drop: Path  # these three are absolute
+    drop: Path  # these four are absolute
     output: Path
     state: Path
+    library: Path | None
+    template: str
+    quiet_seconds: float
     plan: Plan
     max_file_size: int
     capacity: int
@@ -29,3 +33,7 @@ class Config:
     heartbeat_seconds: float = 10
     patience_seconds: float = 5  # after which a folder that has not answered is offline
     sweep_seconds: float = 1  # how long a vanished photo may take to turn up under another name
+
+    @property
+    def roots(self) -> Roots:
+        return Roots(self.drop, self.library)

@@ -17,6 +17,10 @@ class Action:
     past_tense: str
     states: Collection[State]  # of the photos that it applies to
     change: Callable[[Ledger, Photo], Photo]
+    takes_held: bool = False  # whatever their state
+
+    def applies_to(self, photo: Photo) -> bool:
+        return photo.shown_state in self.states or (self.takes_held and photo.is_held)
 
 
 def _requested(_: Ledger, photo: Photo) -> Photo:
@@ -33,14 +37,14 @@ def _cancelled(ledger: Ledger, photo: Photo) -> Photo:
 
 
 def _retried(ledger: Ledger, photo: Photo) -> Photo:
-    afresh = photo._replace(attempts=0, since=ledger.now())
+    afresh = photo._replace(attempts=0, since=ledger.now(), held=None)
     return _requested(ledger, as_pending(ledger, afresh, Priority.REQUESTED))
 
 
 ACTIONS = {
     "prioritize": Action("prioritized", [State.PENDING], _requested),
     "cancel": Action("cancelled", [State.PENDING], _cancelled),
-    "retry": Action("retried", [State.FAILED, State.CANCELLED, State.INCOMPLETE], _retried),
+    "retry": Action("retried", [State.FAILED, State.CANCELLED, State.INCOMPLETE], _retried, True),
 }
 
 
@@ -79,6 +83,6 @@ def _is_known(ledger: Ledger, path: str) -> bool:
 
 def _apply_to_some(ledger: Ledger, action: Action, path: str, after: str) -> tuple[int, str | None]:
     photos = ledger.catalog.photos_at(path, after, BATCH)
-    wanted = [photo for photo in photos if photo.shown_state in action.states]
+    wanted = [photo for photo in photos if action.applies_to(photo)]
     count = sum(ledger.save(photo, action.change(ledger, photo)) != photo for photo in wanted)
     return count, photos[-1].path if len(photos) == BATCH else None

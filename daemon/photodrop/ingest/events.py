@@ -19,6 +19,7 @@ class Recounted:
     """Replaces the running totals, at start-up and after a change to many photos at once."""
 
     counts: Counter[State]
+    held: int = 0
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ class ScanStarted:
 @dataclass(frozen=True)
 class ScanEnded:
     seconds: float
+    is_thorough: bool
 
 
 @dataclass(frozen=True)
@@ -121,11 +123,31 @@ class StrayFound:
     file: str
 
 
+@dataclass(frozen=True)
+class Filed:
+    source: str
+    target: str
+    is_duplicate: bool
+
+
+@dataclass(frozen=True)
+class FileHeld:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class AwaitingQuiet:
+    seconds: float
+
+
 class Trouble(Enum):
     DROP_UNREACHABLE = auto()
     DROP_EMPTIED = auto()  # it, or a mount in it, holds none of its photos
     OUTPUT_OFFLINE = auto()
     OUTPUT_UNWRITABLE = auto()
+    LIBRARY_OFFLINE = auto()
+    LIBRARY_UNWRITABLE = auto()
     NO_WORKERS = auto()
     UNREADABLE_FOLDERS = auto()
     WATCH_REFUSED = auto()
@@ -133,7 +155,14 @@ class Trouble(Enum):
     PAUSED = auto()  # by a person
 
 
-OFFLINE = frozenset({Trouble.DROP_UNREACHABLE, Trouble.DROP_EMPTIED, Trouble.OUTPUT_OFFLINE})
+OFFLINE = frozenset(
+    {
+        Trouble.DROP_UNREACHABLE,
+        Trouble.DROP_EMPTIED,
+        Trouble.OUTPUT_OFFLINE,
+        Trouble.LIBRARY_OFFLINE,
+    }
+)
 PAUSING = frozenset({Trouble.OUTPUT_UNWRITABLE, Trouble.NO_WORKERS, Trouble.PAUSED})
 HALTING = PAUSING | {Trouble.DROP_UNREACHABLE, Trouble.OUTPUT_OFFLINE}
 BLINDING = frozenset({Trouble.WATCH_REFUSED, Trouble.BLIND_MOUNT})
@@ -161,5 +190,8 @@ Event = (
     | EventsLost
     | CatalogRebuilding
     | StrayFound
+    | Filed
+    | FileHeld
+    | AwaitingQuiet
     | TroubleChanged
 )

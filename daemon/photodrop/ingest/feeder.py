@@ -214,9 +214,10 @@ class Feeder:
             await self._outcomes.join()
         photo = handle.photo
         is_quiet = self._now() >= photo.since + self._config.settle_seconds
+        root, rest = self._config.roots.split(path)
         return Order(
-            root=str(self._config.drop),
-            path=path,
+            root=str(self._config.roots.by_name[root]),
+            path=rest,
             plan=self._config.plan,
             max_file_size=self._config.max_file_size,
             granted_bytes=self._cost(handle),

@@ -63,6 +63,7 @@ class Lanes:
         self.pulse = Lane("pulse")
         self.listing = Lane("listing")
         self.serve = Lane("serve")
+        self.filing = Lane("filing")
 
     def close(self) -> None:
         for lane in vars(self).values():

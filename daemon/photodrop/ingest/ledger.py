@@ -80,8 +80,9 @@ class Ledger:
         self.output = store.output
         self.now = clock
         self.recipes = {spec.name: config.plan.recipe(spec.name) for spec in config.plan.renditions}
-        self.rules = Rules(config.rules)
+        self.rules = Rules(config.rules, config.roots)
         self.unsynced: list[Published] = []
+        self.moving: set[str] = set()  # paths that are being filed, which reconcile passes over
         self._deliver = deliver
         self._events: list[Event] = []
         self._revisions = itertools.count(time.time_ns())
@@ -121,7 +122,7 @@ class Ledger:
             self.emit(Ready(self.handle(photo)))
 
     def recount(self) -> None:
-        self.emit(Recounted(self.catalog.counts()))
+        self.emit(Recounted(self.catalog.counts(), self.catalog.count_held()))
 
     def next_revision(self) -> int:
         return next(self._revisions)
@@ -140,7 +141,7 @@ class Desk:
     """The loop's way to the ledger."""
 
     def __init__(self, config: Config, store: Store, lane: Lane, board: Board) -> None:
-        loop = asyncio.get_running_loop()
+        loop = self._loop = asyncio.get_running_loop()
         self.ledger = Ledger(
             config, store, lambda events: loop.call_soon_threadsafe(board.emit, *events)
         )
@@ -158,3 +159,7 @@ class Desk:
             self.write_fault = fault.with_traceback(None)
             self._board.report(Trouble.OUTPUT_UNWRITABLE, str(fault))
             raise
+
+    def ask(self, change: Callable[[Ledger, *Arguments], Value], *arguments: *Arguments) -> Value:
+        """As `run`, from another lane."""
+        return asyncio.run_coroutine_threadsafe(self.run(change, *arguments), self._loop).result()

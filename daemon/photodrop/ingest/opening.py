@@ -17,9 +17,13 @@ from photodrop.store.output import OutputFolder
 from photodrop.watch.folder import DropFolder
 from photodrop.watch.ignore import IgnoreRules
 from photodrop.watch.mounts import mount_of, read_mounts
+from photodrop.watch.roots import INBOX
+from photodrop.watch.tree import Tree
 
 OUTPUT_NOTE = "output"
 REBUILD_NOTE = "rebuild"  # why, until a rebuild has listed what it could not claim
+LIBRARY_NOTE = "library"  # its path, in hexadecimal as it need not be text
+LIBRARY_ID_NOTE = "library id"
 
 
 def check_layout(config: Config) -> None:
@@ -29,13 +33,25 @@ def check_layout(config: Config) -> None:
     _refuse_network_state(config.state.resolve())
     drop, output = config.drop.resolve(), config.output.resolve()
     written = [output, *(output / spec.name for spec in config.plan.renditions)]
-    if any(_is_same(folder, ours) for folder in (drop, *drop.parents) for ours in written):
+    if _lies_in(drop, *written):
         raise Refused(
             f"the drop folder {config.drop} is, or lies inside, the output folder "
             f"{config.output}, where originals could be overwritten; are DROP and OUT swapped?"
         )
     if _is_same(config.state.resolve(), drop):
         raise Refused("the setting state names the drop folder; give the catalog its own folder")
+    if config.library:
+        library = config.library.resolve()
+        if _lies_in(library, drop) or _lies_in(drop, library):
+            raise Refused(
+                f"the library {config.library} and the drop folder {config.drop} overlap, so a "
+                "photo could be its own duplicate; put them side by side"
+            )
+        if _lies_in(library, *written) or _lies_in(library, config.state.resolve()):
+            raise Refused(
+                f"the library {config.library} is, or lies inside, the output or the state folder, "
+                "where originals could be overwritten; give it a folder of its own"
+            )
 
 
 def check_ownership(config: Config) -> None:
@@ -51,11 +67,22 @@ def check_ownership(config: Config) -> None:
         return
 
 
-def drop_folder(config: Config) -> DropFolder:
-    drop = config.drop.resolve()
+def tree_of(config: Config) -> Tree:
+    roots = config.roots
+    return Tree(roots, {name: watched(config, path) for name, path in roots.by_name.items()})
+
+
+def watched(config: Config, root: Path) -> DropFolder:
+    real = root.resolve()
     ours = (config.output.resolve(), config.state.resolve())
-    inside = [str(folder.relative_to(drop)) for folder in ours if folder.is_relative_to(drop)]
-    return DropFolder(str(config.drop), IgnoreRules(config.ignore, inside), marker=MARKER_NAME)
+    inside = [str(folder.relative_to(real)) for folder in ours if folder.is_relative_to(real)]
+    if root == config.library:
+        inside.append(INBOX)
+    return DropFolder(str(root), IgnoreRules(config.ignore, inside), marker=MARKER_NAME)
+
+
+def library_in(note: str) -> Path | None:
+    return Path(os.fsdecode(bytes.fromhex(note))) if note else None
 
 
 def open_store(config: Config, known_id: str = "", *, is_damaged: bool = False) -> Store:
@@ -66,6 +93,7 @@ def open_store(config: Config, known_id: str = "", *, is_damaged: bool = False) 
         try:
             if not is_known:
                 _require_drop(config.drop)
+                _require_library(config.library)
             marker = _take_marker(config, is_known)
             undo.callback(marker.close)
             if not os.path.exists(file):  # or the catalog itself knows better
@@ -82,6 +110,7 @@ def open_store(config: Config, known_id: str = "", *, is_damaged: bool = False) 
             _require_id(config, marker, bound_id)
             if not marker.id:  # it was cut short
                 marker.write(bound_id or known_id or uuid.uuid4().hex, config.drop)
+            _note_library(config, catalog)
             if not bound_id:
                 catalog.put_note(OUTPUT_NOTE, marker.id)
                 catalog.commit()
@@ -94,9 +123,10 @@ def open_store(config: Config, known_id: str = "", *, is_damaged: bool = False) 
 
 
 def relink(config: Config) -> None:
-    """Declare that this output belongs to this drop folder and this catalog."""
+    """Declare that this output belongs to this drop folder, this library and this catalog."""
     check_layout(config)
     _require_drop(config.drop)
+    _require_library(config.library)
     file = config.state / CATALOG_NAME
     is_marked = os.path.exists(config.output / MARKER_NAME)
     if not (is_marked or os.path.exists(file)):
@@ -110,6 +140,10 @@ def relink(config: Config) -> None:
             catalog = _open_catalog(config, is_damaged=False)
             stack.callback(catalog.close)
             marker.write(catalog.note(OUTPUT_NOTE) or marker.id or uuid.uuid4().hex, config.drop)
+            for note in (LIBRARY_NOTE, LIBRARY_ID_NOTE):
+                catalog.put_note(note, "")
+            _note_library(config, catalog)
+            catalog.commit()
         except (OSError, sqlite3.Error) as error:
             raise Refused(describe_fault(config, error)) from error
 
@@ -121,6 +155,10 @@ def describe_fault(config: Config, error: OSError | sqlite3.Error) -> str:
         f"cannot use the catalog in {config.state}: {error}; "
         "the setting state can name another folder for it"
     )
+
+
+def _lies_in(folder: Path, *others: Path) -> bool:
+    return any(_is_same(each, other) for each in (folder, *folder.parents) for other in others)
 
 
 def _is_same(one: Path, other: Path) -> bool:
@@ -143,6 +181,30 @@ def _require_drop(drop: Path) -> None:
         os.scandir(drop).close()
     except OSError as error:
         raise Refused(f"cannot read the drop folder {drop}: {error.strerror}") from None
+
+
+def _require_library(library: Path | None) -> None:
+    try:
+        if library:
+            os.scandir(library).close()
+    except OSError as error:
+        why = f"{error.strerror}; photodrop never creates it, as its disk may not be mounted"
+        raise Refused(f"cannot read the library {library}: {why}") from None
+
+
+def _note_library(config: Config, catalog: Catalog) -> None:
+    known = library_in(catalog.note(LIBRARY_NOTE))
+    if known == config.library:
+        return
+    if config.library is None:
+        raise Refused(
+            f"the output folder {config.output} has the renditions of the library {known}; give "
+            "--library or library.path or, to do without it, run photodrop relink DROP OUT"
+        )
+    if known is None:
+        _require_library(config.library)
+    catalog.put_note(LIBRARY_NOTE, os.fsencode(config.library).hex())
+    catalog.commit()
 
 
 def _take_marker(config: Config, is_known: bool) -> Marker:

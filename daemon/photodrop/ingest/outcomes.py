@@ -104,7 +104,7 @@ def _accept(ledger: Ledger, photo: Photo, outcome: Outcome, dispatched: float) -
     donor = None
     if is_new_content and outcome.digest and not outcome.rendered:
         donor = ledger.catalog.absent_twin(photo.size, outcome.digest)
-    after = photo._replace(maybe_moved=False)
+    after = photo._replace(maybe_moved=False, content=outcome.digest)
     if is_new_content and (outcome.rendered or donor):
         renditions.disbelieve(ledger, ledger.catalog.claims(photo))
         after = after._replace(digest=outcome.digest)

@@ -18,6 +18,8 @@ def reconcile(
     """`seen` has None for an absent file. `witnessed` says that events named these very paths."""
     # Absences go first, so that the other end of a move finds its photo gone.
     for path, signature in sorted(seen.items(), key=lambda item: item[1] is not None):
+        if path in ledger.moving:
+            continue
         photo = ledger.catalog.photo(path)
         if signature:
             ledger.save(photo, _present(ledger, photo, path, signature, priority))
@@ -42,11 +44,13 @@ def as_changed(ledger: Ledger, photo: Photo, signature: Signature) -> Photo:
     size, mtime, ctime = signature
     moved = ledger.catalog.has_absent_size(size)
     photo = photo._replace(size=size, mtime=mtime, ctime=ctime, maybe_moved=moved)
-    return photo._replace(since=ledger.now(), attempts=0, cost=0)
+    return photo._replace(since=ledger.now(), attempts=0, cost=0, content=None, held=None)
 
 
 def as_pending(ledger: Ledger, photo: Photo, priority: Priority) -> Photo:
     """The row for a photo that needs a job. One that is waiting already loses no urgency."""
+    if ledger.config.roots.is_in_inbox(photo.path):  # its filing waits for its job
+        priority = min(priority, Priority.LIVE)
     priority = ledger.rules.priority(photo.path) or priority
     if photo.state is State.PENDING:
         priority = min(priority, photo.priority)

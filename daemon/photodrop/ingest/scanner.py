@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from photodrop.ingest import renditions, volumes
 from photodrop.ingest.board import Board
@@ -13,7 +14,8 @@ from photodrop.ingest.reconcile import notice, reconcile, wake_unreadable
 from photodrop.store.errors import OutputUnwritable
 from photodrop.store.records import Priority
 from photodrop.store.survey import Survey
-from photodrop.watch.folder import DropFolder, View
+from photodrop.watch.roots import INBOX
+from photodrop.watch.tree import Tree, TreeView
 
 _FOLDERS_TO_NAME = 5
 
@@ -27,8 +29,8 @@ class Scanner:
 
     def __init__(
         self,
-        folder: DropFolder,
-        view: View,
+        folder: Tree,
+        view: TreeView,
         is_detached: Callable[[], bool],
         desk: Desk,
         board: Board,
@@ -85,7 +87,7 @@ class Scanner:
         if thorough:
             await self._desk.run(wake_unreadable)
             await self._audit()
-        self._board.emit(ScanEnded(time.monotonic() - started))
+        self._board.emit(ScanEnded(time.monotonic() - started, thorough))
 
     async def _look(
         self,
@@ -132,7 +134,9 @@ class Scanner:
 
             known = await self._desk.run(volumes.remember, self._view.inner_mounts)
             judged = [volume for volume in known if is_within(volume) and (volume or judge_root)]
-            if empty := await lane.run(lambda: list(filter(survey.found_none_below, judged))):
+            inbox = INBOX if self._folder.roots.library else None  # which is normally empty
+            is_empty = partial(survey.found_none_below, outside=inbox)
+            if empty := await lane.run(lambda: list(filter(is_empty, judged))):
                 await self._desk.run(volumes.take_offline, empty, survey.last_id)
 
             await lane.run(survey.suspect_unseen, folders)
@@ -170,7 +174,8 @@ class Scanner:
     def _report_unreadable(self) -> None:
         found = sorted(self._unreadable.copy().items())
         named = [
-            f"{self._folder.path}/{folder} ({why})" for folder, why in found[:_FOLDERS_TO_NAME]
+            f"{self._folder.roots.absolute(folder)} ({why})"
+            for folder, why in found[:_FOLDERS_TO_NAME]
         ]
         if len(found) > len(named):
             named.append(f"{len(found) - len(named)} more")

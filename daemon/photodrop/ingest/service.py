@@ -14,7 +14,7 @@ from photodrop.ingest.events import Trouble
 from photodrop.ingest.lanes import Lanes, next_beat, patiently, race
 from photodrop.ingest.ledger import Store
 from photodrop.ingest.pace import Pace
-from photodrop.ingest.shift import Reopen, Shift, report_output_hung
+from photodrop.ingest.shift import MakeAssistant, Reopen, Shift, report_output_hung
 from photodrop.ingest.status import Status
 from photodrop.ingest.viewing import Viewing
 from photodrop.store.catalog import CATALOG_NAME
@@ -42,8 +42,9 @@ class Ingest:
     The commands, such as `prune`, work with or without `run`.
     """
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, assistants: Sequence[MakeAssistant] = ()) -> None:
         self.config = config
+        self._assistants = assistants
         self.board = Board()
         self.viewing = Viewing(self.board)
         self.lanes = Lanes()
@@ -61,6 +62,7 @@ class Ingest:
             self.config,
             self.board.counts,
             self.board.troubles,
+            held=self.board.held,
             queue_depths=feeder.depths() if feeder else Counter(),
             workers=feeder.pool.load().workers if feeder else (),
             stages=feeder.stages() if feeder else {},
@@ -202,7 +204,9 @@ class Ingest:
     async def _open_shift(self) -> AsyncIterator[Shift]:
         store = await self._open_store()
         self._known_id, self._is_damaged = store.marker.id, False
-        shift = self._shift = Shift(self.config, store, self.board, self.viewing, self.lanes)
+        shift = self._shift = Shift(
+            self.config, store, self.board, self.viewing, self.lanes, self._assistants
+        )
         self.board.emit()
         try:
             yield shift

@@ -2,21 +2,23 @@
 
 import asyncio
 import shutil
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Protocol
 
 from photodrop.ingest import control, outcomes, recovery, sweep, volumes
 from photodrop.ingest.board import Board, Space
 from photodrop.ingest.config import Config
 from photodrop.ingest.events import Trouble
 from photodrop.ingest.feeder import Feeder
-from photodrop.ingest.lanes import Lanes, next_beat, patiently, race
+from photodrop.ingest.lanes import Lane, Lanes, next_beat, patiently, race
 from photodrop.ingest.ledger import Desk, Ledger, Store
-from photodrop.ingest.opening import drop_folder
+from photodrop.ingest.opening import tree_of
 from photodrop.ingest.tracker import Tracker, report_offline
 from photodrop.ingest.viewing import Viewing
 from photodrop.store.errors import OutputUnwritable
 from photodrop.store.records import State
-from photodrop.watch.folder import DropFolder, View
+from photodrop.watch.tree import Tree, TreeView
 
 # While there is more to come, a sync waits this long to take several photos along.
 _SYNC_LINGER_SECONDS = 0.25
@@ -27,16 +29,36 @@ class Reopen(Exception):
     """It takes a new shift: the settings have changed, or the catalog's file was replaced."""
 
 
+class Assistant(Protocol):
+    """Work of a higher layer that goes on beside each tracker."""
+
+    @property
+    def is_busy(self) -> bool: ...
+
+    async def run(self) -> None: ...
+
+
+MakeAssistant = Callable[[Tracker, Desk, Board, Lane, bool], Assistant]
+
+
 class Shift:
     def __init__(
-        self, config: Config, store: Store, board: Board, viewing: Viewing, lanes: Lanes
+        self,
+        config: Config,
+        store: Store,
+        board: Board,
+        viewing: Viewing,
+        lanes: Lanes,
+        assistants: Sequence[MakeAssistant],
     ) -> None:
+        self._make_assistants = assistants
+        self._assistants: list[Assistant] = []
         self.config = config
         self._store = store
         self._board = board
         self._viewing = viewing
         self._lanes = lanes
-        self._view: View | None = None
+        self._view: TreeView | None = None
         self._tracker: Tracker | None = None
         self.desk = Desk(config, store, lanes.ledger, board)
         self.feeder: Feeder | None = None
@@ -53,7 +75,7 @@ class Shift:
         await race(self._track(watch), self._feed(), self._sync(), self._beat(), self._end(watch))
 
     async def prune(self) -> int:
-        folder = await self._lanes.look.run(drop_folder, self.config)
+        folder = await self._lanes.look.run(tree_of, self.config)
         pruned = await sweep.prune(folder, self.desk, self._lanes)
         await self._report_offline()
         return pruned
@@ -87,15 +109,17 @@ class Shift:
             self._tracker = Tracker(
                 self.config, folder, self._view, self.desk, self._board, self._lanes
             )
+            given = self._tracker, self.desk, self._board, self._lanes.filing, watch
+            self._assistants = [make(*given) for make in self._make_assistants]
             self._board.report(Trouble.DROP_UNREACHABLE, None)
             self._board.emit()
-            await self._tracker.run(watch=watch)
+            await race(self._tracker.run(watch=watch), *(each.run() for each in self._assistants))
             self._tracker = None
             await self.desk.run(volumes.doubt_deletions)
 
-    async def _wait_for_drop_folder(self) -> tuple[DropFolder, View]:
-        def look() -> tuple[DropFolder, View]:
-            folder = drop_folder(self.config)
+    async def _wait_for_drop_folder(self) -> tuple[Tree, TreeView]:
+        def look() -> tuple[Tree, TreeView]:
+            folder = tree_of(self.config)
             return folder, folder.view()
 
         while True:
@@ -173,7 +197,8 @@ class Shift:
             tracker.on_pulse(has_same_view)
 
     def _report_drop_hung(self) -> None:
-        reason = f"the drop folder {self.config.drop}, or a mount in it, is not answering"
+        library = f", the library {self.config.library}" if self.config.library else ""
+        reason = f"the drop folder {self.config.drop}{library}, or a mount in it, is not answering"
         self._board.report(Trouble.DROP_UNREACHABLE, reason)
 
     async def _end(self, watch: bool) -> None:
@@ -185,6 +210,7 @@ class Shift:
 
     def _is_settled(self) -> bool:
         is_busy = self._backlog or self.feeder is None or self.feeder.is_busy
+        is_busy = is_busy or any(each.is_busy for each in self._assistants)
         return not is_busy and self._tracker is not None and self._tracker.is_settled
 
 

@@ -12,6 +12,7 @@ from photodrop.ingest.events import PAUSING, Trouble
 from photodrop.ingest.outcomes import MAX_ATTEMPTS
 from photodrop.ingest.reconcile import NEXT_SCAN
 from photodrop.pool.status import WorkerLoad
+from photodrop.store.history import Filing, Stage
 from photodrop.store.records import Photo, Priority, State
 
 
@@ -20,6 +21,7 @@ class Status:
     config: Config
     counts: Counter[State]
     troubles: Mapping[Trouble, str]
+    held: int = 0
     is_running: bool = True
     queue_depths: Counter[Priority] = field(default_factory=Counter)
     workers: tuple[WorkerLoad, ...] = ()
@@ -40,6 +42,7 @@ def describe_status(status: Status) -> dict[str, Any]:
         "version": __version__,
         "drop": str(config.drop),
         "output": str(config.output),
+        "library": config.library and str(config.library),
         "paused": status.is_paused,
         "troubles": [
             {"kind": trouble.name.lower(), "reason": reason}
@@ -49,6 +52,7 @@ def describe_status(status: Status) -> dict[str, Any]:
         "rate": round(status.rate, 3),
         "seconds_left": seconds_left if backlog else 0,
         "photos": {state.value: status.counts[state] for state in State},
+        "held": status.held,
         "queue": {priority.name.lower(): status.queue_depths[priority] for priority in Priority},
         "queue_capacity": config.capacity,
         "workers": [
@@ -74,6 +78,19 @@ def describe_photo(photo: Photo) -> dict[str, Any]:
         "version": photo.digest and photo.digest[:8].hex(),
         "reason": photo.reason,
         "advice": _advice(photo),
+        "held": photo.held if photo.is_held else None,
+    }
+
+
+def describe_filing(filing: Filing) -> dict[str, Any]:
+    return {
+        "time": filing.time,
+        "outcome": "duplicate" if filing.is_duplicate else "filed",
+        "source": filing.source,
+        "target": filing.target,
+        "size": filing.size,
+        "sha256": filing.digest.hex(),
+        "in_inbox": filing.stage is Stage.PLACED,
     }
 
 

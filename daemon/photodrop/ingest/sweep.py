@@ -9,7 +9,7 @@ from photodrop.ingest.lanes import Lanes
 from photodrop.ingest.ledger import BATCH, Desk, Ledger
 from photodrop.store.records import Photo
 from photodrop.store.survey import Survey
-from photodrop.watch.folder import DropFolder
+from photodrop.watch.tree import Tree
 
 HASH_POLL_SECONDS = 0.1
 
@@ -29,7 +29,7 @@ def sweep(ledger: Ledger) -> None:
     renditions.forget(ledger, [photo for photo in gone if _ripe_at(ledger, photo) <= now])
 
 
-async def prune(folder: DropFolder, desk: Desk, lanes: Lanes) -> int:
+async def prune(folder: Tree, desk: Desk, lanes: Lanes) -> int:
     """Take every photo that is not on the disk now as deleted, unless it seems to have moved."""
     moved = await lanes.scan.run(_possibly_moved, folder, desk.ledger.catalog.file)
     pruned = last_id = 0
@@ -43,7 +43,7 @@ async def prune(folder: DropFolder, desk: Desk, lanes: Lanes) -> int:
     return pruned
 
 
-def _possibly_moved(folder: DropFolder, catalog: Path) -> set[tuple[int, int]]:
+def _possibly_moved(folder: Tree, catalog: Path) -> set[tuple[int, int]]:
     with closing(Survey(catalog)) as survey:
         walk = folder.walk("", lambda *_: None)
         while survey.note(walk):

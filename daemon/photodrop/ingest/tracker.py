@@ -4,6 +4,7 @@ import asyncio
 import errno
 import math
 from contextlib import suppress
+from functools import partial
 
 from photodrop.ingest import sweep, volumes
 from photodrop.ingest.board import Board
@@ -20,9 +21,9 @@ from photodrop.ingest.lanes import Lanes, next_beat, race
 from photodrop.ingest.ledger import Desk
 from photodrop.ingest.scanner import Scanner, ViewChanged
 from photodrop.store.errors import OutputUnwritable
-from photodrop.watch.folder import DropFolder, View
 from photodrop.watch.hints import Hints, Urgency
 from photodrop.watch.observer import Watcher
+from photodrop.watch.tree import Tree, TreeView
 
 # A write is nearly always followed by a close, which is the better moment to look.
 _AFTER_WRITE_SECONDS = 1
@@ -35,19 +36,22 @@ _WATCH_LIMITS = {
 
 class Tracker:
     def __init__(
-        self, config: Config, folder: DropFolder, view: View, desk: Desk, board: Board, lanes: Lanes
+        self, config: Config, tree: Tree, view: TreeView, desk: Desk, board: Board, lanes: Lanes
     ) -> None:
         self._config = config
-        self._view = view
+        self.tree = tree
+        self.view = view
+        self.has_surveyed = False  # every file has its row, and it is known what is offline
         self._desk = desk
         self._board = board
         self._lanes = lanes
         self._loop = asyncio.get_running_loop()
         self._hints = Hints(self._wake_from_thread)
-        self._watcher = Watcher(folder, view.root, self._hints)
-        self._scanner = Scanner(
-            folder, view, lambda: self._watcher.health.detached, desk, board, lanes
-        )
+        self._watchers = [
+            Watcher(tree.folders[name], each.root, self._hints, name)
+            for name, each in view.views.items()
+        ]
+        self._scanner = Scanner(tree, view, self._is_detached, desk, board, lanes)
         self._is_outdated = asyncio.Event()
         self._has_hints = asyncio.Event()
         self._following = asyncio.Lock()  # no sweep comes between the two ends of a move
@@ -59,7 +63,9 @@ class Tracker:
 
     @property
     def is_settled(self) -> bool:
-        return not (self._has_scan or self._is_sweeping or self._sweep_wanted.is_set())
+        is_following = self._has_hints.is_set() or self._following.locked()
+        has_sweep = self._is_sweeping or self._sweep_wanted.is_set()
+        return not (self._has_scan or is_following or has_sweep)
 
     @property
     def _has_scan(self) -> bool:
@@ -73,7 +79,12 @@ class Tracker:
                     self._scan(watch), self._follow(), self._sweep(), self._is_outdated.wait()
                 )
         finally:
-            self._lanes.scan.submit(self._watcher.stop)
+            for watcher in self._watchers:
+                self._lanes.scan.submit(watcher.stop)
+
+    def hint(self, *paths: str) -> None:
+        """From any thread: look at these files, as after an event."""
+        self._hints.add(*paths)
 
     async def notice(self, path: str) -> None:
         await self._scanner.notice(path)
@@ -83,11 +94,17 @@ class Tracker:
         return self._scanner.has_same_view()
 
     def on_pulse(self, has_same_view: bool) -> None:
-        has_died = has_same_view and self._watcher.has_died
+        has_died = has_same_view and any(watcher.has_died for watcher in self._watchers)
         if has_died:
             self._board.emit(EventsLost("the observer died, and a new one takes its place"))
         if has_died or not has_same_view or Trouble.DROP_UNREACHABLE in self._board.troubles:
             self._is_outdated.set()
+
+    def _is_detached(self) -> bool:
+        return any(watcher.health.detached for watcher in self._watchers)
+
+    def _refusal(self) -> OSError | None:
+        return next(filter(None, (watcher.health.refusal for watcher in self._watchers)), None)
 
     def _on_event(self, event: Event) -> None:
         match event:
@@ -97,18 +114,20 @@ class Tracker:
                 self._scan_wanted.set()
 
     def _wake_from_thread(self, urgency: Urgency) -> None:
-        delay = _AFTER_WRITE_SECONDS if urgency is Urgency.SOON else 0
+        later = partial(self._loop.call_later, _AFTER_WRITE_SECONDS, self._has_hints.set)
         with suppress(RuntimeError):  # the loop has closed
-            self._loop.call_soon_threadsafe(self._loop.call_later, delay, self._has_hints.set)
+            self._loop.call_soon_threadsafe(
+                later if urgency is Urgency.SOON else self._has_hints.set
+            )
 
     async def _follow(self) -> None:
         while True:
             await self._has_hints.wait()
             self._has_hints.clear()
             batch = self._hints.take()
-            if self._watcher.health.detached:
+            if self._is_detached():
                 raise ViewChanged
-            if self._watcher.health.refusal:
+            if self._refusal():
                 self._report_blindness()
             if batch.events_lost and not self._scan_wanted.is_set():
                 cure = "raising the sysctl fs.inotify.max_queued_events avoids this"
@@ -116,16 +135,17 @@ class Tracker:
             if batch.files or batch.folders:
                 async with self._following:
                     await self._scanner.follow_hints([*batch.files], batch.outermost_folders())
-                self._sweep_wanted.set()
+            self._sweep_wanted.set()
 
     async def _scan(self, watch: bool) -> None:
         if watch:
-            await self._lanes.scan.run(self._watcher.start)
+            for watcher in self._watchers:
+                await self._lanes.scan.run(watcher.start)
             self._report_blindness()
         thorough_due = math.inf
         while True:
             is_due = self._loop.time() >= thorough_due
-            if is_due and self._watcher.health.refusal:
+            if is_due and self._refusal():
                 raise ViewChanged  # the limit may have been raised since
             thorough = is_due or self._scan_wanted.is_set()
             self._scan_wanted.clear()
@@ -171,6 +191,7 @@ class Tracker:
                 report_offline(
                     self._config, self._board, await self._desk.run(volumes.list_offline)
                 )
+                self.has_surveyed = True
             elif pause == 0:
                 try:
                     await self._desk.run(sweep.sweep)
@@ -184,12 +205,12 @@ class Tracker:
             f"scanning every {interval:g} s instead" if interval else "and scans are turned off"
         ) + " (the setting watch.blind_scan_seconds)"
         refused = None
-        if error := self._watcher.health.refusal:
+        if error := self._refusal():
             limit = _WATCH_LIMITS.get(error.errno or 0)
             cure = f"; raise the sysctl {limit}, then restart photodrop" if limit else ""
             refused = f"not every folder can be watched: {error.strerror}; {remedy}{cure}"
         self._board.report(Trouble.WATCH_REFUSED, refused)
-        blind = ", ".join(f"{m.point} ({m.type})" for m in self._view.mounts if m.is_blind)
+        blind = ", ".join(f"{m.point} ({m.type})" for m in self.view.mounts if m.is_blind)
         self._board.report(
             Trouble.BLIND_MOUNT,
             f"changes made behind {blind} raise no events; {remedy}; for instant renditions, "
@@ -200,7 +221,7 @@ class Tracker:
 
 
 def report_offline(config: Config, board: Board, offline: list[str]) -> None:
-    folders = ", ".join(str(config.drop / volume) for volume in offline)
+    folders = ", ".join(str(config.roots.absolute(volume)) for volume in offline)
     reason = (
         f"none of the photos known in {folders} is there, so their renditions are kept; "
         "mount it again or, if they really were deleted, run photodrop prune"

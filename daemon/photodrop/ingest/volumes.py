@@ -48,13 +48,13 @@ def note_return(ledger: Ledger, photo: Photo) -> None:
     """Neither a stray video nor a photo that came during the outage shows that it is over."""
     if photo.absence is State.MISSING and photo.state is not State.IGNORED:
         for volume, last_id in ledger.catalog.volumes().items():
-            if photo.id <= last_id and holds(volume, photo.path):
+            if photo.id <= last_id and _is_on(ledger, volume, photo.path):
                 ledger.catalog.put_volume(volume, offline=0)
                 ledger.emit(VolumeReturned())
 
 
 def is_offline_at(ledger: Ledger, path: str) -> bool:
-    return any(holds(volume, path) for volume in _offline(ledger))
+    return any(_is_on(ledger, volume, path) for volume in _offline(ledger))
 
 
 def list_offline(ledger: Ledger) -> list[str]:
@@ -66,6 +66,10 @@ def list_offline(ledger: Ledger) -> list[str]:
         else:
             ledger.catalog.put_volume(volume, offline=0)
     return offline
+
+
+def _is_on(ledger: Ledger, volume: str, path: str) -> bool:
+    return holds(volume, path) and not ledger.config.roots.is_in_inbox(path)
 
 
 def _offline(ledger: Ledger) -> list[str]:

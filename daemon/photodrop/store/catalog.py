@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from photodrop.store import schema
+from photodrop.store.history import History
 from photodrop.store.records import Claim, Photo, Priority, State
 
 CATALOG_NAME = "catalog.db"
 COUNT_STATES = "SELECT coalesce(absence, state), count(*) FROM photos GROUP BY 1"
+HELD = "held NOT NULL AND absence IS NULL AND state != 'pending'"
+COUNT_HELD = f"SELECT count(*) FROM photos WHERE {HELD}"
 
 _PUT_PHOTO = f"REPLACE INTO photos VALUES ({', '.join('?' * len(Photo._fields))})"
 _READY = "state = 'pending' AND absence IS NULL AND due IS NULL"
@@ -30,6 +33,7 @@ class Catalog:
         self.file = file
         self._connection = schema.connect(file)
         self._execute = self._connection.execute
+        self.history = History(self._connection)
         self._inode = file.stat().st_ino
 
     def commit(self) -> None:
@@ -84,6 +88,23 @@ class Catalog:
         where = "path > ? AND path < ? ORDER BY path LIMIT ?"
         return self._photos(where, max(low, os.fsencode(after)), high, limit)
 
+    def count_held(self) -> int:
+        return int(self._execute(COUNT_HELD).fetchone()[0])
+
+    def photos_named(self, start: str) -> list[Photo]:
+        """Those that are there, and are named `start` or that with more after a dot."""
+        exact = os.fsencode(start)
+        where = "(path = ? OR path > ? AND path < ?) AND +absence IS NULL"
+        return self._photos(where, exact, exact + b".", exact + b"/")
+
+    def with_content(self, size: int, content: bytes | None, outside: str) -> list[Photo]:
+        where = "absence IS NULL AND size = ? AND content IS ? AND NOT (path > ? AND path < ?)"
+        return self._photos(where, size, content, *bounds_below(outside))
+
+    def put_content(self, photo: Photo, content: bytes) -> None:
+        query = "UPDATE photos SET content = ? WHERE id = ? AND (size, mtime, ctime) = (?, ?, ?)"
+        self._execute(query, (content, photo.id, *photo.signature))
+
     def photos_after(self, photo_id: int, limit: int) -> list[Photo]:
         return self._photos("id > ? ORDER BY id LIMIT ?", photo_id, limit)
 
@@ -100,8 +121,8 @@ class Catalog:
         return self._photos("absence = 'gone' ORDER BY since LIMIT ?", limit)
 
     def unrendered(self, limit: int) -> list[Photo]:
-        where = "state IN ('failed', 'incomplete') AND absence IS NULL ORDER BY path LIMIT ?"
-        return self._photos(where, limit)
+        where = f"state IN ('failed', 'incomplete') AND absence IS NULL OR {HELD}"
+        return self._photos(f"{where} ORDER BY path LIMIT ?", limit)
 
     def has_absent_size(self, size: int) -> bool:
         return bool(self._photos("absence NOT NULL AND size = ? AND digest NOT NULL LIMIT 1", size))

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from photodrop.store import schema
-from photodrop.store.catalog import COUNT_STATES, bounds_below, photo_from
+from photodrop.store.catalog import COUNT_HELD, COUNT_STATES, HELD, bounds_below, photo_from
+from photodrop.store.history import Filing, filing_from
 from photodrop.store.records import Photo, State
 
 
@@ -18,6 +19,7 @@ class Selection:
     folder: str = ""  # with all the folders in it
     states: Collection[State] = tuple(State)
     text: str = ""  # a part of the path, in any case
+    only_held: bool = False
 
 
 class Listing:
@@ -37,6 +39,19 @@ class Listing:
 
     def counts(self) -> Counter[State]:
         return Counter({State(state): count for state, count in self._execute(COUNT_STATES)})
+
+    def count_held(self) -> int:
+        return int(self._execute(COUNT_HELD).fetchone()[0])
+
+    def history(self, path: str, after: int, limit: int) -> list[Filing]:
+        """What came from or went to a file or a folder, or has the content that the file has."""
+        query = (
+            "SELECT * FROM filings WHERE id > ?4 AND stage != 'planned' AND (?1 IN (source, target)"
+            " OR source > ?2 AND source < ?3 OR target > ?2 AND target < ?3"
+            " OR digest = (SELECT content FROM photos WHERE path = ?1)) ORDER BY id LIMIT ?5"
+        )
+        rows = self._execute(query, (os.fsencode(path), *bounds_below(path), after, limit))
+        return [filing_from(row) for row in rows]
 
     def note(self, key: str) -> str:
         return "".join(v for (v,) in self._execute("SELECT value FROM notes WHERE key = ?", (key,)))
@@ -64,6 +79,8 @@ class Listing:
         low, high = bounds_below(selection.folder)
         marks = ", ".join("?" * len(selection.states))
         where = f"path > ? AND path < ? AND coalesce(absence, state) IN ({marks})"
+        if selection.only_held:
+            where += f" AND {HELD}"
         if wanted := _folded(selection.text):
             self._connection.create_function(
                 "matches", 1, lambda path: wanted in _folded(os.fsdecode(path))

@@ -27,7 +27,7 @@ class Priority(IntEnum):
 class Photo(NamedTuple):
     """A file in the drop folder. Times are on the monotonic clock, and reset at start-up."""
 
-    path: str  # relative to the drop folder
+    path: str  # see watch/roots.py
     size: int
     mtime: int
     ctime: int
@@ -43,6 +43,8 @@ class Photo(NamedTuple):
     cost: int = 0  # the memory that its job asked for
     digest: bytes | None = None  # of the content that its renditions were made from
     reason: str | None = None
+    content: bytes | None = None  # the digest of the file as it is now, where that is known
+    held: str | None = None  # why it stays in the inbox
     id: int = 0  # never reused
 
     @property
@@ -52,6 +54,10 @@ class Photo(NamedTuple):
     @property
     def shown_state(self) -> State:
         return self.absence or self.state
+
+    @property
+    def is_held(self) -> bool:
+        return self.held is not None and self.absence is None and self.state is not State.PENDING
 
     @property
     def is_ready(self) -> bool:

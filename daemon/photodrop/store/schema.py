@@ -28,6 +28,8 @@ MIGRATIONS = (
         cost INTEGER NOT NULL,
         digest BLOB,
         reason TEXT,
+        content BLOB,
+        held TEXT,
         id INTEGER PRIMARY KEY AUTOINCREMENT
     );
     CREATE INDEX ready ON photos (priority, rank)
@@ -35,6 +37,8 @@ MIGRATIONS = (
     CREATE INDEX waiting ON photos (due) WHERE due IS NOT NULL AND absence IS NULL;
     CREATE INDEX unhashed ON photos (id) WHERE maybe_moved;
     CREATE INDEX absent_content ON photos (size, digest) WHERE absence IS NOT NULL;
+    CREATE INDEX contents ON photos (size, content) WHERE absence IS NULL;
+    CREATE INDEX held ON photos (path) WHERE held IS NOT NULL;
     CREATE INDEX absent_since ON photos (absence, since) WHERE absence IS NOT NULL;
 
     CREATE TABLE claims (
@@ -52,9 +56,23 @@ MIGRATIONS = (
 
     CREATE TABLE volumes (path BLOB PRIMARY KEY, offline INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE facts (photo INTEGER PRIMARY KEY REFERENCES photos, facts TEXT NOT NULL);  -- JSON
+
+    CREATE TABLE filings (
+        source BLOB NOT NULL,
+        target BLOB NOT NULL,
+        size INTEGER NOT NULL,
+        mtime INTEGER NOT NULL,
+        digest BLOB NOT NULL,
+        taken TEXT NOT NULL,
+        time REAL NOT NULL,
+        is_duplicate INTEGER NOT NULL,
+        stage TEXT NOT NULL,
+        id INTEGER PRIMARY KEY
+    );
+    CREATE INDEX sources ON filings (source);
+    CREATE INDEX unfinished ON filings (id) WHERE stage != 'done';
     """,
-    # What a worker learned of a photo, as a JSON object.
-    "CREATE TABLE facts (photo INTEGER PRIMARY KEY REFERENCES photos, facts TEXT NOT NULL)",
 )
 
 

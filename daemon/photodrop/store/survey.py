@@ -46,16 +46,17 @@ class Survey:
     def end_walk(self) -> None:
         self._execute("CREATE INDEX seen_path ON seen (path, size, mtime, ctime)")
 
-    def found_none_below(self, folder: str) -> bool:
+    def found_none_below(self, folder: str, outside: str | None) -> bool:
         """Whether the catalog knows photos there, and the walk met not one of them.
 
         Known names with other sizes are edits if there are many, and a coincidence if few.
         """
         known = (
             f"FROM photos LEFT JOIN seen USING (path) WHERE {_BELOW} AND id <= ?"
-            " AND state != 'ignored' AND absence IS NOT 'gone'"
+            f" AND NOT ({_BELOW}) AND state != 'ignored' AND absence IS NOT 'gone'"
         )
-        parameters = (*bounds_below(folder), self.last_id)
+        left_out = bounds_below(outside) if outside else (b"", b"")
+        parameters = (*bounds_below(folder), self.last_id, *left_out)
         met = f"SELECT 1 {known} AND seen.size = photos.size LIMIT 1"
         if self._execute(met, parameters).fetchone():
             return False

@@ -32,6 +32,8 @@ _TROUBLES = {
     Trouble.DROP_EMPTIED: ("drop folder offline", "drop folder online again"),
     Trouble.OUTPUT_OFFLINE: ("output folder offline", "output folder online again"),
     Trouble.OUTPUT_UNWRITABLE: ("paused until the output can be written", "resumed"),
+    Trouble.LIBRARY_OFFLINE: ("library offline; filing waits", "library online again"),
+    Trouble.LIBRARY_UNWRITABLE: ("filing waits until the library can be written", "filing resumed"),
     Trouble.NO_WORKERS: ("paused until a worker can start", "trying to start workers again"),
     Trouble.UNREADABLE_FOLDERS: ("unreadable folder", "every folder is readable again"),
     Trouble.WATCH_REFUSED: ("watch limit reached", "every folder is watched again"),
@@ -104,6 +106,14 @@ def log_event(event: Event) -> None:
             log.log(level, event.result.value, photo=event.path, **given)
         case events.RenditionsRemoved(path):
             log.info("removed", photo=path)
+        case events.Filed(source, target, is_duplicate):
+            log.info("duplicate" if is_duplicate else "filed", photo=source, library=target)
+        case events.FileHeld(path, reason):
+            log.warning("held", photo=path, reason=reason)
+        case events.AwaitingQuiet(seconds):
+            log.info(
+                "waiting out the quiet period (library.quiet_seconds)", seconds=round(seconds, 1)
+            )
         case events.WorkerEnded(ended) if ended.job is None:  # else the photo's line tells of it
             log.warning("worker lost", reason=ended.reason.value, exitcode=ended.exitcode)
         case events.ScanStarted():

@@ -77,6 +77,10 @@ class Metrics(Collector):
             Counter("reloads", "Reloads of the settings.", ["outcome"], **common),
             ("applied", "refused"),
         )
+        self._filings = _with_values(
+            Counter("filings", "Originals that the library has taken.", ["outcome"], **common),
+            ("filed", "duplicate"),
+        )
         self._events_lost = Counter(
             "watch_events_lost", "Times that filesystem events were lost.", **common
         )
@@ -94,6 +98,8 @@ class Metrics(Collector):
                         self._stage_duration.labels(stage).observe(event.stages[stage])
             case events.WorkerEnded(ended):
                 self._restarts.labels(ended.reason).inc()
+            case events.Filed(is_duplicate=is_duplicate):
+                self._filings.labels("duplicate" if is_duplicate else "filed").inc()
             case events.ScanEnded(seconds):
                 self._scan_duration.observe(seconds)
             case events.EventsLost():
@@ -120,6 +126,7 @@ class Metrics(Collector):
         yield _gauge("backlog", "Photos waiting or running.", status.counts[State.PENDING])
         yield _gauges("workers", "Worker processes that are ready.", "state", workers)
         yield _gauges("photos", "Files known in the drop folder.", "state", photos)
+        yield _gauge("held_files", "Files that stay in the inbox.", status.held)
         yield _gauge("drop_folder_up", "0 while a folder is offline.", not OFFLINE & troubles)
         yield _gauge("paused", "1 while rendering is paused.", status.is_paused)
         yield _gauges("trouble", "1 while the trouble lasts.", "kind", kinds)

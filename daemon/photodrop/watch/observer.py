@@ -7,6 +7,7 @@ from watchdog import events
 from photodrop.watch.folder import DropFolder
 from photodrop.watch.hints import Hints, Urgency
 from photodrop.watch.inotify import SelectiveObserver, WatchHealth
+from photodrop.watch.roots import joined
 
 # Leaving out opens and read-only closes keeps our own reads from filling the kernel's queue.
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -26,7 +27,9 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 class Watcher(events.FileSystemEventHandler):
     """Watches one view of the drop folder. A new view, or a fault, takes a new `Watcher`."""
 
-    def __init__(self, folder: DropFolder, root: str, hints: Hints) -> None:
+    def __init__(self, folder: DropFolder, root: str, hints: Hints, name: str = "") -> None:
+        """The paths of the hints are below `name`."""
+        self._name = name
         self._folder = folder
         self._root = root
         self._prefix = os.path.join(root, "")
@@ -60,7 +63,9 @@ class Watcher(events.FileSystemEventHandler):
         elif not event.is_synthetic:  # those repeat what a hint for their folder already says
             paths = [self._relative(path) for path in (event.src_path, event.dest_path) if path]
             is_folder, rules = event.is_directory, self._folder.rules
-            paths = [path for path in paths if not rules.hides(path, is_folder=is_folder)]
+            paths = [
+                joined(self._name, p) for p in paths if not rules.hides(p, is_folder=is_folder)
+            ]
             if paths:
                 is_write = isinstance(event, events.FileModifiedEvent)
                 urgency = Urgency.SOON if is_write else Urgency.NOW

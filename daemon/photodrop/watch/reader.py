@@ -5,9 +5,11 @@ import fcntl
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from io import BufferedReader
+from contextlib import ExitStack, contextmanager, suppress
 from stat import S_ISREG
+from typing import BinaryIO
+
+_CHUNK_BYTES = 1 << 20
 
 
 class StillBeingWritten(Exception):
@@ -21,25 +23,60 @@ class NotAFile(Exception):
 class OpenPhoto:
     """A regular file, open for reading. While it is `leased`, new writers wait."""
 
-    def __init__(self, file: BufferedReader, *, leased: bool) -> None:
+    def __init__(self, file: BinaryIO, *, leased: bool) -> None:
         self._file = file
         self.leased = leased
         self.stat = os.fstat(file.fileno())
 
+    def __len__(self) -> int:
+        return self.stat.st_size
+
+    def __getitem__(self, span: slice) -> bytes:
+        start, end, _ = span.indices(len(self))
+        return os.pread(self.fileno(), max(0, end - start), start)
+
+    def fileno(self) -> int:
+        return self._file.fileno()
+
     def head(self, count: int) -> bytes:
-        return os.pread(self._file.fileno(), count, 0)
+        return self[:count]
 
     def read(self) -> bytes:
         """The whole file as `stat` describes it, or `StillBeingWritten`."""
         self._file.seek(0)
         data = self._file.read(self.stat.st_size)
-        # A writer that is blocked in open() has changed nothing yet. Only the lease shows it.
-        if self.leased and fcntl.fcntl(self._file, fcntl.F_GETLEASE) != fcntl.F_RDLCK:
-            raise StillBeingWritten("a program is opening it for writing")
-        now = os.fstat(self._file.fileno())
-        if len(data) != now.st_size or _version(now) != _version(self.stat):
+        self.require_unchanged()
+        if len(data) != self.stat.st_size:
             raise StillBeingWritten("it changed while it was being read")
         return data
+
+    def chunks(self) -> Iterator[bytes]:
+        """As `read`, for a file of any size. It gives way as soon as a writer comes."""
+        for start in range(0, len(self), _CHUNK_BYTES):
+            chunk = self[start : start + _CHUNK_BYTES]
+            self.require_unchanged()
+            yield chunk
+
+    def require_unchanged(self) -> None:
+        if self.has_writer_waiting():
+            raise StillBeingWritten("a program is opening it for writing")
+        if _version(os.fstat(self.fileno())) != _version(self.stat):
+            raise StillBeingWritten("it changed while it was being read")
+
+    def has_writer_waiting(self) -> bool:
+        """A writer that is blocked in open() has changed nothing yet. Only the lease shows it."""
+        return self.leased and fcntl.fcntl(self._file, fcntl.F_GETLEASE) != fcntl.F_RDLCK
+
+    def renew_lease(self) -> bool:
+        """Let writers in, and say whether they have all finished."""
+        with suppress(BlockingIOError):  # it has been given up already
+            fcntl.fcntl(self._file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+        try:
+            self.leased = _take_lease(self.fileno())
+        except StillBeingWritten:
+            return False
+        self.stat = os.fstat(self.fileno())
+        return True
 
 
 @contextmanager

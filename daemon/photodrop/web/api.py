@@ -9,7 +9,7 @@ from aiohttp import web
 from photodrop.ingest.control import ACTIONS, action_for
 from photodrop.ingest.ledger import Ledger
 from photodrop.ingest.service import Ingest
-from photodrop.ingest.status import describe_photo, describe_status
+from photodrop.ingest.status import describe_filing, describe_photo, describe_status
 from photodrop.store.listing import Selection
 from photodrop.store.records import State
 from photodrop.web.inputs import (
@@ -37,6 +37,16 @@ def routes(ingest: Ingest) -> list[web.RouteDef]:
         found = await ingest.read(lambda listing: listing.page(selection, after, limit + 1, offset))
         cursor = os.fsencode(found[limit - 1].path).hex() if len(found) > limit else None
         return web.json_response({"photos": [*map(describe_photo, found[:limit])], "next": cursor})
+
+    async def history(request: web.Request) -> web.Response:
+        query = query_of(request)
+        path, after = under_drop(query.get("path", "")), number_in(query, "cursor", 0, range(2**62))
+        limit = number_in(query, "limit", _PAGE, range(1, _LARGEST_PAGE + 1))
+        found = await ingest.read(lambda listing: listing.history(path, after, limit + 1))
+        cursor = str(found[limit - 1].id) if len(found) > limit else None
+        return web.json_response(
+            {"history": [*map(describe_filing, found[:limit])], "next": cursor}
+        )
 
     async def photo(request: web.Request) -> web.Response:
         async with ingest.command() as shift:
@@ -78,6 +88,7 @@ def routes(ingest: Ingest) -> list[web.RouteDef]:
         web.get("/api/photos", photos),
         web.get("/api/photos/" + ANY_PATH, photo),
         web.get("/api/folders", folders),
+        web.get("/api/history", history),
         web.post(f"/api/{{action:{'|'.join(ACTIONS)}}}", act),
         web.post("/api/{switch:pause|resume}", pause),
         web.post("/api/prune", prune),
@@ -94,7 +105,8 @@ def _selection(query: dict[str, str]) -> Selection:
         states = {State(name) for name in query["state"].split(",")} if "state" in query else State
     except ValueError:
         raise web.HTTPBadRequest(text=f"state takes any of {','.join(State)}") from None
-    return Selection(under_drop(query.get("folder", "")), tuple(states), query.get("q", ""))
+    folder, only_held = under_drop(query.get("folder", "")), number_in(query, "held", 0, range(2))
+    return Selection(folder, tuple(states), query.get("q", ""), bool(only_held))
 
 
 def _after(query: dict[str, str]) -> str:

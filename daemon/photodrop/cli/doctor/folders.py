@@ -9,6 +9,7 @@ from pathlib import Path
 from photodrop.cli.doctor.finding import Finding
 from photodrop.cli.text import size_of
 from photodrop.formats.sniff import has_photo_extension
+from photodrop.inbox import readers
 from photodrop.ingest import opening
 from photodrop.ingest.config import Config
 from photodrop.store.catalog import CATALOG_NAME
@@ -32,8 +33,24 @@ def check_folders(config: Config) -> Iterator[Finding]:
     yield _check_writable("output folder", config.output)
     if not config.state.is_relative_to(config.output) or os.path.exists(config.state):
         yield _check_writable("state folder", config.state)
+    if config.library:
+        yield from _check_library(config.drop, config.library)
     yield from _check_leftovers(config)
     yield _check_space(_nearest(config.output))
+
+
+def _check_library(inbox: Path, library: Path) -> Iterator[Finding]:
+    if not os.path.isdir(library):
+        yield Finding.fault("library", f"{library} is not there", "create it, or mount its disk")
+        return
+    yield _check_writable("library", library)
+    if os.path.isdir(inbox) and not os.access(inbox, os.W_OK):
+        detail = f"cannot write to {inbox}, so filed originals will stay there too"
+        yield Finding.warning("inbox", detail, _GRANT.format(os.getuid(), "rwX"))
+    with suppress(OSError):
+        if who := readers.shut_out(readers.way_into(inbox), readers.way_into(library)):
+            detail = f"{who} can enter the inbox and not the library, so photos may be held"
+            yield Finding.warning("readers", detail, "give both the same group and mode")
 
 
 def _check_leftovers(config: Config) -> Iterator[Finding]:
@@ -46,7 +63,7 @@ def _check_leftovers(config: Config) -> Iterator[Finding]:
 
 
 def _check_drop(config: Config) -> Iterator[Finding]:
-    folder = opening.drop_folder(config)
+    folder = opening.watched(config, config.drop)
     try:
         view = folder.view()
     except OSError as error:

@@ -1,6 +1,6 @@
 import { byId } from "./dom.js";
 import { parentOf } from "./paths.js";
-import { fileSize, moment } from "./words.js";
+import { fileSize, moment, sentence } from "./words.js";
 
 function textElement(tag, text) {
   return Object.assign(document.createElement(tag), { textContent: text });
@@ -24,6 +24,7 @@ export function drawFacts(photo, facts = {}) {
     File: photo && [facts.format?.toUpperCase(), fileSize(photo.size)].filter(Boolean).join(" · "),
     Modified: photo && moment(new Date(photo.mtime * 1000)),
     Folder: photo && parentOf(photo.path),
+    "Held in the inbox": sentence(photo?.held),
   }).filter(([, value]) => value);
   if (JSON.stringify(rows) === shown) return;
   shown = JSON.stringify(rows);

@@ -14,7 +14,7 @@ let rows = new Map();
 let shown = {};
 let limit = BATCH;
 
-export const folderName = (path) => nameOf(path) || "All photos";
+export const folderName = (path) => (path === "_inbox" ? "Inbox" : nameOf(path) || "All photos");
 
 export function drawFolders(selection) {
   const { branch } = selection;

@@ -13,6 +13,8 @@ const TROUBLES = {
   drop_emptied: { title: "Photos are offline.", isGrave: true },
   output_offline: { title: "The output folder is offline.", isGrave: true },
   output_unwritable: { title: "Renditions cannot be written.", isGrave: true },
+  library_offline: { title: "The library is offline.", isGrave: true },
+  library_unwritable: { title: "Photos cannot be filed.", isGrave: true },
   no_workers: { title: "Workers cannot start.", isGrave: true },
   unreadable_folders: { title: "Some folders cannot be read." },
   watch_refused: { title: "New photos may be noticed late." },

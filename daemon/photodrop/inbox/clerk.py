@@ -1,0 +1,206 @@
+"""Does one task of filing at a time, and says which are to follow. Every call blocks."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from photodrop.inbox import books, shots
+from photodrop.inbox.emptied import Subfolders
+from photodrop.inbox.errors import Changed, Held, Left, LibraryUnusable
+from photodrop.inbox.files import open_folder
+from photodrop.inbox.library import Library, offline
+from photodrop.inbox.mover import Leaving, Mover
+from photodrop.inbox.placing import Placer, examine
+from photodrop.inbox.removal import own_name, put_back
+from photodrop.ingest.ledger import Desk
+from photodrop.ingest.opening import LIBRARY_ID_NOTE
+from photodrop.store.history import Stage
+from photodrop.store.records import Photo, State
+from photodrop.watch.reader import StillBeingWritten
+from photodrop.watch.roots import INBOX, joined
+from photodrop.watch.tree import Tree, TreeView
+
+_SOONEST_RETRY = 1.0
+
+
+@dataclass(frozen=True)
+class Shot:
+    stem: str
+
+
+@dataclass(frozen=True)
+class Emptied:
+    folder: str  # relative to the inbox
+
+
+@dataclass(frozen=True)
+class Settle:
+    """Brings the history up to date with what a crash left."""
+
+
+Task = Shot | Emptied | Settle | Leaving
+Waits = dict[Task, float]  # in seconds
+
+
+class Clerk:
+    def __init__(
+        self, desk: Desk, tree: Tree, view: TreeView, hint: Callable[..., None], *, watch: bool
+    ) -> None:
+        self._desk = desk
+        self._ask = desk.ask
+        self._now = desk.ledger.now
+        self._started = self._now()
+        self._quiet_seconds = desk.ledger.config.quiet_seconds
+        self._tree = tree
+        self._view = view
+        self._hint = hint
+        self._is_watching = watch
+        self._mover = Mover(desk, view, hint)
+        self._subfolders = Subfolders(tree.roots.drop, self._quiet_seconds)
+
+    def do(self, task: Task) -> Waits:
+        """Raises `LibraryUnusable`, and can then be done again."""
+        match task:
+            case Shot(stem):
+                return self._file_shot(stem)
+            case Emptied(folder):
+                later = self._subfolders.remove_if_empty(folder)
+                return {Emptied(later[0]): later[1]} if later else {}
+            case Settle():
+                self._settle()
+                return {}
+            case Leaving(removal):
+                with ExitStack() as stack, self._subfolders.changing(removal.folder):
+                    library = None
+                    with suppress(LibraryUnusable):
+                        library = stack.enter_context(self._library())
+                    self._mover.finish(library, task)
+                return {Emptied(removal.folder): 0}
+
+    def restore(self, spared: set[str]) -> Waits:
+        """Put back the hidden files but for these, and find the folders that were left empty."""
+        inbox, waits = self._tree.folders[INBOX], Waits()
+        for parent, folders, names in os.walk(inbox.path):
+            folder = os.path.relpath(parent, inbox.path).removeprefix(".")
+            for hidden in set(names) - spared:
+                if name := own_name(hidden):
+                    with suppress(OSError), open_folder(inbox.path, folder) as descriptor:
+                        self._hint(joined(INBOX, folder, put_back(descriptor, hidden, name)))
+            is_empty = folder and not (folders or names)
+            if is_empty and self._ask(books.was_filed_from, joined(INBOX, folder)):
+                waits[Emptied(folder)] = 0
+            folders[:] = [name for name in folders if not inbox.is_excluded(joined(folder, name))]
+        return waits
+
+    def _settle(self) -> None:
+        with self._library() as library:
+            last_id = 0
+            while filings := self._ask(books.unfinished_after, last_id):
+                last_id = filings[-1].id
+                seen = self._tree.look([filing.source for filing in filings], lambda *_: None)
+                for filing in filings:
+                    if filing.stage is Stage.PLANNED:
+                        library.clean_up_after(filing.target)
+                        if (library.signature(filing.target) or [None])[0] != filing.size:
+                            self._ask(books.drop_plan, filing)
+                            continue
+                    is_there = (seen.get(filing.source) or ())[:2] == (filing.size, filing.mtime)
+                    if (stage := Stage.PLACED if is_there else Stage.DONE) is not filing.stage:
+                        self._ask(books.advance, filing, stage)
+
+    def _file_shot(self, stem: str) -> Waits:
+        members = self._ask(books.members, stem)
+        if any(member.row.state is State.PENDING for member in members):
+            return {}  # the end of its job brings the shot back
+        reasons = {m.row: shots.why_it_stays(m.row) for m in members if not m.unfinished}
+        staying = {row: reason for row, reason in reasons.items() if reason}
+        going = [member for member in members if member.row not in staying]
+        if not going and all(row.held == reason for row, reason in staying.items()):
+            return {}
+        if (wait := max(self._quiet_in(member.row) for member in members)) > 0:
+            return {Shot(stem): wait}
+        for row, reason in staying.items():
+            self._ask(books.hold, row, reason)
+        if not going:
+            return {}
+        folder = os.path.dirname(self._tree.roots.split(stem)[1])
+        with self._library() as library, self._subfolders.changing(folder):
+            waits = self._file(library, going, [row.path for row in staying])
+        return waits | {Emptied(folder): 0}
+
+    def _file(self, library: Library, going: list[books.Member], staying: list[str]) -> Waits:
+        placer = Placer(library, self._desk, self._tree.folders[""].rules.hides)
+        waits, originals, has_photo_left = Waits(), [], False
+        attempt = partial(self._attempt, staying=staying, waits=waits)
+        for member in going:
+            with attempt(member.row):
+                if member.unfinished:
+                    has_photo_left |= shots.kind_of(member.row.path) < shots.Kind.SIDECAR
+                    if leaving := self._mover.resume(library, member.row, member.unfinished):
+                        waits[leaving] = self._quiet_seconds
+                else:
+                    with self._mover.open_source(member.row) as (_, file):
+                        originals.append(examine(member, file))
+        with suppress(StillBeingWritten):  # a file in the library; its turn will tell
+            originals = placer.in_order(originals)
+        for turn, original in enumerate(originals, 1):
+            path = original.row.path
+            with attempt(original.row):
+                if awaited := shots.awaited_by(path, staying, has_photo_left):
+                    raise Held(f"it waits for its companion {os.path.basename(awaited)}")
+                place = placer.place(original, originals[turn:])
+                if leaving := self._mover.move(library, original, *place):
+                    waits[leaving] = self._quiet_seconds
+            has_photo_left |= path not in staying
+        return waits
+
+    @contextmanager
+    def _attempt(self, row: Photo, staying: list[str], waits: Waits) -> Iterator[None]:
+        """Whatever stops one file is noted, and does not stop the others."""
+        try:
+            yield
+        except Left as reason:
+            self._ask(books.hold, row, str(reason))
+        except (Held, Changed, StillBeingWritten, OSError) as error:
+            staying.append(row.path)
+            if isinstance(error, Changed) and self._is_watching:
+                self._ask(books.look_again, row.path)
+                return
+            if isinstance(error, OSError):
+                with self._library():  # it may be the library that is at fault
+                    pass
+            self._ask(books.hold, row, _reason_for(error))
+            if isinstance(error, StillBeingWritten) and self._is_watching:
+                waits[Shot(shots.split(row.path)[0])] = max(self._quiet_seconds, _SOONEST_RETRY)
+
+    def _quiet_in(self, row: Photo) -> float:
+        """A time from before this run is by another clock."""
+        now = self._now()
+        since = row.since if self._started <= row.since <= now else self._started
+        return since + self._quiet_seconds - now
+
+    @contextmanager
+    def _library(self) -> Iterator[Library]:
+        path, store = self._tree.roots.by_name[""], self._desk.ledger.store
+        known_id = self._ask(lambda ledger: ledger.catalog.note(LIBRARY_ID_NOTE))
+        with ExitStack() as stack:
+            try:
+                root = stack.enter_context(open_folder(path, ""))
+                library = Library(path, root, self._view, store.marker.id)
+                found_id = library.identify(known_id)
+            except OSError as error:
+                raise offline(path, str(error.strerror)) from error
+            if not known_id:
+                self._ask(lambda ledger: ledger.catalog.put_note(LIBRARY_ID_NOTE, found_id))
+            yield library
+
+
+def _reason_for(error: Exception) -> str:
+    match error:
+        case Changed():
+            return "it changed while it waited"
+        case OSError():
+            return f"it cannot be filed: {error.strerror}"
+    return str(error)

@@ -1,0 +1,30 @@
+"""The date that a file is filed under."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+
+_IN_NAME = re.compile(
+    r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?=\d{6}(?:\d{3})?(?!\d)|\D|$)", re.ASCII
+)
+# What a zero means to QuickTime, Unix and FAT, in whichever time zone.
+_ZEROS = (date(1904, 1, 1), date(1970, 1, 1), date(1980, 1, 1))
+_EARLIEST_YEAR = 1900
+
+
+def believed(time: datetime | None) -> datetime | None:
+    if time is None or time.year < _EARLIEST_YEAR or time > datetime.now() + timedelta(days=2):
+        return None
+    return None if any(0 <= (zero - time.date()).days <= 1 for zero in _ZEROS) else time
+
+
+def in_name(name: str) -> datetime | None:
+    for year, _, month, day in _IN_NAME.findall(name):
+        with suppress(ValueError):
+            if found := believed(datetime(int(year), int(month), int(day))):
+                return found
+    return None
+
+
+def of_mtime(mtime: int) -> datetime:
+    return believed(datetime.fromtimestamp(mtime / 1e9)) or datetime.now()

@@ -1,0 +1,154 @@
+"""One original's way from the inbox to the library. Every call blocks.
+
+At each instant the file is whole in one place at least. The history is only a record: whatever a
+crash leaves is, once hidden files are put back, either not yet filed or a duplicate.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from photodrop.inbox import books
+from photodrop.inbox.errors import Changed, Held, Left, LibraryUnusable
+from photodrop.inbox.files import open_folder, path_of
+from photodrop.inbox.library import Library
+from photodrop.inbox.removal import Fate, Removal
+from photodrop.inbox.shots import Original
+from photodrop.ingest.ledger import Desk
+from photodrop.store.errors import NameRejected, OutputUnwritable
+from photodrop.store.history import Filing, Stage
+from photodrop.store.records import Photo
+from photodrop.watch.reader import NotAFile, OpenPhoto, open_photo
+from photodrop.watch.roots import INBOX, joined
+from photodrop.watch.signature import Signature, signature_of
+from photodrop.watch.tree import TreeView
+
+
+@dataclass(frozen=True)
+class Leaving:
+    """A hidden original that waits out a second quiet period."""
+
+    removal: Removal
+    filing: Filing
+
+
+class Mover:
+    def __init__(self, desk: Desk, view: TreeView, hint: Callable[..., None]) -> None:
+        self._ask = desk.ask
+        self._moving = desk.ledger.moving
+        self._view = view
+        self._inbox = view.roots.drop
+        self._hint = hint
+
+    @contextmanager
+    def open_source(self, row: Photo) -> Iterator[tuple[int, OpenPhoto]]:
+        """With its folder. Raises `Changed` or `StillBeingWritten`."""
+        folder, name = os.path.split(self._view.roots.split(row.path)[1])
+        trust_lease = not self._view.is_blind_at(row.path)
+        try:
+            with (
+                open_folder(self._inbox, folder) as parent,
+                open_photo(path_of(parent), name, trust_lease=trust_lease) as file,
+            ):
+                if signature_of(file.stat) != row.signature:
+                    raise Changed
+                yield parent, file
+        except (FileNotFoundError, NotAFile):
+            raise Changed from None
+
+    def move(
+        self, library: Library, original: Original, target: str, is_duplicate: bool
+    ) -> Leaving | None:
+        row, taken = original.row, original.taken.isoformat() if original.taken else ""
+        facts = row.size, row.mtime, original.digest, taken, time.time()
+        filing = Filing(row.path, target, *facts, is_duplicate)
+        with self._unseen(filing):
+            with self.open_source(row) as (folder, file):
+                if is_duplicate:
+                    library.require_same_readers(folder, file, target)
+                    has_left = False
+                else:
+                    filing = self._ask(books.plan, filing)
+                    has_left = self._bring(library, filing, folder, file)
+            proven = library.signature(target)
+            filing = self._ask(books.advance, filing, Stage.DONE if has_left else Stage.PLACED)
+            # A rename takes whatever has the name by then, and that may be a new file.
+            is_same = proven and (not has_left or proven[:2] == row.signature[:2])
+            if proven and is_same and not is_duplicate:
+                with suppress(OutputUnwritable, NameRejected):  # renditions can be made again
+                    self._ask(books.enter, filing, proven)
+            if has_left:
+                self._ask(lambda ledger: books.strike(ledger, row.path, is_left=False))
+                return None
+            return self._remove(library, filing, None if is_duplicate else proven)
+
+    def resume(self, library: Library, row: Photo, filing: Filing) -> Leaving | None:
+        """For an original that the library has had since a crash, or since it was left."""
+        with self.open_source(row):
+            pass
+        with self._unseen(filing):
+            return self._remove(library, filing, None)
+
+    def finish(
+        self, library: Library | None, leaving: Leaving, proven: Signature | None = None
+    ) -> Leaving | None:
+        """`proven` is the signature of a copy that has just been read back."""
+        removal, filing = leaving.removal, leaving.filing
+
+        def is_in_library() -> bool:
+            if library is None:
+                return False
+            if proven and library.signature(filing.target) == proven:
+                return True
+            library.secure(filing.target)
+            return library.holds(filing.target, filing.size, filing.digest)
+
+        with suppress(OSError):  # then it stays hidden until the next scan puts it back
+            if removal.finish(filing.digest, is_in_library) is Fate.UNPROVEN:
+                return leaving
+        self._ask(books.advance, filing, Stage.DONE)
+        self._hint(joined(INBOX, removal.folder, removal.name))
+        return None
+
+    def _bring(self, library: Library, filing: Filing, folder: int, file: OpenPhoto) -> bool:
+        """Whether it has left the inbox already."""
+        try:
+            if library.take(folder, os.path.basename(filing.source), file, filing.target):
+                return True
+            library.copy(folder, file, filing.target, filing.digest)
+        except Exception as error:
+            # If it may have arrived, the plan stays for the next scan to settle.
+            is_refusal = isinstance(error, Changed | Held | LibraryUnusable)
+            if is_refusal or library.is_free(filing.target):
+                self._ask(books.drop_plan, filing)
+            raise
+        return False
+
+    def _remove(self, library: Library, filing: Filing, proven: Signature | None) -> Leaving | None:
+        path = self._view.roots.split(filing.source)[1]
+        try:
+            trust_lease = not self._view.is_blind_at(filing.source)
+            removal = Removal(self._inbox, path, trust_lease=trust_lease)
+        except FileNotFoundError:
+            self._ask(books.advance, filing, Stage.DONE)
+            return None
+        except OSError as error:
+            with suppress(OutputUnwritable):
+                self._ask(lambda ledger: books.strike(ledger, filing.source, is_left=True))
+            why = f"it cannot be removed from the inbox: {error.strerror}"
+            raise Left(f"it is in the library as {filing.target}, but {why}") from None
+        self._ask(lambda ledger: books.strike(ledger, filing.source, is_left=False))
+        return self.finish(library, Leaving(removal, filing), proven)
+
+    @contextmanager
+    def _unseen(self, filing: Filing) -> Iterator[None]:
+        """Events for either end wait until both rows are right, or it would be decoded again."""
+        paths = filing.source, filing.target
+        self._moving.update(paths)
+        try:
+            yield
+        finally:
+            self._moving.difference_update(paths)
+            self._hint(*paths)

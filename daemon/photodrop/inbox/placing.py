@@ -1,0 +1,116 @@
+"""Reads an original, and chooses its path in the library."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from photodrop.formats.video import Video, examine_video
+from photodrop.inbox import books, dates, shots
+from photodrop.inbox.errors import Changed, Held
+from photodrop.inbox.files import digest_of
+from photodrop.inbox.library import Library
+from photodrop.inbox.shots import Kind, Original
+from photodrop.inbox.template import NAME_MAX, folder_for, shortened
+from photodrop.ingest.ledger import Desk
+from photodrop.watch.reader import OpenPhoto
+from photodrop.watch.roots import joined
+
+_ROOM_FOR_ENDINGS = len(".heic.xmp")
+
+
+def examine(member: books.Member, file: OpenPhoto) -> Original:
+    row, facts = member.row, member.facts
+    video = examine_video(file) if shots.kind_of(row.path) is Kind.VIDEO else Video()
+    if video.is_cut:
+        raise Held("the video is cut short; let the copy finish, or copy it again")
+    digest = digest_of(file)
+    if row.digest not in (None, digest):
+        raise Changed
+    local = video.local_time
+    with suppress(ValueError):
+        local = datetime.fromisoformat(str(facts.get("taken")))
+    local, header = dates.believed(local), dates.believed(video.header_time)
+    named = dates.in_name(os.path.basename(row.path))
+    date = local or named or header or dates.of_mtime(row.mtime)
+    return Original(row, digest, local or header, date, str(facts.get("camera", "")))
+
+
+class Placer:
+    def __init__(self, library: Library, desk: Desk, is_ignored: Callable[[str], bool]) -> None:
+        self._library = library
+        self._ask = desk.ask
+        self._config = desk.ledger.config
+        self._is_ignored = is_ignored
+
+    def in_order(self, originals: Sequence[Original]) -> list[Original]:
+        """The first decides the place: one that is there already, else one that knows its date."""
+
+        def turn(each: Original) -> tuple[object, ...]:
+            is_new = len(originals) > 1 and not self._twin_of(each)
+            return each.kind is Kind.SIDECAR, is_new, not each.taken, each.kind, each.row.path
+
+        return sorted(originals, key=turn)
+
+    def place(self, original: Original, followers: Sequence[Original]) -> tuple[str, bool]:
+        """Its path in the library, and whether its content is there already."""
+        if twin := self._twin_of(original):
+            return twin, True
+        beside = self._beside_companion(original)
+        if beside is None and original.kind is Kind.SIDECAR:
+            raise Held("it is a sidecar, and no photo of its name has been filed")
+        stem, ending = beside or (self._stem_by_template(original), original.ending)
+        for candidate in _candidates(stem, original.digest):
+            if self._library.holds(candidate + ending, original.row.size, original.digest):
+                return candidate + ending, True
+            others = () if beside else followers
+            if self._library.is_free(candidate + ending) and self._has_room(candidate, others):
+                if self._is_ignored(candidate + ending):
+                    raise Held(f"its place in the library, {candidate + ending}, is ignored")
+                return candidate + ending, False
+        raise Held(f"every name that it could have in the library is taken, such as {stem}{ending}")
+
+    def _twin_of(self, original: Original) -> str | None:
+        """Many sidecars are alike, and each belongs to its own photo."""
+        if original.kind is Kind.SIDECAR:
+            return None
+        for row in self._ask(books.possible_twins, original.row.size, original.digest):
+            digest = self._library.digest(row.path)
+            if digest == original.digest:
+                return row.path
+            if digest and self._library.signature(row.path) == row.signature:
+                self._ask(books.note_content, row, digest)
+        return None
+
+    def _beside_companion(self, original: Original) -> tuple[str, str] | None:
+        path = original.row.path
+        for earlier in self._ask(books.earlier_filings, shots.split(path)[0]):
+            if shots.follows(original, earlier):
+                stem, ending = shots.split(earlier.target)
+                if shots.owner_of(path):
+                    return stem, ending + os.path.splitext(path)[1]
+                if original.kind is Kind.SIDECAR or self._has_room(stem, [original]):
+                    return stem, original.ending
+        return None
+
+    def _stem_by_template(self, original: Original) -> str:
+        shot = self._config.roots.split(shots.split(original.row.path)[0])[1]
+        source_folder, stem = os.path.split(shot)
+        folder = folder_for(self._config.template, original.date, original.camera, source_folder)
+        return joined(folder, stem)
+
+    def _has_room(self, stem: str, originals: Sequence[Original]) -> bool:
+        return all(
+            self._library.is_free(stem + each.ending)
+            or self._library.holds(stem + each.ending, each.row.size, each.digest)
+            for each in originals
+        )
+
+
+def _candidates(stem: str, digest: bytes) -> Iterator[str]:
+    """The suffix comes from the content, so that it is the same at every try."""
+    yield stem
+    folder, name = os.path.split(stem)
+    for length in (8, 16):
+        suffix = f"~{digest.hex()[:length]}"
+        yield joined(folder, shortened(name, NAME_MAX - len(suffix) - _ROOM_FOR_ENDINGS) + suffix)

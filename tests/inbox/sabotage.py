@@ -1,0 +1,132 @@
+"""Runs `once` so that the file named `<n>.jpg` meets a mishap at step n of its first move.
+
+A step is a system call that changes something, or a transaction. Each run is a fork, as starting
+Python would take most of the time.
+"""
+
+import errno
+import itertools
+import json
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+
+from photodrop.cli.once import run_once
+from photodrop.cli.sources import Sources
+from photodrop.inbox import files
+from photodrop.inbox.mover import Mover
+from photodrop.ingest.ledger import Desk
+from tests.rig import wait_for
+
+LATE_BYTES = b"late bytes of %d"
+_CALLS = ("mkdir", "rename", "link", "unlink", "fsync", "fchown", "fchmod", "utime")
+
+
+def kill(_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def fail(_):
+    raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+
+def write_by_name(file):
+    _append(file, int(file.stem))
+
+
+def write_wherever_it_is(file):
+    _append(next(file.parent.glob(f".*-{file.name}"), file), int(file.stem))
+
+
+def _append(file, number):
+    """Returns once the writer has written, or is held up by a lease."""
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+
+    def write(descriptor):
+        with open(descriptor, "wb") as stream:
+            stream.write(LATE_BYTES % number)
+
+    try:
+        write(os.open(file, flags | os.O_NONBLOCK))
+    except BlockingIOError:
+        pin = f"/proc/self/fd/{os.open(file, os.O_PATH)}"  # its name has been looked up by now
+        threading.Thread(target=lambda: write(os.open(pin, flags))).start()
+        wait_for(lambda: _has_waiting_writer(pin), interval=0.001)
+
+
+def _has_waiting_writer(file):
+    lines = Path("/proc/locks").read_text().splitlines()
+    lease = f":{os.stat(file).st_ino} "
+    return any(lease in line and "BREAKER" in after for line, after in itertools.pairwise(lines))
+
+
+def _install(mishap, drop, struck):
+    current = threading.local()
+
+    def stepping(call, *, can_fail=True):
+        def step(*arguments, **keywords):
+            if file := getattr(current, "file", None):
+                current.steps += 1
+                if current.steps == int(file.stem):
+                    (struck / file.name).write_text(call.__name__)
+                    if can_fail or mishap is not fail:
+                        mishap(file)
+            return call(*arguments, **keywords)
+
+        return step
+
+    def move(mover, library, original, *place, real=Mover.move):
+        file = drop / os.path.basename(original.row.path)
+        if file.stem.isdecimal() and not (struck / file.name).exists():
+            current.file, current.steps = file, 0
+        try:
+            return real(mover, library, original, *place)
+        finally:
+            current.file = None
+
+    for name in _CALLS:
+        setattr(os, name, stepping(getattr(os, name)))
+    files.rename_new = stepping(files.rename_new)
+    Desk.ask = stepping(Desk.ask, can_fail=False)
+    Mover.move = move
+
+
+def _run(home, environment, mishap):
+    os.environ.clear()
+    os.environ.update(environment)
+    if mishap:
+        _install(mishap, home / "drop", home / "struck")
+    settings = Sources(None, {"drop": home / "drop", "output": home / "out"}).settings
+    with (
+        open(home / "summary", "w") as summary,
+        open(home / "log", "a") as log,
+        redirect_stdout(summary),
+        redirect_stderr(log),
+    ):
+        status = run_once(settings, as_json=True)
+    sys.exit(status)
+
+
+def once(rig, mishap=None):
+    """Gives the summary, or None if it was killed."""
+    (rig.home / "struck").mkdir(exist_ok=True)
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__, "photodrop.inbox.filer"])
+    process = context.Process(target=_run, args=(rig.home, rig.environment({}), mishap))
+    process.start()
+    try:
+        process.join()
+    finally:
+        process.kill()
+    if process.exitcode == -signal.SIGKILL:
+        return None
+    return json.loads((rig.home / "summary").read_text())
+
+
+def struck(rig):
+    """The call that each mishap came before, by its step."""
+    return {int(file.stem): file.read_text() for file in (rig.home / "struck").iterdir()}

@@ -1,0 +1,198 @@
+"""Where files go: dates, names, duplicates and companions."""
+
+import os
+import shutil
+from datetime import datetime
+
+import pytest
+
+from photodrop.formats.video import examine_video
+from photodrop.inbox import dates
+from photodrop.inbox.template import checked, folder_for
+from tests.inbox.sabotage import once
+from tests.inbox.shelf import DAY, shot, video
+from tests.needs import need_shared
+from tests.rig import all_sizes
+
+NOON = datetime(2020, 5, 17, 12)
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [
+        ("IMG_20200517_120000.jpg", "2020-05-17"),
+        ("PXL_20200517120000123.jpg", "2020-05-17"),
+        ("IMG-20200517-WA0001.jpg", "2020-05-17"),
+        ("Screenshot 2020-05-17 at 12.00.00.png", "2020-05-17"),
+        ("1965.07.04 picnic.tif", "1965-07-04"),
+        ("20209999_20200517.jpg", "2020-05-17"),
+        ("120200517.jpg", None),
+        ("2020051712.jpg", None),
+        ("2020-0517.jpg", None),
+        ("19700101_000000.jpg", None),
+        ("20991231.jpg", None),
+    ],
+)
+def test_a_date_in_a_name(name, wanted):
+    assert dates.in_name(name) == (wanted and datetime.fromisoformat(wanted))
+
+
+@pytest.mark.parametrize("camera", ["../../etc", "..", "/", "a\\b\0c", ".hidden", "é" * 999, ""])
+@pytest.mark.parametrize("template", ["{camera}", "{camera}{camera}", ".{camera}", "{camera}.tmp"])
+def test_a_camera_is_one_visible_folder_whatever_it_calls_itself(template, camera):
+    folder = folder_for(template, NOON, camera, "")
+    assert not set(folder) & set("/\\\0")
+    assert not folder.startswith(".")
+    assert not folder.endswith(".tmp")
+    assert 0 < len(folder.encode()) <= 255
+
+
+@pytest.mark.parametrize(
+    "template", ["/{year}", "../{year}", "{name}", "{year.real}", "{year:>9}", "{"]
+)
+def test_a_wrong_template_is_refused(template):
+    with pytest.raises(ValueError, match=r"library|folders only|\{"):
+        checked(template)
+
+
+def test_a_video_is_cut_wherever_it_ends_in_its_boxes_and_no_damage_raises():
+    whole = video(local="2020-05-17T12:00:00", header="2021-01-10T12:00:00")
+    assert examine_video(whole)[:2] == (False, NOON)
+    assert examine_video(whole[:60]).is_cut
+    assert examine_video(whole[:-1]).is_cut
+    assert examine_video(whole[:60].ljust(len(whole), b"\0")).is_cut
+    for place in range(len(whole)):
+        for byte in (b"\0", b"\1", b"\xff"):
+            examine_video(whole[:place] + byte + whole[place + 1 :])
+
+
+def test_the_date_is_the_cameras_else_the_names_else_the_mtime(rig, shelf):
+    files = {
+        "IMG_20190101.jpg": (shot(1, "2020:05:17 23:59:59"), DAY),
+        "IMG_20190102.jpg": (shot(2, "0000:00:00 00:00:00"), "2019/2019-01-02"),
+        "reset.jpg": (shot(3, "1970:01:01 00:03:00"), "2010/2010-06-15"),
+        "future.jpg": (shot(4, "2999:01:01 12:00:00"), "2010/2010-06-15"),
+        "scan.jpg": (shot(5, "1958:03:02 10:00:00"), "1958/1958-03-02"),
+        "apple.MOV": (video(1, "2020-05-17T23:59:00", "2024-01-10T12:00:00"), DAY),
+        "VID_20190103.mp4": (video(2, header="2024-01-10T12:00:00"), "2019/2019-01-03"),
+        "other.mp4": (video(3, header="2024-01-10T11:00:00"), "2024/2024-01-10"),
+        "old caf\udce9.avi": (b"RIFF", "2010/2010-06-15"),
+    }
+    for name, (data, _) in files.items():
+        rig.add(f"card/{name}", data, mtime=datetime(2010, 6, 15, 12).timestamp())
+    once(rig)
+    assert shelf.filed() == {f"{day}/{name}": data for name, (data, day) in files.items()}
+    assert os.listdir(rig.drop) == []
+
+
+def test_a_template_takes_the_camera_and_the_source_folder(rig, shelf):
+    rig.settings["library__template"] = "{folder}/{camera}/{month}"
+    shelf.add({"a/b/1.jpg": shot(1, camera="../X/1"), "2.jpg": shot(2), "_inbox/3.jpg": shot(3)})
+    once(rig)
+    wanted = {"a/b/_X_1/05/1.jpg", "Unknown camera/05/2.jpg", "__inbox_/Unknown camera/05/3.jpg"}
+    assert set(shelf.filed()) == wanted
+
+
+def test_content_is_filed_once_and_a_name_that_is_taken_gets_a_suffix(rig, either_shelf):
+    shelf, long = either_shelf, "n" * 251 + ".jpg"
+    before = {"old/photo.jpeg": shot(1), "old/clip.mov": video(1), f"{DAY}/b.jpg": shot(2)}
+    before[f"{DAY}/{long}"] = shot(5)
+    for path, data in before.items():
+        shelf.put(path, data)
+    shelf.add({"a.jpg": shot(1), "a2.mov": video(1), "b.jpg": shot(3), "b.jpg.xmp": b"of 3"})
+    shelf.add({"x/c.jpg": shot(4), "y/c.jpg": shot(4), long: shot(6)})
+    summary = once(rig)
+    assert (summary["filed"], summary["duplicates"], shelf.inbox()) == (4, 3, {})
+    assert before.items() <= shelf.filed().items()
+    new = {data: path for path, data in shelf.filed().items() if path not in before}
+    assert new.keys() == {shot(3), b"of 3", shot(4), shot(6)}
+    assert new[shot(3)].startswith(f"{DAY}/b~")
+    assert new[b"of 3"] == new[shot(3)] + ".xmp"
+
+    (shelf.library / new[shot(3)]).unlink()
+    shelf.add({"elsewhere/b.jpg": shot(3)})
+    once(rig)
+    assert shelf.filed()[new[shot(3)]] == shot(3)
+
+
+def test_companions_keep_one_stem_though_they_come_late(rig, shelf):
+    shelf.put(f"{DAY}/IMG_1.MOV", b"another shot's")
+    raw = need_shared("photos/formats/raw/kodak_dc50.kdc").read_bytes()
+    shelf.add({"IMG_1.JPG": shot(1), "IMG_1.MOV": video(1), "IMG_1.AAE": b"same"})
+    shelf.add({"IMG_2.JPG": shot(2), "IMG_2.AAE": b"same", "IMG_3.xmp": b"early"})
+    assert list(shelf.held(once(rig))) == ["IMG_3.xmp"]
+    (stem,) = [path[:-4] for path, data in shelf.filed().items() if data == shot(1)]
+    assert stem.startswith(f"{DAY}/IMG_1~")
+
+    (shelf.library / DAY / "IMG_2.JPG").rename(shelf.library / "best.jpg")
+    late = {"IMG_1.KDC": raw, "IMG_1.KDC.xmp": b"raw's", "IMG_1.AAE": b"edited"}
+    shelf.add(late | {"IMG_2.JPG.xmp": b"moved", "IMG_3.JPG": shot(3)})
+    once(rig)
+    filed = shelf.filed()
+    (edited,) = [path for path, data in filed.items() if data == b"edited"]
+    assert filed == {
+        f"{DAY}/IMG_1.MOV": b"another shot's",
+        f"{stem}.JPG": shot(1),
+        f"{stem}.MOV": video(1),
+        f"{stem}.AAE": b"same",
+        f"{stem}.KDC": raw,
+        f"{stem}.KDC.xmp": b"raw's",
+        f"{stem}~{edited[-12:]}": b"edited",
+        "best.jpg": shot(2),
+        "best.jpg.xmp": b"moved",
+        f"{DAY}/IMG_2.AAE": b"same",
+        f"{DAY}/IMG_3.JPG": shot(3),
+        f"{DAY}/IMG_3.xmp": b"early",
+    }
+
+
+def test_a_duplicates_companions_join_the_copy_in_the_library(rig, shelf):
+    shelf.put("old/x.jpg", shot(1))
+    shelf.put("old/x.aae", b"same")
+    shelf.add({"a.jpg": shot(1), "a.aae": b"same", "a.xmp": b"new", "a.mov": video(1)})
+    assert once(rig)["duplicates"] == 2
+    assert shelf.filed().keys() == {f"old/x.{end}" for end in ("jpg", "aae", "xmp", "mov")}
+
+
+def test_a_name_that_a_camera_uses_again_is_another_shot(rig, shelf):
+    shelf.add({"IMG_1.JPG": shot(1), "IMG_2.JPG": shot(2), "IMG_2.MOV": video(2)})
+    once(rig)
+    shelf.add({"IMG_1.MOV": video(1, "2023-01-02T10:00:00"), "IMG_2.xmp": b"of the new one"})
+    rig.add("IMG_2.JPG", shot(3, taken=None), mtime=datetime(2023, 1, 2, 12).timestamp())
+    once(rig)
+    later = {path for path in shelf.filed() if not path.startswith(DAY)}
+    assert later == {f"2023/2023-01-02/{name}" for name in ("IMG_1.MOV", "IMG_2.JPG", "IMG_2.xmp")}
+
+
+@pytest.mark.parametrize("first", ["IMG_7943.HEIC", "IMG_7943_HEVC.MOV"])
+def test_a_real_live_photo_comes_together_in_either_order(rig, shelf, first):
+    files = need_shared("photos/formats/live").glob("IMG_7943*")
+    for file in sorted(files, key=lambda file: file.name != first):
+        shutil.copy(file, rig.drop / f"IMG_7943{file.suffix}")
+        once(rig)
+    assert set(shelf.filed()) == {f"2026/2026-03-23/IMG_7943.{end}" for end in ("HEIC", "MOV")}
+    assert set(rig.renditions()) == all_sizes("2026/2026-03-23/IMG_7943.HEIC.jpg")
+
+
+def test_what_cannot_be_filed_stays_and_is_listed_and_so_do_its_folders(rig, shelf):
+    staying = {
+        "a/notes.txt": (b"text", "no photo, video or sidecar"),
+        "a/bad.jpg": (b"no picture", "failed"),
+        "a/bad.xmp": (b"sidecar", "waits for its companion bad.jpg"),
+        "a/cut.jpg": (shot(1)[:-900], "incomplete"),
+        "a/cut.mov": (video(1), "waits for its companion cut.jpg"),
+        "a/half.mp4": (video(2)[:60], "cut short"),
+    }
+    shelf.add({path: data for path, (data, _) in staying.items()})
+    shelf.add({"b/.DS_Store": b"", "b/good.jpg": shot(2), "c/d/good.jpg": shot(3)})
+    (rig.drop / "never used").mkdir()
+    summary = rig.once(status=1)
+    assert shelf.held(summary).keys() == staying.keys()
+    assert all(staying[path][1] in reason for path, reason in shelf.held(summary).items())
+    assert sorted(os.listdir(rig.drop)) == ["a", "b", "never used"]
+    assert len(shelf.filed()) == 2
+
+    listed = rig.tell("failed")
+    assert len(listed["photos"] + listed["held"]) == rig.tell("status")["held"] == len(staying)
+    again = rig.once(status=1, library__quiet_seconds=0.1)
+    assert (again["held"], [line for line in again["log"] if line["event"] == "held"]) == (6, [])
