@@ -10,7 +10,7 @@ from tests.rig import Rig
 
 @pytest.fixture
 def rig(tmp_path):
-    rig = Rig(tmp_path)
+    rig = Rig(tmp_path, forks=True)
     yield rig
     rig.close()
 

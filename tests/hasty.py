@@ -1,7 +1,4 @@
-"""The photodrop command with a fast heartbeat, so that tests need not wait ten seconds for one.
-
-With DIE_AT_STEP=n, it is killed just before its nth change to the output.
-"""
+"""The photodrop command with a fast heartbeat, so that tests need not wait ten seconds for one."""
 
 import functools
 import itertools
@@ -10,6 +7,7 @@ import signal
 
 
 def die_before_step(last):
+    """Have the process killed just before that change to the output."""
     steps = itertools.count(1)
 
     def mortal(call):
@@ -24,11 +22,14 @@ def die_before_step(last):
         setattr(os, name, mortal(getattr(os, name)))
 
 
-if __name__ == "__main__":
-    from photodrop.__main__ import main
+def hasten():
     from photodrop.cli import wiring
 
     wiring.Config = functools.partial(wiring.Config, heartbeat_seconds=0.25)
-    if step := os.environ.get("DIE_AT_STEP"):
-        die_before_step(int(step))
+
+
+if __name__ == "__main__":
+    from photodrop.__main__ import main
+
+    hasten()
     main()

@@ -16,6 +16,8 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.drawings import photo
+from tests.forks import Fork, run_forked
+from tests.hasty import hasten
 
 INSTALLED = [str(Path(sys.executable).with_name("photodrop"))]
 HASTY = [sys.executable, "-P", str(Path(__file__).with_name("hasty.py"))]
@@ -66,9 +68,13 @@ def answer_on(connection):
 
 
 class Rig:
-    """A drop folder, an output folder, and settings given as `section__key` keywords."""
+    """A drop folder, an output folder, and settings given as `section__key` keywords.
 
-    def __init__(self, home):
+    One that `forks` starts a program anew only if a test names it, or puts a `prefix` before it.
+    """
+
+    def __init__(self, home, *, forks=False):
+        self._forks = forks
         self.home = home
         self.drop = home / "drop"
         self.out = home / "out"
@@ -91,9 +97,11 @@ class Rig:
         given = {"http__listen": "127.0.0.1:0"} | self.settings | settings
         return inherited | {f"PHOTODROP_{key.upper()}": str(value) for key, value in given.items()}
 
-    def command(self, *arguments, program=INSTALLED, **settings):
+    def command(self, *arguments, program=None, **settings):
+        if self._can_fork(program):
+            return run_forked(arguments, self.environment(settings), self.home)
         return subprocess.run(
-            [*self.prefix, *program, *map(str, arguments)],
+            [*self.prefix, *(program or INSTALLED), *map(str, arguments)],
             env=self.environment(settings),
             cwd=self.home,
             capture_output=True,
@@ -114,10 +122,19 @@ class Rig:
         assert ran.returncode == status, ran.stdout + ran.stderr
         return json.loads(ran.stdout) | {"log": parse_log(ran.stderr)}
 
-    def start(self, *, program=HASTY, wait=True, listen="127.0.0.1:0", **settings):
-        command = [*self.prefix, *program, "run", self.drop, self.out, "--listen", listen]
-        log = self.home / f"daemon-{len(self._daemons)}.log"
-        self._daemons.append(daemon := Daemon(command, self.environment(settings), log))
+    def start(self, *, program=None, wait=True, listen="127.0.0.1:0", **settings):
+        arguments = ["run", self.drop, self.out, "--listen", listen]
+        environment, log = (
+            self.environment(settings),
+            self.home / f"daemon-{len(self._daemons)}.log",
+        )
+        with log.open("w") as stream:
+            if self._can_fork(program):
+                process = Fork(arguments, environment, self.home, (os.devnull, log), hasten)
+            else:
+                command = [*self.prefix, *(program or HASTY), *arguments]
+                process = subprocess.Popen(command, env=environment, stderr=stream)
+        self._daemons.append(daemon := Daemon(process, log))
         if wait:
             daemon.wait_for_log("started")
         return daemon
@@ -143,12 +160,14 @@ class Rig:
         for daemon in self._daemons:
             daemon.kill()
 
+    def _can_fork(self, program):
+        return self._forks and not program and not self.prefix
+
 
 class Daemon:
-    def __init__(self, command, environment, log):
+    def __init__(self, process, log):
+        self.process = process
         self._log = log
-        with log.open("w") as stream:
-            self.process = subprocess.Popen(command, env=environment, stderr=stream)
 
     def log_text(self):
         return self._log.read_text()

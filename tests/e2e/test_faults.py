@@ -6,11 +6,14 @@ import shutil
 import signal
 import sqlite3
 from contextlib import closing, suppress
+from functools import partial
 
 import pytest
 
 from tests.drawings import photo
-from tests.rig import HASTY, all_sizes, files_in, wait_for
+from tests.forks import run_forked
+from tests.hasty import die_before_step
+from tests.rig import all_sizes, files_in, wait_for
 
 RESUMED = {"paused": 0, "jobs_total:failed": 0}
 
@@ -153,9 +156,8 @@ def test_a_kill_at_any_step_leaves_nothing_torn_and_nothing_behind(rig, change):
             rig.once()
             target = rig.drop / "moved" if change == "move" else rig.home / f"bin-{step}"
             (rig.drop / "trip").rename(target)
-        rig.prefix = ["env", f"DIE_AT_STEP={step}"]
-        ran = rig.command("once", rig.drop, rig.out, program=HASTY)
-        rig.prefix = []
+        mortal = partial(die_before_step, step)
+        ran = run_forked(["once", "drop", "out"], rig.environment({}), rig.home, mortal)
         assert {data for file, data in rig.renditions().items() if "/." not in file} <= whole
 
         # Deleting the photo now is the hard case: only the catalog can know what was written.

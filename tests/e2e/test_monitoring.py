@@ -133,7 +133,7 @@ class Prometheus:
 
 @pytest.fixture
 def other_rig(tmp_path_factory):
-    rig = Rig(tmp_path_factory.mktemp("other"))
+    rig = Rig(tmp_path_factory.mktemp("other"), forks=True)
     yield rig
     rig.close()
 

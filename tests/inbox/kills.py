@@ -5,7 +5,7 @@ import re
 import time
 
 from tests.inbox.shelf import shot
-from tests.rig import INSTALLED, all_sizes, wait_for
+from tests.rig import all_sizes, wait_for
 
 
 def fill_twice_over(shelf):
@@ -20,7 +20,7 @@ def fill_twice_over(shelf):
 
 def kill_while_filing(shelf, wanted, count, chance):
     for _ in range(count):
-        daemon = shelf.rig.start(program=INSTALLED)
+        daemon = shelf.rig.start()
         _wait_for_filings(daemon, chance.randint(1, 150 // count))
         time.sleep(chance.uniform(0, 0.02))  # into the next file's move
         daemon.kill()

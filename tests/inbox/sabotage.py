@@ -1,26 +1,22 @@
 """Runs `once` so that the file named `<n>.jpg` meets a mishap at step n of its first move.
 
-A step is a system call that changes something, or a transaction. Each run is a fork, as starting
-Python would take most of the time.
+A step is a system call that changes something, or a transaction.
 """
 
 import errno
 import itertools
 import json
-import multiprocessing
 import os
 import signal
-import sys
 import threading
-from contextlib import redirect_stderr, redirect_stdout
+import time
+from functools import partial
 from pathlib import Path
 
-from photodrop.cli.once import run_once
-from photodrop.cli.sources import Sources
 from photodrop.inbox import files
 from photodrop.inbox.mover import Mover
 from photodrop.ingest.ledger import Desk
-from tests.rig import wait_for
+from tests.forks import run_forked
 
 LATE_BYTES = b"late bytes of %d"
 _CALLS = ("mkdir", "rename", "link", "unlink", "fsync", "fchown", "fchmod", "utime")
@@ -55,7 +51,8 @@ def _append(file, number):
     except BlockingIOError:
         pin = f"/proc/self/fd/{os.open(file, os.O_PATH)}"  # its name has been looked up by now
         threading.Thread(target=lambda: write(os.open(pin, flags))).start()
-        wait_for(lambda: _has_waiting_writer(pin), interval=0.001)
+        while not _has_waiting_writer(pin):
+            time.sleep(0.001)
 
 
 def _has_waiting_writer(file):
@@ -95,36 +92,13 @@ def _install(mishap, drop, struck):
     Mover.move = move
 
 
-def _run(home, environment, mishap):
-    os.environ.clear()
-    os.environ.update(environment)
-    if mishap:
-        _install(mishap, home / "drop", home / "struck")
-    settings = Sources(None, {"drop": home / "drop", "output": home / "out"}).settings
-    with (
-        open(home / "summary", "w") as summary,
-        open(home / "log", "a") as log,
-        redirect_stdout(summary),
-        redirect_stderr(log),
-    ):
-        status = run_once(settings, as_json=True)
-    sys.exit(status)
-
-
 def once(rig, mishap=None):
-    """Gives the summary, or None if it was killed."""
-    (rig.home / "struck").mkdir(exist_ok=True)
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "photodrop.inbox.filer"])
-    process = context.Process(target=_run, args=(rig.home, rig.environment({}), mishap))
-    process.start()
-    try:
-        process.join()
-    finally:
-        process.kill()
-    if process.exitcode == -signal.SIGKILL:
-        return None
-    return json.loads((rig.home / "summary").read_text())
+    """Gives the summary, whatever the exit status, or None if it was killed."""
+    (struck := rig.home / "struck").mkdir(exist_ok=True)
+    prepare = mishap and partial(_install, mishap, rig.drop, struck)
+    ran = run_forked(["once", "drop", "out", "--json"], rig.environment({}), rig.home, prepare)
+    assert "Traceback" not in ran.stderr, ran.stderr
+    return None if ran.returncode == -signal.SIGKILL else json.loads(ran.stdout)
 
 
 def struck(rig):

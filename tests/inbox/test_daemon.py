@@ -163,15 +163,45 @@ def test_folders_that_overlap_are_refused(rig, library):
 
 
 def test_a_folder_of_the_library_that_is_mounted_in_the_inbox_is_not_emptied(rig, mounts, shelf):
+    for folder in ("best", "old"):
+        os.link(shelf.put(f"{folder}/a.jpg", shot()), rig.home / f"backup-of-{folder}")
+        mounts.bind(shelf.library / folder, rig.drop / folder)
+    assert all("through a mount" in why for why in shelf.held(once(rig)).values())
+    assert shelf.filed() == {"best/a.jpg": shot(), "old/a.jpg": shot()}
+
+
+def test_a_file_that_has_to_be_put_back_each_time_is_held(rig, mounts, shelf):
+    rig.settings["watch__settle_seconds"] = 0
     shelf.put("old/a.jpg", shot())
-    mounts.bind(shelf.library / "old", rig.drop / "mounted")
-    assert "the very file" in shelf.held(once(rig))["mounted/a.jpg"]
+    mounts.fuse(shelf.library / "old", rig.drop / "view", "-o", "attr_timeout=0")
+    assert "it was put back" in shelf.held(once(rig))["view/a.jpg"]
     assert shelf.filed() == {"old/a.jpg": shot()}
+
+
+def test_a_companion_that_does_not_fit_leaves_no_file_hidden(rig, mounts):
+    (disk := rig.home / "disk").mkdir()
+    mounts.fuse(disk, rig.drop)
+    mounts.tmpfs(rig.home / "library", "200K")
+    shelf = Shelf(rig, rig.home / "library")
+    rig.settings["watch__settle_seconds"] = 0
+    shelf.add({"a.jpg": shot(), "a.avi": bytes(400_000)})
+    assert f"No space left on device for {DAY}/a.avi" in once(rig)["troubles"][0]
+    assert os.listdir(disk) == ["a.avi"]
+
+
+def test_a_read_only_disk_inside_the_library_holds_only_its_own_files(rig, mounts, shelf):
+    mounts.tmpfs(shelf.library / "2019")
+    subprocess.run(["mount", "-o", "remount,ro", shelf.library / "2019"], check=True)
+    shelf.add({"a.jpg": shot(1, "2019:01:02 03:04:05"), "b.jpg": shot(2)})
+    os.link(rig.drop / "b.jpg", rig.drop / "hard link.jpg")
+    assert shelf.held(once(rig)) == {"a.jpg": "it cannot be filed: Read-only file system"}
+    assert list(shelf.filed().values()) == [shot(2)]
 
 
 def test_an_output_takes_up_a_library_with_no_photo_rendered_again(rig):
     rig.add("a.jpg", shot())
-    rig.once()
+    rig.add("bad.jpg", b"no picture")
+    rig.once(status=1)
     Shelf(rig, rig.home / "library")
     summary = once(rig)
     assert (summary["done"], summary["filed"], summary["troubles"]) == (0, 1, [])
@@ -186,6 +216,10 @@ def test_an_original_that_cannot_be_removed_is_filed_and_reported_once(rig, shel
     assert sorted(events) == ["filed", "filed", "held", "held", "rendered"]
     assert (len(shelf.inbox()), set(shelf.filed())) == (2, {f"{DAY}/a.jpg", f"{DAY}/a.xmp"})
     assert set(rig.renditions()) == all_sizes(f"{DAY}/a.jpg")
+    (shelf.library / DAY / "a.jpg").unlink()
+    shelf.put("other.jpg", shot(1))
+    rig.tell("prune")
+    assert (rig.once()["filed"], shelf.filed()[f"{DAY}/a.jpg"]) == (1, shot())
     (rig.drop / "card").chmod(0o755)
     assert (rig.once()["held"], os.listdir(rig.drop)) == (0, [])
 

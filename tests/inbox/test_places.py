@@ -164,6 +164,30 @@ def test_a_name_that_a_camera_uses_again_is_another_shot(rig, shelf):
     assert later == {f"2023/2023-01-02/{name}" for name in ("IMG_1.MOV", "IMG_2.JPG", "IMG_2.xmp")}
 
 
+def test_two_phones_that_use_one_name_on_one_day_keep_their_pairs(rig, shelf):
+    early, late = video(1, "2020-05-17T12:00:00"), video(2, "2020-05-17T15:00:00")
+    other = shot(2, "2020:05:17 15:00:01")
+    for files in [
+        {"A/IMG_1.JPG": shot(1)},
+        {"B/IMG_1.MOV": late},
+        {"A/IMG_1.MOV": early, "B/IMG_1.JPG": other},
+    ]:
+        shelf.add(files)
+        once(rig)
+    stems = {data: path[:-4] for path, data in shelf.filed().items()}
+    assert stems[shot(1)] == stems[early] != stems[other] == stems[late]
+
+
+def test_a_late_sidecar_does_not_join_the_photo_that_took_its_owners_place(rig, shelf):
+    shelf.add({"A/IMG_1.JPG": shot(1)})
+    once(rig)
+    (shelf.library / DAY / "IMG_1.JPG").rename(shelf.library / "best.JPG")
+    for files in [{"B/IMG_1.JPG": shot(2)}, {"A/IMG_1.xmp": b"of A's"}]:
+        shelf.add(files)
+        once(rig)
+    assert set(shelf.filed()) == {"best.JPG", "best.xmp", f"{DAY}/IMG_1.JPG"}
+
+
 @pytest.mark.parametrize("first", ["IMG_7943.HEIC", "IMG_7943_HEVC.MOV"])
 def test_a_real_live_photo_comes_together_in_either_order(rig, shelf, first):
     files = need_shared("photos/formats/live").glob("IMG_7943*")
@@ -181,18 +205,22 @@ def test_what_cannot_be_filed_stays_and_is_listed_and_so_do_its_folders(rig, she
         "a/bad.xmp": (b"sidecar", "waits for its companion bad.jpg"),
         "a/cut.jpg": (shot(1)[:-900], "incomplete"),
         "a/cut.mov": (video(1), "waits for its companion cut.jpg"),
+        "a/pair.cr2": (b"", "incomplete"),
+        "a/pair.xmp": (b"the RAW's", "waits for its companion pair.cr2"),
         "a/half.mp4": (video(2)[:60], "cut short"),
     }
     shelf.add({path: data for path, (data, _) in staying.items()})
-    shelf.add({"b/.DS_Store": b"", "b/good.jpg": shot(2), "c/d/good.jpg": shot(3)})
+    shelf.add(
+        {"b/.DS_Store": b"", "b/good.jpg": shot(2), "c/d/good.jpg": shot(3), "a/pair.jpg": shot(4)}
+    )
     (rig.drop / "never used").mkdir()
     summary = rig.once(status=1)
     assert shelf.held(summary).keys() == staying.keys()
     assert all(staying[path][1] in reason for path, reason in shelf.held(summary).items())
     assert sorted(os.listdir(rig.drop)) == ["a", "b", "never used"]
-    assert len(shelf.filed()) == 2
+    assert len(shelf.filed()) == 3
 
     listed = rig.tell("failed")
     assert len(listed["photos"] + listed["held"]) == rig.tell("status")["held"] == len(staying)
     again = rig.once(status=1, library__quiet_seconds=0.1)
-    assert (again["held"], [line for line in again["log"] if line["event"] == "held"]) == (6, [])
+    assert (again["held"], [line for line in again["log"] if line["event"] == "held"]) == (8, [])

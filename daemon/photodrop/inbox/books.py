@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from photodrop.inbox import shots
 from photodrop.ingest import renditions
-from photodrop.ingest.events import Filed, FileHeld, JobEnded, Result
+from photodrop.ingest.events import Filed, FileHeld
 from photodrop.ingest.ledger import BATCH, Ledger, Published
 from photodrop.ingest.reconcile import as_changed, as_pending
 from photodrop.store.catalog import bounds_below
@@ -27,28 +27,51 @@ def waiting_after(ledger: Ledger, path: str) -> list[Photo]:
 
 
 def members(ledger: Ledger, shot: str) -> list[Member]:
-    placed = {
-        (each.source, each.size, each.mtime): each
-        for each in ledger.catalog.history.latest_from(shot, _EARLIER)
-        if each.stage is Stage.PLACED
-    }
+    placed = {}
+    for filing in ledger.catalog.history.latest_from(shot, _EARLIER):
+        if filing.stage is not Stage.PLACED:
+            continue
+        if found := _as_it_is_now(ledger, filing):
+            placed[filing.source, filing.size, filing.mtime] = found
+        else:  # the library has lost it since, so it is filed anew
+            advance(ledger, filing, Stage.DONE)
+            look_again(ledger, filing.source)
     return [
-        Member(row, ledger.catalog.facts(row), placed.get((row.path, row.size, row.mtime)))
-        for row in ledger.catalog.photos_named(shot)
-        if shots.split(row.path)[0] == shot
+        Member(row, facts, placed.get((row.path, row.size, row.mtime)))
+        for row, facts in rows_of(ledger, shot)
     ]
 
 
+def rows_of(ledger: Ledger, shot: str) -> list[tuple[Photo, dict[str, object]]]:
+    rows = [row for row in ledger.catalog.photos_named(shot) if shots.split(row.path)[0] == shot]
+    return [(row, ledger.catalog.facts(row)) for row in rows]
+
+
 def earlier_filings(ledger: Ledger, shot: str) -> list[Filing]:
-    """The latest first, each with the place that it has now, if it is still in the library."""
+    """The latest first, of those that are still in the library, edited or not."""
     found = []
     for filing in ledger.catalog.history.latest_from(shot, _EARLIER):
-        row = ledger.catalog.photo(filing.target)
-        if row is None or row.absence:
-            row = next(iter(ledger.catalog.with_content(filing.size, filing.digest, INBOX)), None)
-        if row and shots.split(filing.source)[0] == shot:
-            found.append(filing._replace(target=row.path))
+        if shots.split(filing.source)[0] == shot:
+            if now := _as_it_is_now(ledger, filing):
+                found.append(now)
+            elif _is_edited_in_place(ledger, filing):
+                found.append(filing)
     return found
+
+
+def _is_edited_in_place(ledger: Ledger, filing: Filing) -> bool:
+    row = ledger.catalog.photo(filing.target)
+    return bool(row and not row.absence and ledger.catalog.facts(row).get("taken") == filing.taken)
+
+
+def _as_it_is_now(ledger: Ledger, filing: Filing) -> Filing | None:
+    """With the place that its content has in the library, as people move photos."""
+    row = ledger.catalog.photo(filing.target)
+    if row and not row.absence and row.size == filing.size and row.content in (None, filing.digest):
+        return filing
+    twins = ledger.catalog.with_content(filing.size, filing.digest, INBOX)
+    is_own = twins and shots.kind_of(filing.source) is not shots.Kind.SIDECAR
+    return filing._replace(target=twins[0].path) if is_own else None
 
 
 def possible_twins(ledger: Ledger, size: int, digest: bytes) -> list[Photo]:
@@ -110,8 +133,7 @@ def enter(ledger: Ledger, filing: Filing, signature: Signature) -> None:
     renditions.disbelieve(ledger, ledger.catalog.claims(row))
     ledger.catalog.put_facts(row, ledger.catalog.facts(donor))
     files = renditions.adopt(ledger, row, donor)
-    report = JobEnded(row.path, Result.UNCHANGED)
-    ledger.unsynced.append(Published(row.id, signature, row.digest, files, report))
+    ledger.unsynced.append(Published(row.id, signature, row.digest, files, None))
     renditions.recheck(ledger, [row.id])
 
 

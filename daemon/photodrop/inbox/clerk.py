@@ -57,34 +57,30 @@ class Clerk:
         self._view = view
         self._hint = hint
         self._is_watching = watch
+        self._seen_to_change: set[str] = set()
         self._mover = Mover(desk, view, hint)
         self._subfolders = Subfolders(tree.roots.drop, self._quiet_seconds)
 
-    def do(self, task: Task) -> Waits:
-        """Raises `LibraryUnusable`, and can then be done again."""
+    def do(self, task: Task, waits: Waits) -> None:
+        """Adds the tasks that follow, even if it raises `LibraryUnusable` and is to be redone."""
         match task:
             case Shot(stem):
-                return self._file_shot(stem)
+                self._file_shot(stem, waits)
             case Emptied(folder):
-                later = self._subfolders.remove_if_empty(folder)
-                return {Emptied(later[0]): later[1]} if later else {}
+                if later := self._subfolders.remove_if_empty(folder):
+                    waits[Emptied(later[0])] = later[1]
             case Settle():
                 self._settle()
-                return {}
-            case Leaving(removal):
-                with ExitStack() as stack, self._subfolders.changing(removal.folder):
-                    library = None
-                    with suppress(LibraryUnusable):
-                        library = stack.enter_context(self._library())
-                    self._mover.finish(library, task)
-                return {Emptied(removal.folder): 0}
+            case Leaving():
+                self._see_off(task, waits)
 
-    def restore(self, spared: set[str]) -> Waits:
-        """Put back the hidden files but for these, and find the folders that were left empty."""
-        inbox, waits = self._tree.folders[INBOX], Waits()
+    def restore(self, waits: Waits) -> None:
+        """Put back the files that were left hidden, and find the folders that were left empty."""
+        inbox = self._tree.folders[INBOX]
+        self._mover.kept.clear()
         for parent, folders, names in os.walk(inbox.path):
             folder = os.path.relpath(parent, inbox.path).removeprefix(".")
-            for hidden in set(names) - spared:
+            for hidden in set(names) - self._mover.hidden:
                 if name := own_name(hidden):
                     with suppress(OSError), open_folder(inbox.path, folder) as descriptor:
                         self._hint(joined(INBOX, folder, put_back(descriptor, hidden, name)))
@@ -92,7 +88,17 @@ class Clerk:
             if is_empty and self._ask(books.was_filed_from, joined(INBOX, folder)):
                 waits[Emptied(folder)] = 0
             folders[:] = [name for name in folders if not inbox.is_excluded(joined(folder, name))]
-        return waits
+
+    def _see_off(self, leaving: Leaving, waits: Waits) -> None:
+        with ExitStack() as stack, self._subfolders.changing(leaving.removal.folder):
+            library = None
+            with suppress(LibraryUnusable):
+                library = stack.enter_context(self._library())
+            try:
+                self._mover.finish(library, leaving)
+            except OSError:  # its folder may have been renamed
+                self.restore(waits)
+        waits[Emptied(leaving.removal.folder)] = 0
 
     def _settle(self) -> None:
         with self._library() as library:
@@ -110,29 +116,32 @@ class Clerk:
                     if (stage := Stage.PLACED if is_there else Stage.DONE) is not filing.stage:
                         self._ask(books.advance, filing, stage)
 
-    def _file_shot(self, stem: str) -> Waits:
+    def _file_shot(self, stem: str, waits: Waits) -> None:
         members = self._ask(books.members, stem)
         if any(member.row.state is State.PENDING for member in members):
-            return {}  # the end of its job brings the shot back
+            return  # the end of its job brings the shot back
         reasons = {m.row: shots.why_it_stays(m.row) for m in members if not m.unfinished}
         staying = {row: reason for row, reason in reasons.items() if reason}
         going = [member for member in members if member.row not in staying]
         if not going and all(row.held == reason for row, reason in staying.items()):
-            return {}
+            return
         if (wait := max(self._quiet_in(member.row) for member in members)) > 0:
-            return {Shot(stem): wait}
+            waits[Shot(stem)] = wait
+            return
         for row, reason in staying.items():
             self._ask(books.hold, row, reason)
         if not going:
-            return {}
+            return
         folder = os.path.dirname(self._tree.roots.split(stem)[1])
         with self._library() as library, self._subfolders.changing(folder):
-            waits = self._file(library, going, [row.path for row in staying])
-        return waits | {Emptied(folder): 0}
+            self._file(library, going, [row.path for row in staying], waits)
+        waits[Emptied(folder)] = 0
 
-    def _file(self, library: Library, going: list[books.Member], staying: list[str]) -> Waits:
+    def _file(
+        self, library: Library, going: list[books.Member], staying: list[str], waits: Waits
+    ) -> None:
         placer = Placer(library, self._desk, self._tree.folders[""].rules.hides)
-        waits, originals, has_photo_left = Waits(), [], False
+        originals, has_photo_left = [], False
         attempt = partial(self._attempt, staying=staying, waits=waits)
         for member in going:
             with attempt(member.row):
@@ -143,7 +152,7 @@ class Clerk:
                 else:
                     with self._mover.open_source(member.row) as (_, file):
                         originals.append(examine(member, file))
-        with suppress(StillBeingWritten):  # a file in the library; its turn will tell
+        with suppress(Held, StillBeingWritten, OSError):  # it comes up again at its turn
             originals = placer.in_order(originals)
         for turn, original in enumerate(originals, 1):
             path = original.row.path
@@ -154,7 +163,6 @@ class Clerk:
                 if leaving := self._mover.move(library, original, *place):
                     waits[leaving] = self._quiet_seconds
             has_photo_left |= path not in staying
-        return waits
 
     @contextmanager
     def _attempt(self, row: Photo, staying: list[str], waits: Waits) -> Iterator[None]:
@@ -165,7 +173,9 @@ class Clerk:
             self._ask(books.hold, row, str(reason))
         except (Held, Changed, StillBeingWritten, OSError) as error:
             staying.append(row.path)
-            if isinstance(error, Changed) and self._is_watching:
+            if isinstance(error, Changed) and row.path not in self._seen_to_change:
+                if not self._is_watching:  # `once` has to end, even if the changes do not
+                    self._seen_to_change.add(row.path)
                 self._ask(books.look_again, row.path)
                 return
             if isinstance(error, OSError):

@@ -3,7 +3,9 @@
 import asyncio
 import math
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from pqdict import pqdict
 
@@ -87,14 +89,14 @@ class Filer:
             self._needs_review = False
             await self._review()
         elif self._leaving and self._leaving[0][0] <= self._now():
-            self._schedule(await self._lane.run(self._clerk.do, self._leaving.popleft()[1]))
+            await self._ask(partial(self._clerk.do, self._leaving.popleft()[1]))
         else:
             await self._do(*self._agenda.popitem())
 
     async def _do(self, task: Task, due: float) -> None:
         started = self._now()
         try:
-            self._schedule(await self._lane.run(self._clerk.do, task))
+            await self._ask(partial(self._clerk.do, task))
         except LibraryUnusable as fault:
             self._report(fault)
             self._agenda[task] = due
@@ -108,14 +110,20 @@ class Filer:
 
     async def _review(self) -> None:
         """At the start, and after each full scan: what was held may now be free to go."""
-        spared = {leaving.removal.hidden for _, leaving in self._leaving}
-        self._schedule(await self._lane.run(self._clerk.restore, spared))
+        await self._ask(self._clerk.restore)
         self._agenda[Settle()] = _FIRST
         path = ""
         while rows := await self._desk.run(books.waiting_after, path):
             path = rows[-1].path
             for row in rows:
                 self._consider(row)
+
+    async def _ask(self, work: Callable[[Waits], None]) -> None:
+        waits = Waits()
+        try:
+            await self._lane.run(work, waits)
+        finally:
+            self._schedule(waits.copy())  # if this was cancelled, the work goes on
 
     def _on_event(self, event: Event) -> None:
         match event:

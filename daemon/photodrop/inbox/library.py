@@ -4,23 +4,24 @@ import errno
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from stat import S_IMODE, S_ISREG
+from stat import S_ISREG
 
 from photodrop.inbox import files, readers
+from photodrop.inbox.attributes import copy_attributes, copy_times, give_owner
 from photodrop.inbox.errors import Changed, Held, LibraryUnusable
 from photodrop.inbox.files import digest_of, open_folder, path_of
 from photodrop.ingest.events import Trouble
+from photodrop.store.history import Filing
 from photodrop.watch.reader import NotAFile, OpenPhoto, open_photo
 from photodrop.watch.signature import Signature, signature_of
 from photodrop.watch.tree import TreeView
 
 ID_NAME = ".photodrop-library"
 
-_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
-_COARSEST_MTIME = 2 * 10**9  # FAT's
+_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Library:
@@ -40,7 +41,8 @@ class Library:
             raise offline(self.path, f"it is not the one that photodrop knows by its {ID_NAME}")
         if not os.access(self._root, os.W_OK):
             raise self._unwritable("it is read-only")
-        self._require_room(self._root, 1)
+        with self._faults():
+            _require_room(self._root, 1)
         if not found:
             with self._faults(), marker.open("w") as new:
                 new.write(found := uuid.uuid4().hex)
@@ -60,7 +62,7 @@ class Library:
 
     def digest(self, path: str) -> bytes | None:
         """None if it cannot be read. Raises `StillBeingWritten`."""
-        with suppress(OSError, NotAFile), self._open(path) as file:
+        with suppress(OSError, NotAFile), self.open(path) as file:
             return digest_of(file)
         return None
 
@@ -70,63 +72,67 @@ class Library:
 
     def secure(self, path: str) -> None:
         """Make a file durable, whoever wrote it."""
-        with self._open(path) as file:
+        with self.open(path) as file:
             os.fsync(file.fileno())
         self._sync_way_to(os.path.dirname(path))
 
     def require_same_readers(self, source_folder: int, source: OpenPhoto, path: str) -> None:
-        with open_folder(self._root, os.path.dirname(path)) as folder, self._open(path) as file:
-            if os.path.samestat(source.stat, file.stat) and file.stat.st_nlink == 1:
-                raise Held(f"it is the very file {self.path / path}, seen through a mount")
+        with open_folder(self._root, os.path.dirname(path)) as folder, self.open(path) as file:
             _require_readers(source_folder, source, folder, file.fileno(), self.path / path)
 
-    def take(self, source_folder: int, name: str, source: OpenPhoto, path: str) -> bool:
-        """Move a file in by renaming it. Gives False if it has to be copied."""
-        with self._folder_for(path) as folder:
-            if os.fstat(folder).st_dev != os.fstat(source_folder).st_dev:
-                return False
-            _require_readers(source_folder, source, folder, source.fileno(), self.path / path)
-            source.require_unchanged()
-            try:
-                files.rename_new(source_folder, name, folder, os.path.basename(path))
-            except (FileExistsError, FileNotFoundError):
-                raise Changed from None
-            except OSError:  # another mount, a read-only inbox, or no such call
-                return False
-            files.sync_folder(folder)
-        files.sync_folder(source_folder)
-        return True
+    def bring(self, source_folder: int, source: OpenPhoto, filing: Filing) -> bool:
+        """Gives True if it was renamed, and False if it was copied."""
+        old, name = os.path.basename(filing.source), os.path.basename(filing.target)
+        with self._folder_for(filing.target) as folder:
 
-    def copy(self, source_folder: int, source: OpenPhoto, path: str, digest: bytes) -> None:
-        """The name appears only once the copy is on the disk, and has been read back from it."""
-        with self._folder_for(path) as folder:
-            self._require_room(path_of(folder), source.stat.st_size)
-            self._discard_temporary(folder)
-            flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
-            try:
-                with open(os.open(self._temporary, flags, 0o600, dir_fd=folder), "r+b") as copy:
-                    _copy_attributes(source.fileno(), copy.fileno())
-                    _require_readers(source_folder, source, folder, copy.fileno(), self.path / path)
-                    copy.writelines(source.chunks())
-                    copy.flush()
-                    _copy_times(source.stat, copy.fileno())
-                    os.fsync(copy.fileno())
-                    os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-                    if digest_of(OpenPhoto(copy, leased=False)) != digest:
-                        raise Held(f"its copy in {self.path} did not read back the same")
-                files.reveal(folder, self._temporary, os.path.basename(path))
-            except FileExistsError:
-                raise Changed from None
-            finally:
-                self._discard_temporary(folder)
+            def require_readers(file: int) -> None:
+                _require_readers(source_folder, source, folder, file, self.path / filing.target)
+
+            is_renamed = False
+            if os.fstat(folder).st_dev == os.fstat(source_folder).st_dev:
+                require_readers(source.fileno())
+                source.require_unchanged()
+                # If this fails, it is another mount, a read-only inbox, or there is no such call.
+                with suppress(OSError):
+                    files.rename_new(source_folder, old, folder, name)
+                    is_renamed = True
+            if not is_renamed:
+                self._copy(source, folder, name, filing.digest, require_readers)
             files.sync_folder(folder)
+        if is_renamed:
+            files.sync_folder(source_folder)
+        return is_renamed
+
+    def _copy(
+        self, source: OpenPhoto, folder: int, name: str, digest: bytes, check: Callable[[int], None]
+    ) -> None:
+        """The name appears only once the copy is on the disk, and has been read back from it."""
+        _require_room(path_of(folder), source.stat.st_size)
+        self._discard_temporary(folder)
+        flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
+        try:
+            with open(os.open(self._temporary, flags, 0o600, dir_fd=folder), "r+b") as copy:
+                copy_attributes(source.fileno(), copy.fileno())
+                check(copy.fileno())
+                copy.writelines(source.chunks())
+                copy.flush()
+                copy_times(source.stat, copy.fileno())
+                os.fsync(copy.fileno())
+                os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+                if digest_of(OpenPhoto(copy, leased=False)) != digest:
+                    raise Held(f"its copy in {self.path} did not read back the same")
+            files.reveal(folder, self._temporary, name)
+        except FileExistsError:
+            raise Changed from None
+        finally:
+            self._discard_temporary(folder)
 
     def clean_up_after(self, path: str) -> None:
         with suppress(OSError), open_folder(self._root, os.path.dirname(path)) as folder:
             self._discard_temporary(folder)
 
     @contextmanager
-    def _open(self, path: str) -> Iterator[OpenPhoto]:
+    def open(self, path: str) -> Iterator[OpenPhoto]:
         with open_photo(self._root, path, trust_lease=not self._view.is_blind_at(path)) as file:
             yield file
 
@@ -140,7 +146,7 @@ class Library:
             made.append(os.path.join(os.readlink(path_of(parent)), name))
 
         try:
-            with self._faults(), open_folder(self._root, os.path.dirname(path), make) as folder:
+            with self._faults(path), open_folder(self._root, os.path.dirname(path), make) as folder:
                 yield folder
         except Exception:
             with suppress(OSError):
@@ -158,18 +164,15 @@ class Library:
         with suppress(OSError):
             os.unlink(self._temporary, dir_fd=folder)
 
-    def _require_room(self, folder: str, size: int) -> None:
-        usage = shutil.disk_usage(folder)
-        if usage.total and usage.free < size:  # some FUSE mounts give no figures
-            raise self._unwritable("it is full")
-
     @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def _faults(self, path: str = "") -> Iterator[None]:
+        """A full disk that is mounted inside the library stops only the files that go there."""
         try:
             yield
         except OSError as error:
-            if error.errno in _UNWRITABLE:
-                raise self._unwritable(str(error.strerror)) from error
+            nearest = next(p for p in Path(self._root, path, "-").parents if os.path.exists(p))
+            if error.errno in _FULL and nearest.stat().st_dev == os.stat(self._root).st_dev:
+                raise self._unwritable(f"{error.strerror} for {path or 'any file'}") from error
             raise
 
     def _unwritable(self, why: str) -> LibraryUnusable:
@@ -180,6 +183,12 @@ class Library:
 def offline(path: Path, why: str) -> LibraryUnusable:
     cure = "mount it again or, to use it as it is now, run photodrop relink with the same settings"
     return LibraryUnusable(Trouble.LIBRARY_OFFLINE, f"cannot use the library {path}: {why}; {cure}")
+
+
+def _require_room(folder: str, size: int) -> None:
+    usage = shutil.disk_usage(folder)
+    if usage.total and usage.free < size:  # some FUSE mounts give no figures
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def _require_readers(
@@ -200,36 +209,11 @@ def _make_folder(parent: int, name: str, temporary: str) -> None:
     with open_folder(path_of(parent), temporary) as folder:
         like = os.fstat(parent)
         with suppress(PermissionError):  # some mounts give everything one owner and mode
-            os.fchmod(folder, _give_owner(like, folder) | 0o700)
-    # A rename replaces no file, and only a folder that is empty.
-    os.rename(temporary, name, src_dir_fd=parent, dst_dir_fd=parent)
+            os.fchmod(folder, give_owner(like, folder) | 0o700)
+    try:  # a rename replaces no file, and only a folder that is empty
+        os.rename(temporary, name, src_dir_fd=parent, dst_dir_fd=parent)
+    except OSError as error:
+        os.rmdir(temporary, dir_fd=parent)
+        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # someone else has just made it
+            raise
     files.sync_folder(parent)
-
-
-def _copy_attributes(source: int, copy: int) -> None:
-    """As far as this user and this filesystem can. The check of the readers judges the result."""
-    stat = os.fstat(source)
-    with suppress(OSError):
-        for name in os.listxattr(source):
-            with suppress(OSError):
-                os.setxattr(copy, name, os.getxattr(source, name))
-    with suppress(OSError):
-        os.fchmod(copy, _give_owner(stat, copy) & 0o777)
-
-
-def _give_owner(like: os.stat_result, descriptor: int) -> int:
-    """Gives the mode to go with it: another group gets no more than everyone had."""
-    for uid in (like.st_uid, -1):
-        with suppress(OSError):
-            os.fchown(descriptor, uid, like.st_gid)
-            break
-    mode = S_IMODE(like.st_mode)
-    has_group = os.fstat(descriptor).st_gid == like.st_gid
-    return mode if has_group else mode & ~0o070 | (mode & 0o007) << 3
-
-
-def _copy_times(stat: os.stat_result, copy: int) -> None:
-    with suppress(PermissionError):
-        os.utime(copy, ns=(stat.st_atime_ns, stat.st_mtime_ns))
-    if abs(os.fstat(copy).st_mtime_ns - stat.st_mtime_ns) > _COARSEST_MTIME:
-        raise Held("the library's filesystem cannot keep its modification time")

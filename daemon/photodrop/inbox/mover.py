@@ -41,6 +41,8 @@ class Mover:
         self._view = view
         self._inbox = view.roots.drop
         self._hint = hint
+        self.hidden: set[str] = set()  # the names of those that are leaving
+        self.kept: set[tuple[str, bytes]] = set()  # to try these again now would be a loop
 
     @contextmanager
     def open_source(self, row: Photo) -> Iterator[tuple[int, OpenPhoto]]:
@@ -63,6 +65,8 @@ class Mover:
     ) -> Leaving | None:
         row, taken = original.row, original.taken.isoformat() if original.taken else ""
         facts = row.size, row.mtime, original.digest, taken, time.time()
+        if (row.path, original.digest) in self.kept:
+            raise Held(f"it was put back, as its removal or the last check of {target} failed")
         filing = Filing(row.path, target, *facts, is_duplicate)
         with self._unseen(filing):
             with self.open_source(row) as (folder, file):
@@ -94,7 +98,10 @@ class Mover:
     def finish(
         self, library: Library | None, leaving: Leaving, proven: Signature | None = None
     ) -> Leaving | None:
-        """`proven` is the signature of a copy that has just been read back."""
+        """`proven` is the signature of a copy that has just been read back.
+
+        Raises `OSError` if the file stays hidden.
+        """
         removal, filing = leaving.removal, leaving.filing
 
         def is_in_library() -> bool:
@@ -105,9 +112,13 @@ class Mover:
             library.secure(filing.target)
             return library.holds(filing.target, filing.size, filing.digest)
 
-        with suppress(OSError):  # then it stays hidden until the next scan puts it back
-            if removal.finish(filing.digest, is_in_library) is Fate.UNPROVEN:
-                return leaving
+        self.hidden.discard(removal.hidden)
+        fate = removal.finish(filing.digest, is_in_library)
+        if fate is Fate.UNPROVEN:
+            self.hidden.add(removal.hidden)
+            return leaving
+        if fate is Fate.KEPT and library:
+            self.kept.add((filing.source, filing.digest))
         self._ask(books.advance, filing, Stage.DONE)
         self._hint(joined(INBOX, removal.folder, removal.name))
         return None
@@ -115,16 +126,13 @@ class Mover:
     def _bring(self, library: Library, filing: Filing, folder: int, file: OpenPhoto) -> bool:
         """Whether it has left the inbox already."""
         try:
-            if library.take(folder, os.path.basename(filing.source), file, filing.target):
-                return True
-            library.copy(folder, file, filing.target, filing.digest)
+            return library.bring(folder, file, filing)
         except Exception as error:
             # If it may have arrived, the plan stays for the next scan to settle.
             is_refusal = isinstance(error, Changed | Held | LibraryUnusable)
             if is_refusal or library.is_free(filing.target):
                 self._ask(books.drop_plan, filing)
             raise
-        return False
 
     def _remove(self, library: Library, filing: Filing, proven: Signature | None) -> Leaving | None:
         path = self._view.roots.split(filing.source)[1]

@@ -1,7 +1,7 @@
 """Reads an original, and chooses its path in the library."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -13,7 +13,8 @@ from photodrop.inbox.library import Library
 from photodrop.inbox.shots import Kind, Original
 from photodrop.inbox.template import NAME_MAX, folder_for, shortened
 from photodrop.ingest.ledger import Desk
-from photodrop.watch.reader import OpenPhoto
+from photodrop.store.records import Photo
+from photodrop.watch.reader import NotAFile, OpenPhoto
 from photodrop.watch.roots import joined
 
 _ROOM_FOR_ENDINGS = len(".heic.xmp")
@@ -27,13 +28,18 @@ def examine(member: books.Member, file: OpenPhoto) -> Original:
     digest = digest_of(file)
     if row.digest not in (None, digest):
         raise Changed
+    taken = _time_taken(facts, video)
+    local = taken if taken and not taken.tzinfo else None
+    date = local or dates.in_name(os.path.basename(row.path)) or taken or dates.of_mtime(row.mtime)
+    return Original(row, digest, taken, date, str(facts.get("camera", "")))
+
+
+def _time_taken(facts: Mapping[str, object], video: Video) -> datetime | None:
     local = video.local_time
     with suppress(ValueError):
         local = datetime.fromisoformat(str(facts.get("taken")))
-    local, header = dates.believed(local), dates.believed(video.header_time)
-    named = dates.in_name(os.path.basename(row.path))
-    date = local or named or header or dates.of_mtime(row.mtime)
-    return Original(row, digest, local or header, date, str(facts.get("camera", "")))
+    header = dates.believed(video.header_time)
+    return dates.believed(local) or (header and header.astimezone())
 
 
 class Placer:
@@ -63,8 +69,13 @@ class Placer:
         for candidate in _candidates(stem, original.digest):
             if self._library.holds(candidate + ending, original.row.size, original.digest):
                 return candidate + ending, True
-            others = () if beside else followers
-            if self._library.is_free(candidate + ending) and self._has_room(candidate, others):
+            if self._library.is_free(candidate + ending) and (
+                beside
+                or (
+                    self._has_room(candidate, followers)
+                    and not self._is_anothers(candidate, original)
+                )
+            ):
                 if self._is_ignored(candidate + ending):
                     raise Held(f"its place in the library, {candidate + ending}, is ignored")
                 return candidate + ending, False
@@ -74,13 +85,33 @@ class Placer:
         """Many sidecars are alike, and each belongs to its own photo."""
         if original.kind is Kind.SIDECAR:
             return None
-        for row in self._ask(books.possible_twins, original.row.size, original.digest):
+        rows = self._ask(books.possible_twins, original.row.size, original.digest)
+        for row in rows:
+            if row.signature == original.row.signature and self._shares_folder(row, original.row):
+                raise Held(f"it is the library's own {row.path}, seen through a mount")
+        for row in rows:
             digest = self._library.digest(row.path)
             if digest == original.digest:
                 return row.path
             if digest and self._library.signature(row.path) == row.signature:
                 self._ask(books.note_content, row, digest)
         return None
+
+    def _shares_folder(self, one: Photo, other: Photo) -> bool:
+        absolute = self._config.roots.absolute
+        return absolute(one.path).parent.samefile(absolute(other.path).parent)
+
+    def _is_anothers(self, stem: str, original: Original) -> bool:
+        """Whether a file of another time has this stem, and would pass for a companion."""
+        for row, facts in self._ask(books.rows_of, stem):
+            video = Video()
+            if shots.kind_of(row.path) is Kind.VIDEO:
+                with suppress(OSError, NotAFile), self._library.open(row.path) as file:
+                    video = examine_video(file)
+            taken = _time_taken(facts, video)
+            if taken and original.taken and not shots.agree(taken, original.taken):
+                return True
+        return False
 
     def _beside_companion(self, original: Original) -> tuple[str, str] | None:
         path = original.row.path

@@ -9,7 +9,6 @@ import re
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
@@ -26,7 +25,8 @@ _WRITER_POLL_SECONDS = 0.1
 
 class Fate(Enum):
     REMOVED = auto()
-    PUT_BACK = auto()
+    PUT_BACK = auto()  # it has changed, or has a writer
+    KEPT = auto()  # put back for a reason that may well last
     UNPROVEN = auto()  # only another quiet period can show that nobody is writing it
 
 
@@ -45,23 +45,34 @@ class Removal:
     def finish(self, digest: bytes, is_in_library: Callable[[], bool]) -> Fate:
         """Raises `OSError` only if it stays hidden."""
         with open_folder(self._inbox, self.folder) as folder:
-            with (
-                suppress(OSError, NotAFile, StillBeingWritten),
-                open_photo(path_of(folder), self.hidden, trust_lease=self._trust_lease) as file,
-            ):
-                signature = signature_of(file.stat)
-                if not (file.leased or self._quiet_as):
-                    self._quiet_as = signature
-                    return Fate.UNPROVEN
-                is_same = self._quiet_as in (None, signature) and digest_of(file) == digest
-                if is_same and is_in_library():
-                    file.require_unchanged()
-                    os.unlink(self.hidden, dir_fd=folder)
-                    if not file.has_writer_waiting():
-                        return Fate.REMOVED
-                    self._rescue(folder, file)
-            self.name = put_back(folder, self.hidden, self.name)
-        return Fate.PUT_BACK
+            try:
+                fate = self._unlink_if_safe(folder, digest, is_in_library)
+            except StillBeingWritten:
+                fate = Fate.PUT_BACK
+            except (OSError, NotAFile):
+                fate = Fate.KEPT
+            if fate in (Fate.PUT_BACK, Fate.KEPT):
+                self.name = put_back(folder, self.hidden, self.name)
+        return fate
+
+    def _unlink_if_safe(
+        self, folder: int, digest: bytes, is_in_library: Callable[[], bool]
+    ) -> Fate:
+        with open_photo(path_of(folder), self.hidden, trust_lease=self._trust_lease) as file:
+            signature = signature_of(file.stat)
+            if not (file.leased or self._quiet_as):
+                self._quiet_as = signature
+                return Fate.UNPROVEN
+            if self._quiet_as not in (None, signature) or digest_of(file) != digest:
+                return Fate.PUT_BACK
+            if not is_in_library():
+                return Fate.KEPT
+            file.require_unchanged()
+            os.unlink(self.hidden, dir_fd=folder)
+            if not file.has_writer_waiting():
+                return Fate.REMOVED
+            self._rescue(folder, file)
+            return Fate.PUT_BACK
 
     def _rescue(self, folder: int, file: OpenPhoto) -> None:
         """A writer opened the hidden name in the instant before it went. Let it finish."""

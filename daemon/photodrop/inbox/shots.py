@@ -16,7 +16,7 @@ _VIDEOS = {".mov", ".mp4", ".m4v", ".3gp", ".avi", ".mkv", ".webm", ".wmv"}
 _VIDEOS |= {".mts", ".m2ts", ".mpg", ".mpeg", ".mod", ".dv", ".insv"}
 
 _SAME_SHOT = timedelta(minutes=1)
-_SAME_DAY = timedelta(hours=27)  # a video's time may be in any zone
+_SAME_DAY = timedelta(hours=27)
 
 
 class Kind(IntEnum):
@@ -84,10 +84,12 @@ def awaited_by(path: str, staying: Sequence[str], has_photo_left: bool) -> str |
     """A video or a sidecar does not leave without its photo."""
     if kind_of(path) < Kind.VIDEO:
         return None
-    owner = (owner_of(path) or "").lower()
+    owner, is_sidecar = (owner_of(path) or "").lower(), kind_of(path) is Kind.SIDECAR
     for other in staying:
         is_leader = has_photo_extension(other) or (kind_of(other) is Kind.VIDEO)
-        if other.lower() == owner or (is_leader and not has_photo_left):
+        # A sidecar that names no owner is the RAW's, if there is one.
+        is_owner = other.lower() == owner if owner else is_sidecar and kind_of(other) is Kind.RAW
+        if is_owner or (is_leader and not has_photo_left):
             return other
     return None
 
@@ -101,12 +103,12 @@ def follows(original: Original, earlier: Filing) -> bool:
         owner = owner_of(original.row.path)
         return owner is None or owner.lower() == earlier.source.lower()
     if original.taken and earlier.taken:
-        return _agree(original, kind, datetime.fromisoformat(earlier.taken))
+        return agree(original.taken, datetime.fromisoformat(earlier.taken))
     gaps = time.time() - earlier.time, abs(original.row.mtime - earlier.mtime) / 1e9
     return kind is not original.kind and min(gaps) <= _SAME_DAY.total_seconds()
 
 
-def _agree(original: Original, kind: Kind, taken: datetime) -> bool:
-    assert original.taken
-    leeway = _SAME_DAY if Kind.VIDEO in (kind, original.kind) else _SAME_SHOT
-    return abs(original.taken - taken) <= leeway
+def agree(one: datetime, other: datetime) -> bool:
+    """A time with a zone is from a video's header, and the camera may have been in any other."""
+    leeway = _SAME_DAY if one.tzinfo or other.tzinfo else _SAME_SHOT
+    return abs(one.replace(tzinfo=None) - other.replace(tzinfo=None)) <= leeway

@@ -63,7 +63,7 @@ class Published:
     signature: Signature | None
     digest: bytes | None
     files: list[str]
-    report: JobEnded
+    report: JobEnded | None  # None if no job is waiting to end with it
 
 
 class Ledger:

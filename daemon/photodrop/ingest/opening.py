@@ -140,9 +140,11 @@ def relink(config: Config) -> None:
             catalog = _open_catalog(config, is_damaged=False)
             stack.callback(catalog.close)
             marker.write(catalog.note(OUTPUT_NOTE) or marker.id or uuid.uuid4().hex, config.drop)
-            for note in (LIBRARY_NOTE, LIBRARY_ID_NOTE):
-                catalog.put_note(note, "")
-            _note_library(config, catalog)
+            catalog.put_note(LIBRARY_ID_NOTE, "")
+            if config.library:
+                _note_library(config, catalog)
+            else:
+                catalog.put_note(LIBRARY_NOTE, "")
             catalog.commit()
         except (OSError, sqlite3.Error) as error:
             raise Refused(describe_fault(config, error)) from error
@@ -203,6 +205,7 @@ def _note_library(config: Config, catalog: Catalog) -> None:
         )
     if known is None:
         _require_library(config.library)
+        catalog.mark_all_gone()  # they have moved to the inbox, where the scan finds them
     catalog.put_note(LIBRARY_NOTE, os.fsencode(config.library).hex())
     catalog.commit()
 

@@ -51,7 +51,8 @@ def finish(ledger: Ledger, synced: list[Published]) -> None:
     """Record as done the photos whose files are now durable."""
     for published in synced:
         ledger.unsynced.remove(published)
-        ledger.catalog.mark_synced(published.photo_id)
+        if all(later.photo_id != published.photo_id for later in ledger.unsynced):
+            ledger.catalog.mark_synced(published.photo_id)
         _settle(ledger, published)
 
 
@@ -104,6 +105,13 @@ def _accept(ledger: Ledger, photo: Photo, outcome: Outcome, dispatched: float) -
     donor = None
     if is_new_content and outcome.digest and not outcome.rendered:
         donor = ledger.catalog.absent_twin(photo.size, outcome.digest)
+    is_in_inbox = ledger.config.roots.is_in_inbox
+    if (
+        donor
+        and donor.absence is State.MISSING
+        and is_in_inbox(photo.path) > is_in_inbox(donor.path)
+    ):
+        donor = None  # a duplicate of a photo in an offline library
     after = photo._replace(maybe_moved=False, content=outcome.digest)
     if is_new_content and (outcome.rendered or donor):
         renditions.disbelieve(ledger, ledger.catalog.claims(photo))
@@ -149,8 +157,9 @@ def _facts(rendered: Rendered) -> dict[str, object]:
 
 
 def _settle(ledger: Ledger, published: Published) -> None:
+    if (report := published.report) is None:
+        return
     photo = ledger.catalog.photo_by_id(published.photo_id)
-    report = published.report
     is_current = photo and (photo.signature, photo.digest) == (
         published.signature,
         published.digest,

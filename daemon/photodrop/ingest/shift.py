@@ -146,7 +146,8 @@ class Shift:
         unsynced, viewed = self.desk.ledger.unsynced, self._viewing.places
 
         def is_due() -> bool:
-            return self._backlog <= len(unsynced) or any(p.report.path in viewed for p in unsynced)
+            paths = [each.report.path for each in unsynced if each.report]
+            return bool(paths) and (self._backlog <= len(paths) or any(p in viewed for p in paths))
 
         while True:
             await self._board.until(lambda: unsynced)

@@ -151,6 +151,10 @@ class Catalog:
             (last_id, *bounds_below(folder)),
         )
 
+    def mark_all_gone(self) -> None:
+        self._execute("UPDATE photos SET absence = 'gone'")
+        self._execute("DELETE FROM volumes")
+
     def mark_gone_as_missing(self) -> None:
         self._execute("UPDATE photos SET absence = 'missing' WHERE absence = 'gone'")
 
