@@ -22,6 +22,7 @@ def start(rig, count):
     """All its photos have the size of those to come, which is the worst case for finding twins."""
     shelf = Shelf(rig, rig.home / "library")
     rig.settings |= {"workers__max": 2, "log__level": "warning"}
+    rig.settings |= {f"renditions__{name}__enabled": False for name in ("high", "low")}  # for speed
     for number in range(count):
         shelf.put(f"{2000 + number % 25}/{number % 360}/IMG_{number}.jpg", padded(_TINY, number))
     subprocess.run([*INSTALLED, "once", rig.drop, rig.out], env=rig.environment({}), check=True)
