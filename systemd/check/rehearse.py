@@ -116,7 +116,8 @@ def workers():
 
 def drop_photo(name):
     """As alice, for her and the share's group only. Returns where its thumbnail will be."""
-    draw = f"from PIL import Image; Image.effect_noise((1600, 1200), 40).save('{DROP / name}')"
+    draw = "from PIL import Image; Image.effect_noise((1600, 1200), 40)"
+    draw += f".save('{DROP / name}', comment='{name}')"  # the noise is the same each time
     run(f'umask 007; {PYTHON} -c "{draw}"', "alice")
     return OUTPUT / "thumb" / name
 
