@@ -7,10 +7,21 @@ import time
 
 from benchmarks.common import Targets, scratch_rig
 from tests.drawings import photo
-from tests.page.browser import chromium, new_page, on_screen, scroll_to
+from tests.page.browser import chromium, new_page, scroll_to
 from tests.rig import INSTALLED, wait_for
 
 _RENDERED = 40  # more than a screen holds
+# Timed in the page, as polling it from outside would take a core away from it.
+_SECONDS_UNTIL_PICTURED = """async () => {
+    const isInView = (tile) => tile.getBoundingClientRect().top < innerHeight;
+    for (;;) {
+        await new Promise(requestAnimationFrame);
+        const tiles = [...document.querySelectorAll(".tile")].filter(isInView);
+        if (tiles.length && tiles.every((tile) => tile.matches(".pictured"))) {
+            return performance.now() / 1000;
+        }
+    }
+}"""
 
 
 def fill(rig, count):
@@ -30,12 +41,8 @@ def fill(rig, count):
 def time_first_screen(browser, daemon):
     """From asking for the page, with an empty cache, until each tile in view has its picture."""
     page = new_page(browser)
-    started = time.perf_counter()
     page.goto(f"{daemon.url}/?folder=camera", wait_until="commit")
-    page.locator(".tile").first.wait_for()
-    last = on_screen(page)[-1]
-    wait_for(lambda: page.locator(".pictured").count() > int(last[-10:-4]))
-    seconds = time.perf_counter() - started
+    seconds = page.evaluate(_SECONDS_UNTIL_PICTURED)
     page.close()
     return seconds
 
