@@ -134,15 +134,17 @@ def test_watch_shows_the_rate_and_the_time_left(rig):
     for number in range(200):
         rig.add(f"{number}.jpg")
     daemon = rig.start(workers__max=1)
-    daemon.wait_for_log("rendered", 2)
+    wait_for(lambda: daemon.api("status")["rate"])
     daemon.workers()[0].suspend()
-    command = [*INSTALLED, "status", "--watch", "--listen", daemon.url.removeprefix("http://")]
+    command = ["env", "--default-signal=INT", *INSTALLED]  # a shell's background jobs ignore it
+    command += ["status", "--watch", "--listen", daemon.url.removeprefix("http://")]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watch:
         try:
             backlogs = (line for line in watch.stdout if line.startswith("Backlog"))
             first, second = next(backlogs), next(backlogs)
         finally:
             watch.send_signal(signal.SIGINT)
+            watch.communicate()  # it may be in the middle of a report
     assert watch.returncode == 0
     assert " photos/s, " in first
     assert second.endswith(" left\n")
