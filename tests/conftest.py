@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 
 import pytest
@@ -6,6 +7,9 @@ import pytest
 from tests.mounting import Mounts
 from tests.needs import need, need_tool
 from tests.rig import Rig
+
+# A shell's background jobs ignore SIGINT, which the tests' own processes would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -136,8 +136,7 @@ def test_watch_shows_the_rate_and_the_time_left(rig):
     daemon = rig.start(workers__max=1)
     wait_for(lambda: daemon.api("status")["rate"])
     daemon.workers()[0].suspend()
-    command = ["env", "--default-signal=INT", *INSTALLED]  # a shell's background jobs ignore it
-    command += ["status", "--watch", "--listen", daemon.url.removeprefix("http://")]
+    command = [*INSTALLED, "status", "--watch", "--listen", daemon.url.removeprefix("http://")]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watch:
         try:
             backlogs = (line for line in watch.stdout if line.startswith("Backlog"))
