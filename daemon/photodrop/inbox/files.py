@@ -4,10 +4,10 @@ import ctypes
 import errno
 import hashlib
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
+from photodrop.store.descent import FOLDER, Ensure, descend
 from photodrop.watch.reader import OpenPhoto
 
 _RENAME_NOREPLACE = 1
@@ -18,23 +18,10 @@ def path_of(descriptor: int) -> str:
     return f"/proc/self/fd/{descriptor}"
 
 
-@contextmanager
 def open_folder(
-    root: Path | str, folder: str, make: Callable[[int, str], None] | None = None
-) -> Iterator[int]:
-    """`make` is called with a parent and a name for each folder that is missing."""
-    flags = os.O_RDONLY | os.O_DIRECTORY
-    descriptor = os.open(root, flags)
-    try:
-        for name in filter(None, folder.split("/")):
-            if make and not os.path.lexists(f"{path_of(descriptor)}/{name}"):
-                make(descriptor, name)
-            inner = os.open(name, flags | os.O_NOFOLLOW, dir_fd=descriptor)
-            os.close(descriptor)
-            descriptor = inner
-        yield descriptor
-    finally:
-        os.close(descriptor)
+    root: Path | str, folder: str, ensure: Ensure | None = None
+) -> AbstractContextManager[int]:
+    return descend(os.open(root, FOLDER), folder, ensure)
 
 
 def rename_new(old_folder: int, old: str, folder: int, name: str) -> None:

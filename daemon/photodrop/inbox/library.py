@@ -142,8 +142,9 @@ class Library:
         made: list[str] = []
 
         def make(parent: int, name: str) -> None:
-            _make_folder(parent, name, self._temporary + "-folder")
-            made.append(os.path.join(os.readlink(path_of(parent)), name))
+            if not os.path.lexists(f"{path_of(parent)}/{name}"):
+                _make_folder(parent, name, self._temporary + "-folder")
+                made.append(os.path.join(os.readlink(path_of(parent)), name))
 
         try:
             with self._faults(path), open_folder(self._root, os.path.dirname(path), make) as folder:

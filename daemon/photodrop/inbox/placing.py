@@ -11,8 +11,9 @@ from photodrop.inbox.errors import Changed, Held
 from photodrop.inbox.files import digest_of
 from photodrop.inbox.library import Library
 from photodrop.inbox.shots import Kind, Original
-from photodrop.inbox.template import NAME_MAX, folder_for, shortened
+from photodrop.inbox.template import folder_for
 from photodrop.ingest.ledger import Desk
+from photodrop.store.names import NAME_MAX, shortened
 from photodrop.store.records import Photo
 from photodrop.watch.reader import NotAFile, OpenPhoto
 from photodrop.watch.roots import joined

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from photodrop.inbox import files
 from photodrop.inbox.files import digest_of, open_folder, path_of
-from photodrop.inbox.template import NAME_MAX, shortened
+from photodrop.store.names import NAME_MAX, shortened
 from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo
 from photodrop.watch.signature import Signature, signature_of
 

@@ -1,16 +1,15 @@
 """Which folder of the library a file belongs in."""
 
-import os
 import re
 from datetime import datetime
 from string import Formatter
 
+from photodrop.store.names import NAME_MAX, shortened
 from photodrop.watch.ignore import is_litter
 from photodrop.watch.roots import INBOX
 
 DEFAULT_TEMPLATE = "{year}/{year}-{month}-{day}"
 FIELDS = ("year", "month", "day", "camera", "folder")
-NAME_MAX = 255
 
 _UNSAFE = re.compile(r'[\0-\x1f\x7f/\\:*?"<>|]')  # on Linux, or on a share that Windows reads
 
@@ -35,12 +34,6 @@ def folder_for(template: str, date: datetime, camera: str, source_folder: str) -
         folder=source_folder,
     )
     return "/".join(_visible(shortened(part, NAME_MAX - 2)) for part in text.split("/") if part)
-
-
-def shortened(name: str, most_bytes: int) -> str:
-    while len(os.fsencode(name)) > most_bytes:
-        name = name[:-1]  # by characters, so that none is cut in two
-    return name
 
 
 def _visible(name: str) -> str:

@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterator
 
-_NAME_MAX = 255
+NAME_MAX = 255
 
 
 def output_path(
@@ -26,13 +26,18 @@ def output_path(
     return next(filter(can_be_file, _candidates(path, name, stem, extension)))
 
 
+def shortened(name: str, most_bytes: int) -> str:
+    while len(os.fsencode(name)) > most_bytes:
+        name = name[:-1]  # by characters, so that none is cut in two
+    return name
+
+
 def _candidates(parent: str, source: str, stem: str, extension: str) -> Iterator[str]:
-    if len(os.fsencode(stem + extension)) <= _NAME_MAX:
+    if len(os.fsencode(stem + extension)) <= NAME_MAX:
         yield f"{parent}/{stem}{extension}"
     # Further hashes are for a folder in which some photo is named like the first.
     for attempt in itertools.count():
         digest = hashlib.sha256(os.fsencode(source) + b"/" * attempt).hexdigest()
         ending = f"~{digest[:8]}{extension}"
-        while len(os.fsencode(stem + ending)) > _NAME_MAX:
-            stem = stem[:-1]  # by characters, so that none is cut in two
+        stem = shortened(stem, NAME_MAX - len(os.fsencode(ending)))
         yield f"{parent}/{stem}{ending}"

@@ -7,18 +7,18 @@ after an unmount. No link is followed, so nothing can land among the originals.
 import errno
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
 from stat import S_ISREG
 
+from photodrop.store.descent import FOLDER, descend
 from photodrop.store.errors import NameRejected, OutputUnwritable
 from photodrop.store.records import Claim, Stamp
 
 # Only one thread writes, so one name will do. It fits whatever the photo is called.
 TEMPORARY_NAME = ".photodrop.tmp"
 
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY
 _NAME_ERRORS = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.ENOTDIR, errno.EISDIR)
 _IN_THE_WAY = {
     errno.ENOTDIR: "a file or a link stands where a folder should, and links are not followed",
@@ -29,7 +29,7 @@ _IN_THE_WAY = {
 class OutputFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._root = os.open(path, _FOLDER)
+        self._root = os.open(path, FOLDER)
 
     def close(self) -> None:
         os.close(self._root)
@@ -124,20 +124,8 @@ class OutputFolder:
                     os.unlink(TEMPORARY_NAME, dir_fd=parent)
                 raise
 
-    @contextmanager
-    def _open(self, folder: str, *, create: bool = False) -> Iterator[int]:
-        descriptor = os.dup(self._root)
-        try:
-            for name in filter(None, folder.split("/")):
-                if create:
-                    with suppress(FileExistsError):
-                        os.mkdir(name, dir_fd=descriptor)
-                inner = os.open(name, _FOLDER | os.O_NOFOLLOW, dir_fd=descriptor)
-                os.close(descriptor)
-                descriptor = inner
-            yield descriptor
-        finally:
-            os.close(descriptor)
+    def _open(self, folder: str, *, create: bool = False) -> AbstractContextManager[int]:
+        return descend(os.dup(self._root), folder, _ensure_folder if create else None)
 
     @contextmanager
     def _faults(self, folder: str, size: int = 0) -> Iterator[None]:
@@ -161,6 +149,11 @@ class OutputFolder:
             # Either it is no longer there, or its filesystem cannot sync folders.
             if error.errno not in (errno.ENOENT, *_NAME_ERRORS):
                 raise
+
+
+def _ensure_folder(parent: int, name: str) -> None:
+    with suppress(FileExistsError):
+        os.mkdir(name, dir_fd=parent)
 
 
 def _set_mtime(name: str, parent: int, mtime: int) -> None:
