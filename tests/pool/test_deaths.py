@@ -182,6 +182,24 @@ async def test_a_job_that_runs_too_long_costs_its_worker(make_pool, gate, clock,
     assert [(each.reason, each.job) for each in exits] == [("timeout", "slow")]
 
 
+@pytest.mark.parametrize("reason", ["timeout", "cancel"])
+async def test_a_worker_killed_over_a_job_that_it_never_began_names_it(
+    make_pool, clock, exits, reason
+):
+    pool = make_pool(timeout_seconds=10)
+    await pool.submit((echo, 1))
+    (worker,) = map(psutil.Process, pids(pool))
+    worker.suspend()
+    block_until(lambda: worker.status() == psutil.STATUS_STOPPED)
+    job = pool.submit((echo, 2), id="unread")
+    await until(lambda: states(pool) == ["busy"])
+    if reason == "cancel":
+        job.cancel()
+    clock.step(10)
+    await until(lambda: exits)
+    assert [(each.reason, each.job) for each in exits] == [(reason, "unread")]
+
+
 async def test_a_late_answer_from_a_replaced_worker_is_ignored(make_pool, gate, clock):
     pool = make_pool(timeout_seconds=10)
     late = pool.submit((gate, "late"), id="a")

@@ -140,7 +140,9 @@ class Crew:
                 self._boot_failed(str(death), None)
 
         if worker.reason and worker.exitcode is not None:
-            job = work.job.id if work and worker.taken else None
+            # One that was killed over a job need not have begun it.
+            is_its_doing = worker.taken or worker.reason is not ExitReason.CRASH
+            job = work.job.id if work and is_its_doing else None
             call_hook(self._on_exit, WorkerExit(worker.reason, worker.pid, job, worker.exitcode))
         self._on_change()
 

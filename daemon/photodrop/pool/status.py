@@ -24,7 +24,7 @@ class ExitReason(StrEnum):
 class WorkerExit:
     reason: ExitReason
     pid: int
-    job: Hashable | None  # the job that it was running
+    job: Hashable | None  # the job that it was running, or was killed over
     exitcode: int  # negative for a signal
 
 
