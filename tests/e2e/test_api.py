@@ -1,6 +1,7 @@
 """The routes that list photos, the token, and the limits on requests."""
 
 import json
+import re
 import socket
 from contextlib import ExitStack, suppress
 from urllib.parse import quote
@@ -12,7 +13,7 @@ from tests.drawings import drawing
 from tests.rig import PATIENCE, wait_for
 
 ROUTES = ["/api/status", "/api/photos", "/api/folders", "/api/config", "/api/photos/a.jpg"]
-ROUTES += ["/", "/page/index.html", "/renditions/low/a.jpg"]
+ROUTES += ["/", "/renditions/low/a.jpg"]
 ACTIONS = ["prioritize", "cancel", "retry", "pause", "resume", "prune", "viewing"]
 
 
@@ -125,6 +126,20 @@ def test_with_a_token_every_route_but_two_needs_it_and_it_is_never_logged(rig):
         assert b" 400 " in client.recv(100)
     daemon.stop()
     assert "hunter" not in daemon.log_text()
+
+
+def test_the_files_of_the_page_are_named_up_front_need_the_token_and_may_be_kept(rig):
+    daemon, bearer = rig.start(http__token="sesame"), {"Authorization": "Bearer sesame"}
+    index = daemon.ask("/", headers=bearer)
+    assert index.headers["Cache-Control"] == "no-store"
+    routes = {f"/{link}" for link in re.findall('"(page/[^"]+)"', index.body.decode())}
+    for route in routes:
+        assert daemon.ask(route).status == 401
+        file = daemon.ask(route, headers=bearer)
+        assert (file.status, "immutable" in file.headers["Cache-Control"]) == (200, True)
+        for imported in re.findall(r'from "\./(.+)"', file.body.decode()):
+            assert f"{route.rpartition('/')[0]}/{imported}" in routes
+    assert daemon.ask("/page/another-version/app.js", headers=bearer).status == 404
 
 
 def test_another_site_can_neither_read_nor_change_anything(rig):

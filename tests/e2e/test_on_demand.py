@@ -141,7 +141,7 @@ def test_each_kind_of_refusal_has_its_status_and_its_reason(rig):
         (url("catalog.db", ".photodrop"), 404, "high, low, thumb"),
         ("/renditions/low/%2E%2E%2F.photodrop-id", 400, "relative to the drop folder"),
         ("/renditions/low/%2Fetc%2Fpasswd", 400, "relative to the drop folder"),
-        ("/page/..%2Fsite.py", 404, "Not Found"),
+        ("/page/0/..%2Fsite.py", 404, "Not Found"),
     ]:
         response = daemon.ask(route)
         assert (response.status, reason in json.loads(response.body)["error"]) == (status, True)

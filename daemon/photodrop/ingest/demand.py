@@ -1,7 +1,7 @@
 """Gets a rendition for someone who is waiting for it, by way of the queue if need be."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from io import BufferedReader
 
@@ -45,15 +45,17 @@ async def fetch(ingest: Ingest, name: str, path: str) -> Found:
                 has_news.set()
 
     patience = ingest.config.timeout_seconds
-    with ingest.board.subscribed(on_event), ingest.viewing.claim(path), suppress(TimeoutError):
+    with ingest.board.subscribed(on_event), suppress(TimeoutError):
         async with asyncio.timeout(patience):
             async with ingest.command() as shift:
                 await shift.notice(path)
-            while True:
-                has_news.clear()
-                if found := await _try(ingest, name, path):
-                    return found
-                await has_news.wait()
+            found = await _try(ingest, name, path)
+            with nullcontext() if found else ingest.viewing.claim(path):
+                while not found:
+                    await has_news.wait()
+                    has_news.clear()
+                    found = await _try(ingest, name, path)
+            return found
     raise Unavailable(f"it has not been rendered within {patience:g} seconds; ask again")
 
 

@@ -80,6 +80,6 @@ async def _serve(ingest: Ingest, request: web.Request, found: Found) -> web.Stre
     shown_name = quote(name, errors="replace")
     response.headers["Content-Disposition"] = f"inline; filename*=UTF-8''{shown_name}"
     await response.prepare(request)
-    while request.method != "HEAD" and (chunk := await lane.run(found.file.read, _CHUNK_BYTES)):
-        await send(request, response, chunk)
+    for _ in range(0, 0 if request.method == "HEAD" else stat.st_size, _CHUNK_BYTES):
+        await send(request, response, await lane.run(found.file.read, _CHUNK_BYTES))
     return response

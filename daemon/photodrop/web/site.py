@@ -7,6 +7,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from aiohttp import web
 
@@ -27,7 +28,12 @@ _TYPES = {
     ".svg": "image/svg+xml",
 }
 _WRONG = '<p class="wrong" role="alert">That is not the token.</p>'
-_COOKIE_SECONDS = 365 * 86400
+_YEAR = 365 * 86400
+
+
+class _Site(NamedTuple):
+    version: str  # in every file's URL, so that a browser may keep it for good
+    texts: dict[str, str]
 
 
 def routes(access: Callable[[], Access]) -> list[web.RouteDef]:
@@ -35,7 +41,11 @@ def routes(access: Callable[[], Access]) -> list[web.RouteDef]:
         return _file("index.html") if access().has_token(request) else _ask_for_token()
 
     async def asset(request: web.Request) -> web.Response:
-        return _file(request.match_info["name"])
+        if request.match_info["version"] != _site().version:
+            raise web.HTTPNotFound
+        response = _file(request.match_info["name"])
+        response.headers["Cache-Control"] = f"private, max-age={_YEAR}, immutable"
+        return response
 
     async def log_in(request: web.Request) -> web.Response:
         try:
@@ -50,31 +60,37 @@ def routes(access: Callable[[], Access]) -> list[web.RouteDef]:
         response.set_cookie(
             cookie_name(request),
             access().cookie,
-            max_age=_COOKIE_SECONDS,
+            max_age=_YEAR,
             httponly=True,
             samesite="Strict",
             secure=request.headers.get("Origin", "").startswith("https:"),
         )
         return response
 
-    return [web.get("/", index), web.post("/", log_in), web.get("/page/{name}", asset)]
+    return [web.get("/", index), web.post("/", log_in), web.get("/page/{version}/{name}", asset)]
 
 
 @functools.cache
-def _texts() -> dict[str, str]:
+def _site() -> _Site:
     """Read once, so that an upgrade under a running daemon does not mix two versions."""
-    return {f.name: f.read_text("utf-8") for f in _FOLDER.iterdir() if f.suffix in _TYPES}
+    texts = {f.name: f.read_text("utf-8") for f in sorted(_FOLDER.iterdir()) if f.suffix in _TYPES}
+    version = hashlib.sha256(repr(texts).encode()).hexdigest()[:12]
+    # Requests are what a first visit waits for: one for all the style, and one round of modules.
+    texts["all.css"] = "".join(text for name, text in texts.items() if name.endswith(".css"))
+    links = [f'<link rel="modulepreload" href="page/{n}">' for n in texts if n.endswith(".js")]
+    index = texts["index.html"].replace("<!--modules-->", "".join(links))
+    return _Site(version, texts | {"index.html": index.replace('"page/', f'"page/{version}/')})
 
 
 def _file(name: str) -> web.Response:
-    if name not in _texts():
+    if name not in _site().texts:
         raise web.HTTPNotFound
-    return web.Response(text=_texts()[name], content_type=_TYPES[Path(name).suffix])
+    return web.Response(text=_site().texts[name], content_type=_TYPES[Path(name).suffix])
 
 
 def _ask_for_token(complaint: str = "") -> web.Response:
     """The form carries its own style, as every other file needs the token."""
-    text = _texts()["login.html"].replace("<!--wrong-->", complaint)
+    text = _site().texts["login.html"].replace("<!--wrong-->", complaint)
     (style,) = re.findall("<style>(.*?)</style>", text, re.DOTALL)
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     headers = {
