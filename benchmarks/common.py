@@ -16,8 +16,11 @@ def camera_jpegs(description):
     """The photos in the folder that the command line names."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("photos", type=Path, help="a folder of camera JPEGs")
-    files = parser.parse_args().photos.iterdir()
-    return sorted(file for file in files if file.suffix.lower() in (".jpg", ".jpeg"))
+    return photos_in(parser.parse_args().photos, (".jpg", ".jpeg"))
+
+
+def photos_in(folder, suffixes):
+    return sorted(file for file in folder.iterdir() if file.suffix.lower() in suffixes)
 
 
 @contextmanager

@@ -94,7 +94,10 @@ class Rig:
     def environment(self, settings):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PHOTODROP_")}
         # So that a command that finds no daemon of the rig's asks no one else's.
-        given = {"http__listen": "127.0.0.1:0"} | self.settings | settings
+        given = {"http__listen": "127.0.0.1:0"}
+        if self._forks:  # trying FFmpeg out at each of the tests' many starts would cost minutes
+            given["fast_paths__ffmpeg"] = False
+        given |= self.settings | settings
         return inherited | {f"PHOTODROP_{key.upper()}": str(value) for key, value in given.items()}
 
     def command(self, *arguments, program=None, **settings):
@@ -239,7 +242,7 @@ class Daemon:
 
     def workers(self):
         children = psutil.Process(self.process.pid).children()
-        return [child for child in children if is_running(child)]
+        return [child for child in children if is_worker(child)]
 
     def freeze_workers(self, count):
         """Stop the idle workers, so that the jobs handed to them stay running."""
@@ -257,6 +260,12 @@ class Daemon:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+def is_worker(process):
+    with suppress(psutil.NoSuchProcess):
+        return any("photodrop.pool.child" in part for part in process.cmdline())
+    return False
 
 
 def is_running(process):

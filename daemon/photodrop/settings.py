@@ -158,6 +158,14 @@ class Limits(Section):
     max_file_size: Bytes = Field(ByteSize(1_000_000_000), ge=1)
 
 
+class FastPaths(Section):
+    simd: bool = True
+    scaled_decode: bool = True
+    ffmpeg: bool = True
+    reuse_buffers: bool = True
+    read_ahead: bool = True
+
+
 class Http(Section):
     listen: Annotated[Address, NoDecode, PlainValidator(parse_address)] = Address("127.0.0.1", 8470)
     token: Annotated[SecretStr, AfterValidator(_token)] | None = None
@@ -198,6 +206,7 @@ class Settings(BaseSettings, extra="forbid", env_prefix=ENV_PREFIX, env_nested_d
     library: Library = Library()
     rules: list[Rule] = Field([])
     limits: Limits = Limits()
+    fast_paths: FastPaths = FastPaths()
     http: Http = Http()
     log: Log = Log()
     renditions: Annotated[dict[RenditionName, Rendition], AfterValidator(_some_enabled)]

@@ -128,7 +128,7 @@ def test_a_photo_that_costs_more_than_its_grant_is_queued_again_and_rendered(rig
 @pytest.mark.parametrize("samples", ["photos", "cases"])
 def test_every_sample_picture_comes_out_right(rig, samples):
     rig.drop = need_shared(samples)
-    rig.settings = {"watch__settle_seconds": 0}
+    rig.settings = {"watch__settle_seconds": 0, "fast_paths__ffmpeg": True}
     originals = files_in(rig.drop)
     summary = rig.once(status=1)
     table = rig.drop / "expected.tsv"

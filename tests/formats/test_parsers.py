@@ -114,7 +114,7 @@ def test_a_grids_colour_codes_and_exif_are_found():
     primary = heif.primary(
         saved(card(), "HEIF", tile_size=64, exif=exif_of({271: "Maker"}), **codes)
     )
-    assert (primary.tiled, primary.cicp) == (True, (12, 13))
+    assert (len(primary.tiles) > 1, primary.cicp) == (True, (12, 13))
     assert Exif.in_block(primary.exif).main.blob(271) == b"Maker\0"
 
 

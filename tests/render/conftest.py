@@ -7,4 +7,4 @@ from photodrop.render import resample
 def either_resampler(request, monkeypatch):
     pytest.importorskip(request.param, reason=f"{request.param} has no wheel for this processor")
     chosen = resample.Cykooz if request.param == "cykooz_resizer" else resample.PicScale
-    monkeypatch.setattr(resample, "resampler", chosen())
+    monkeypatch.setattr(resample, "with_simd", chosen)

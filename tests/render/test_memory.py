@@ -86,7 +86,8 @@ def test_a_job_runs_once_it_is_granted_the_cost_that_it_named():
         ("PNG", "RGBA", {"compress_level": 1}),
         ("TIFF", "RGBA", {"compression": "packbits", "strip_size": 1 << 30}),
         ("WEBP", "RGB", {"method": 0}),
-        ("HEIF", "RGB", {"tile_size": 512, "full_range_flag": 0}),
+        ("HEIF", "RGB", {"tile_size": 512}),  # through FFmpeg
+        ("HEIF", "RGB", {"tile_size": 512, "full_range_flag": 0, "transfer_characteristics": 18}),
     ],
 )
 def test_the_cost_bounds_the_real_peak_and_is_not_far_above(kind, mode, options):

@@ -13,6 +13,7 @@ from photodrop.ingest.rules import Rule
 from photodrop.ingest.service import Ingest
 from photodrop.ingest.shift import MakeAssistant
 from photodrop.pool.resources import usable_cores, usable_memory
+from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.settings import Settings, SettingsError
 from photodrop.store.records import Priority
@@ -57,6 +58,8 @@ def make_config(settings: Settings) -> Config:
         for name, each in sorted(settings.renditions.items())
         if each.enabled
     )
+    fast = settings.fast_paths
+    without = frozenset(path for path in FastPath if not getattr(fast, path))
     return Config(
         drop=settings.drop,
         output=settings.output,
@@ -64,7 +67,7 @@ def make_config(settings: Settings) -> Config:
         library=settings.library.path,
         template=settings.library.template,
         quiet_seconds=settings.library.quiet_seconds,
-        plan=Plan(renditions, settings.limits.max_megapixels),
+        plan=Plan(renditions, settings.limits.max_megapixels, without),
         max_file_size=int(settings.limits.max_file_size),
         capacity=settings.queue.capacity,
         min_workers=workers.min,
@@ -72,6 +75,8 @@ def make_config(settings: Settings) -> Config:
         idle_seconds=workers.idle_seconds,
         timeout_seconds=workers.timeout_seconds,
         memory_budget=budget,
+        reuse_buffers=fast.reuse_buffers,
+        read_ahead=fast.read_ahead,
         settle_seconds=watch.settle_seconds,
         keep_on_delete=watch.on_delete == "keep",
         ignore=tuple(watch.ignore),

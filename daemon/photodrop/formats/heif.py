@@ -2,22 +2,37 @@
 
 import re
 import struct
+from contextlib import suppress
 from typing import NamedTuple
 
 from photodrop.formats.boxes import Box, boxes
+from photodrop.formats.heif_items import BadIndex, Item, read_items
 
 _MOST_ITEMS = 4096
+_NO_ITEM = Item(b"", [range(0)])
+
+
+class Part(NamedTuple):
+    item: Item
+    properties: list[tuple[bytes, bytes]]  # the kind and the body of each, in order
 
 
 class Primary(NamedTuple):
+    picture: Part
+    tiles: list[Part]  # or whatever else it is derived from
     turned: bool  # the container says which way up it is
     moved: bool  # the container rotates, mirrors or crops it
-    tiled: bool
     deep: bool  # more than 8 bits a sample
-    cicp: tuple[int, int] | None  # H.273 codes of its primaries and its transfer function
+    nclx: bytes  # H.273 codes of its primaries, transfer function and matrix, and then its range
     exif: bytes
     exif_type_at: int | None  # where the file calls that item "Exif"
     aperture: bytes  # the container's crop
+
+    @property
+    def cicp(self) -> tuple[int, int] | None:
+        return (
+            (int.from_bytes(self.nclx[:2]), int.from_bytes(self.nclx[2:4])) if self.nclx else None
+        )
 
     def crop(self, size: tuple[int, int]) -> tuple[int, int, int, int]:
         """The part of the stored picture that is shown: all, if the crop makes no sense."""
@@ -58,29 +73,32 @@ def is_cut(data: bytes) -> bool:
 
 
 def primary(data: bytes) -> Primary:
-    meta = _children(data, next((box for box in boxes(data) if box.kind == b"meta"), None), 4)
+    meta_box = next((box for box in boxes(data) if box.kind == b"meta"), None)
+    meta, items = _children(data, meta_box, 4), _items(data, meta_box)
     pitm = _Cursor(data, meta.get(b"pitm"))
     item = pitm.read(4 if pitm.version else 2)
     tiles = [to for kind, of, to in _references(data, meta) if (kind, of) == (b"dimg", item)]
     properties = _properties(data, meta)
     own = properties.get(item, [])
     inherited = own + (properties.get(tiles[0], []) if tiles else [])
-    colours = [body for kind, body in inherited if kind == b"colr" and body[:4] == b"nclx"]
-    codes = [(int.from_bytes(body[4:6]), int.from_bytes(body[6:8])) for body in colours]
+    colours = [body[4:] for kind, body in inherited if kind == b"colr" and body[:4] == b"nclx"]
     exifs = _exif_items(data, meta)
     described = [of for kind, of, to in _references(data, meta) if (kind, to) == (b"cdsc", item)]
     exif = next((each for each in [*described, *exifs] if each in exifs), None)
+    exif_at = (_NO_ITEM if exif is None else items.get(exif, _NO_ITEM)).extents[0]
+    picture, *parts = (Part(items.get(n, _NO_ITEM), properties.get(n, [])) for n in [item, *tiles])
     return Primary(
+        picture=picture,
+        tiles=parts,
         turned=any(kind in (b"irot", b"imir") for kind, _ in own),
         moved=any(
-            kind in (b"imir", b"clap") or (kind == b"irot" and any(body)) for kind, body in own
+            kind in (b"imir", b"clap") or (kind == b"irot" and any(body[:1])) for kind, body in own
         ),
-        tiled=len(tiles) > 1,
         deep=any(kind == b"av1C" and int.from_bytes(body[2:3]) & 0x40 for kind, body in inherited),
-        cicp=codes[0] if codes else None,
-        exif=b"" if exif is None else _contents(data, meta, exif),
+        nclx=colours[0] if colours else b"",
+        exif=data[exif_at.start : exif_at.stop],
         exif_type_at=None if exif is None else exifs[exif],
-        aperture=dict(own).get(b"clap", b""),
+        aperture=dict(own).get(b"clap", b"")[:32],
     )
 
 
@@ -101,14 +119,11 @@ def _references(data: bytes, meta: dict[bytes, Box]) -> list[tuple[bytes, int, i
 
 
 def _properties(data: bytes, meta: dict[bytes, Box]) -> dict[int, list[tuple[bytes, bytes]]]:
-    """For each item, the kind and the first bytes of each of its properties."""
+    """For each item, the kind and the body of each of its properties."""
     iprp = _children(data, meta.get(b"iprp"), 0)
     if not (ipco := iprp.get(b"ipco")):
         return {}
-    listed = [
-        (b.kind, data[b.start : min(b.end, b.start + 32)])
-        for b in boxes(data, ipco.start, ipco.end)
-    ]
+    listed = [(box.kind, data[box.start : box.end]) for box in boxes(data, ipco.start, ipco.end)]
     ipma = _Cursor(data, iprp.get(b"ipma"))
     width, mask = (2, 0x7FFF) if ipma.flags & 1 else (1, 0x7F)
     found = {}
@@ -127,20 +142,7 @@ def _exif_items(data: bytes, meta: dict[bytes, Box]) -> dict[int, int]:
     return {int.from_bytes(entry[1] or entry[2]): entry.end() - 4 for entry in found}
 
 
-def _contents(data: bytes, meta: dict[bytes, Box], wanted: int) -> bytes:
-    """An item's first extent."""
-    iloc = _Cursor(data, meta.get(b"iloc"))
-    offset_width, length_width = divmod(iloc.read(1), 16)
-    base_width, index_width = divmod(iloc.read(1), 16)
-    id_width = 4 if iloc.version == 2 else 2
-    for _ in iloc.times(id_width):
-        item = iloc.read(id_width)
-        in_idat = iloc.version and iloc.read(2) & 15
-        iloc.read(2)
-        base = iloc.read(base_width) + (meta[b"idat"].start if in_idat and b"idat" in meta else 0)
-        for _ in iloc.times(2) if length_width else ():
-            iloc.read(index_width if iloc.version else 0)
-            start, length = base + iloc.read(offset_width), iloc.read(length_width)
-            if item == wanted:
-                return data[start : start + length]
-    return b""
+def _items(data: bytes, meta: Box | None) -> dict[int, Item]:
+    with suppress(BadIndex):
+        return read_items(data, meta) if meta else {}
+    return {}

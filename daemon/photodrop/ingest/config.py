@@ -24,6 +24,8 @@ class Config:
     idle_seconds: float
     timeout_seconds: float
     memory_budget: int
+    reuse_buffers: bool
+    read_ahead: bool
     settle_seconds: float
     keep_on_delete: bool
     ignore: tuple[str, ...]

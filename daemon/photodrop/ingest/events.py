@@ -91,6 +91,12 @@ class WorkerEnded:
 
 
 @dataclass(frozen=True)
+class FastPathLost:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class ScanStarted:
     pass
 
@@ -184,6 +190,7 @@ Event = (
     | JobEnded
     | RenditionsRemoved
     | WorkerEnded
+    | FastPathLost
     | ScanStarted
     | ScanEnded
     | VolumeReturned

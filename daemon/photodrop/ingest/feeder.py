@@ -1,13 +1,16 @@
 """Keeps the pool's queue filled with the most urgent part of the backlog."""
 
 import asyncio
+import heapq
 from collections import Counter
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 
 from photodrop.ingest import memory, outcomes
+from photodrop.ingest.ahead import ReadAhead
 from photodrop.ingest.board import Board
 from photodrop.ingest.config import Config
 from photodrop.ingest.events import (
@@ -30,6 +33,7 @@ from photodrop.ingest.lanes import race
 from photodrop.ingest.ledger import Desk, Ledger
 from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
 from photodrop.ingest.reconcile import wake_due
+from photodrop.ingest.trials import Trials
 from photodrop.ingest.viewing import Viewing
 from photodrop.pool import (
     Displaced,
@@ -40,12 +44,14 @@ from photodrop.pool import (
     WorkerDied,
     WorkerPool,
 )
+from photodrop.pool.resources import usable_cores
 from photodrop.store.errors import OutputUnwritable
 from photodrop.store.records import Photo, Priority, State
 
 Urgency = tuple[float, ...]  # a priority, and a place within it
 _EVERYTHING: Urgency = ()  # sorts before any other
 _ALL_BUT_VIEWING: Urgency = (Priority.REQUESTED,)
+_MOST_THREADS = 8
 
 
 @dataclass
@@ -64,12 +70,17 @@ class Feeder:
         desk: Desk,
         board: Board,
         viewing: Viewing,
+        trials: Trials,
+        ahead: ReadAhead,
         is_blind_at: Callable[[str], bool],
     ) -> None:
         self._config = config
         self._desk = desk
         self._board = board
         self._viewing = viewing
+        self._trials = trials
+        self._ahead = ahead
+        self._threads_when_alone = min(usable_cores(), _MOST_THREADS)
         self._newly_viewed: set[str] = set()
         self._is_blind_at = is_blind_at
         self._now = asyncio.get_running_loop().time
@@ -86,7 +97,7 @@ class Feeder:
         self.pool: WorkerPool[str, Outcome] = WorkerPool(
             run_job,
             transform=self._make_order,
-            initializer=partial(prepare_worker, shares.kept_by_worker),
+            initializer=partial(prepare_worker, shares.kept_by_worker * config.reuse_buffers),
             min_workers=config.min_workers,
             max_workers=config.max_workers,
             capacity=config.capacity,
@@ -179,6 +190,7 @@ class Feeder:
         except QueueFull:
             self._leave(urgency)
         else:
+            self._trials.begin(self._config.plan.without)  # while the first worker boots
             self._queued[path] = _Entry(handle, urgency, job, entry.since if entry else self._now())
             job.add_done_callback(partial(self._on_job_done, self._queued[path]))
 
@@ -202,6 +214,11 @@ class Feeder:
         entry = self._started[str(path)] = self._queued.pop(str(path))
         priority, queued, entry.since = Priority(int(entry.urgency[0])), entry.since, self._now()
         self._board.emit(JobStarted(str(path), priority, entry.since - queued))
+        if self._config.read_ahead:
+            next_up = heapq.nsmallest(
+                self._config.max_workers, self._queued.values(), key=attrgetter("urgency")
+            )
+            self._ahead.expect([each.handle.photo for each in next_up])
 
     def _on_progress(self, path: str, stage: int, _: int) -> None:
         if path in self._started:
@@ -212,15 +229,18 @@ class Feeder:
         # Renditions wait in memory for their turn, so a slow output has to slow the workers.
         if self._outcomes.qsize() >= self._config.max_workers:
             await self._outcomes.join()
-        photo = handle.photo
+        photo, plan = handle.photo, self._config.plan
+        without = await self._trials.to_avoid(plan.without)
+        is_alone = self._board.counts[State.PENDING] <= 1
         is_quiet = self._now() >= photo.since + self._config.settle_seconds
         root, rest = self._config.roots.split(path)
         return Order(
             root=str(self._config.roots.by_name[root]),
             path=rest,
-            plan=self._config.plan,
+            plan=replace(plan, without=without),
             max_file_size=self._config.max_file_size,
             granted_bytes=self._cost(handle),
+            threads=self._threads_when_alone if is_alone else 1,
             trust_lease=not self._is_blind_at(path),
             quiet_as=photo.signature if is_quiet else None,
             known_digest=photo.digest,

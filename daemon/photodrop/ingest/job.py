@@ -13,6 +13,7 @@ from photodrop.formats.sniff import HEAD_BYTES, has_photo_extension, sniff
 from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
 from photodrop.pool.progress import report_progress
 from photodrop.pool.resources import yield_to_others
+from photodrop.render import threads
 from photodrop.render.errors import BadPicture, CutPicture, NeedsMemory, TooLarge
 from photodrop.render.plan import RenditionSpec
 from photodrop.watch.endings import Verdict, check_ending
@@ -34,7 +35,7 @@ def self_test(name: str, *arguments: object) -> object:
 
 
 def run_job(order: Order) -> Outcome:
-    started = time.perf_counter()
+    started, threads.limit = time.perf_counter(), order.threads
     outcome, data = read(order)
     outcome = replace(outcome, read_seconds=time.perf_counter() - started)
     if data is None:

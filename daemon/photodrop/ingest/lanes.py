@@ -64,6 +64,7 @@ class Lanes:
         self.listing = Lane("listing")
         self.serve = Lane("serve")
         self.filing = Lane("filing")
+        self.ahead = Lane("ahead")
 
     def close(self) -> None:
         for lane in vars(self).values():

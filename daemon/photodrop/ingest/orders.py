@@ -17,6 +17,7 @@ class Order:
     plan: Plan
     max_file_size: int
     granted_bytes: int
+    threads: int
     trust_lease: bool
     quiet_as: Signature | None  # a signature that has lasted the whole quiet period
     known_digest: bytes | None  # if the content is still this, only `stale` needs rendering

@@ -16,6 +16,7 @@ from photodrop.ingest.ledger import Store
 from photodrop.ingest.pace import Pace
 from photodrop.ingest.shift import MakeAssistant, Reopen, Shift, report_output_hung
 from photodrop.ingest.status import Status
+from photodrop.ingest.trials import Trials
 from photodrop.ingest.viewing import Viewing
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import OutputOffline, OutputUnwritable, Refused
@@ -48,6 +49,7 @@ class Ingest:
         self.board = Board()
         self.viewing = Viewing(self.board)
         self.lanes = Lanes()
+        self._trials = Trials(self.board)
         self._pace = Pace(self.board, asyncio.get_running_loop().time)
         self._shift: Shift | None = None
         self._is_running = False
@@ -66,6 +68,7 @@ class Ingest:
             queue_depths=feeder.depths() if feeder else Counter(),
             workers=feeder.pool.load().workers if feeder else (),
             stages=feeder.stages() if feeder else {},
+            unusable=self._trials.unusable,
             rate=self._pace.rate,
             space=Space() if Trouble.OUTPUT_OFFLINE in self.board.troubles else self.board.space,
         )
@@ -80,6 +83,7 @@ class Ingest:
         """Work until cancelled. Raises `Refused` at the start, or else runs `alongside` too."""
         is_accepted = asyncio.Event()
         self._is_running = True
+        self._trials.begin(self.config.plan.without)  # so that the status is right from the start
 
         async def work() -> None:
             while True:
@@ -205,7 +209,7 @@ class Ingest:
         store = await self._open_store()
         self._known_id, self._is_damaged = store.marker.id, False
         shift = self._shift = Shift(
-            self.config, store, self.board, self.viewing, self.lanes, self._assistants
+            self.config, store, self.board, self.viewing, self._trials, self.lanes, self._assistants
         )
         self.board.emit()
         try:

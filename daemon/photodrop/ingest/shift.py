@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from photodrop.ingest import control, outcomes, recovery, sweep, volumes
+from photodrop.ingest.ahead import ReadAhead
 from photodrop.ingest.board import Board, Space
 from photodrop.ingest.config import Config
 from photodrop.ingest.events import Trouble
@@ -15,6 +16,7 @@ from photodrop.ingest.lanes import Lane, Lanes, next_beat, patiently, race
 from photodrop.ingest.ledger import Desk, Ledger, Store
 from photodrop.ingest.opening import tree_of
 from photodrop.ingest.tracker import Tracker, report_offline
+from photodrop.ingest.trials import Trials
 from photodrop.ingest.viewing import Viewing
 from photodrop.store.errors import OutputUnwritable
 from photodrop.store.records import State
@@ -48,6 +50,7 @@ class Shift:
         store: Store,
         board: Board,
         viewing: Viewing,
+        trials: Trials,
         lanes: Lanes,
         assistants: Sequence[MakeAssistant],
     ) -> None:
@@ -57,6 +60,7 @@ class Shift:
         self._store = store
         self._board = board
         self._viewing = viewing
+        self._trials = trials
         self._lanes = lanes
         self._view: TreeView | None = None
         self._tracker: Tracker | None = None
@@ -136,7 +140,16 @@ class Shift:
 
     async def _feed(self) -> None:
         await self._board.until(lambda: self._view)
-        self.feeder = Feeder(self.config, self.desk, self._board, self._viewing, self._is_blind_at)
+        ahead = ReadAhead(self.config.roots, self._lanes.ahead)
+        self.feeder = Feeder(
+            self.config,
+            self.desk,
+            self._board,
+            self._viewing,
+            self._trials,
+            ahead,
+            self._is_blind_at,
+        )
         await self.feeder.run()
 
     def _is_blind_at(self, path: str) -> bool:

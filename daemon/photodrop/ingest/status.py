@@ -12,6 +12,7 @@ from photodrop.ingest.events import PAUSING, Trouble
 from photodrop.ingest.outcomes import MAX_ATTEMPTS
 from photodrop.ingest.reconcile import NEXT_SCAN
 from photodrop.pool.status import WorkerLoad
+from photodrop.render.fast_paths import FastPath
 from photodrop.store.history import Filing, Stage
 from photodrop.store.records import Photo, Priority, State
 
@@ -26,12 +27,20 @@ class Status:
     queue_depths: Counter[Priority] = field(default_factory=Counter)
     workers: tuple[WorkerLoad, ...] = ()
     stages: Mapping[Hashable, str] = field(default_factory=dict)  # by job
+    unusable: frozenset[FastPath] = frozenset()
     rate: float = 0
     space: Space = field(default_factory=Space)
 
     @property
     def is_paused(self) -> bool:
         return not PAUSING.isdisjoint(self.troubles)
+
+    @property
+    def fast_paths(self) -> list[str]:
+        """Those that are in use."""
+        config, unused = self.config, self.config.plan.without | self.unusable
+        others = {"reuse_buffers": config.reuse_buffers, "read_ahead": config.read_ahead}
+        return sorted([*set(FastPath) - unused, *filter(others.get, others)])
 
 
 def describe_status(status: Status) -> dict[str, Any]:

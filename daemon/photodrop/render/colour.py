@@ -25,7 +25,7 @@ _PRIMARIES = {
     11: ("DCI-P3", (0.314, 0.351, *_P3)),
     12: ("Display P3", (*_D65, *_P3)),
 }
-_PQ, _HLG = 16, 18
+HDR_TRANSFERS = _PQ, _HLG = 16, 18
 _WHITE_NITS, _PEAK_NITS = 203, 1000  # BT.2408's diffuse white, on its reference display
 _KNEE = 0.5  # of diffuse white: brighter light is compressed
 _LARGEST_KEPT = 64_000  # a larger profile would outweigh a thumbnail
@@ -53,7 +53,7 @@ def profile_of(pixels: Pixels, exif: Exif) -> Profile:
         return Profile(space, embedded)
     # A profile can only approximate HDR, so the codes win there. It may carry them itself.
     for codes in (pixels.cicp, tuple(icc.tags(pixels.icc).get(b"cicp", b"")[8:10])):
-        if codes and codes[-1] in (_PQ, _HLG):
+        if codes and codes[-1] in HDR_TRANSFERS:
             return Profile(space, _from_codes(codes[0], codes[-1], space), hdr=True)
     if embedded:
         return Profile(space, embedded)

@@ -35,6 +35,10 @@ class MissingExtra(BadPicture):
         )
 
 
+class Declined(Exception):
+    """The fast path that this names has met something that it leaves to the ordinary one."""
+
+
 class NeedsMemory(Exception):
     """Nothing was decoded, as the job may need `cost` bytes and was granted fewer."""
 

@@ -8,11 +8,11 @@ from math import isqrt
 from pathlib import Path
 from traceback import clear_frames
 
-from photodrop.render import resample
 from photodrop.render.errors import BadPicture
 from photodrop.render.layout import Step
 from photodrop.render.photo import Decoding
 from photodrop.render.plan import RenditionSpec, Size
+from photodrop.render.resample import Resampler
 
 _MB = 1 << 20
 _FIXED = 40 * _MB  # bands, tables, and the code of a decoder that is new to this process
@@ -24,21 +24,21 @@ _glibc: ctypes.CDLL | None = None
 _resident_limit = 0
 
 
-def cost(data: bytes, steps: Mapping[RenditionSpec, Step]) -> int:
+def cost(data: bytes, steps: Mapping[RenditionSpec, Step], resampler: Resampler) -> int:
     """An upper bound on the memory that the job takes beyond an idle worker's."""
     made = {each for step in steps.values() for each in step.path}
     pictures = sum(4 * _area(step.size) for step in made)
-    shrinking = max((_shrinking_cost(step) for step in made), default=0)
+    shrinking = max((_shrinking_cost(step, resampler) for step in made), default=0)
     encoding = [_encoding_cost(spec, step.size) for spec, step in steps.items()]
     return _FIXED + len(data) + pictures + shrinking + max(encoding, default=0)
 
 
-def _shrinking_cost(step: Step) -> int:
+def _shrinking_cost(step: Step, resampler: Resampler) -> int:
     source = step.source
     half_way = 4 * isqrt(_area(source.size) * _area(step.size))  # shrunk along one axis
     weights = 64 * max(source.size)
     decoding = source.cost if isinstance(source, Decoding) else 0
-    return decoding + weights + half_way * (4 if resample.resampler.copies else 1)
+    return decoding + weights + half_way * (4 if resampler.copies else 1)
 
 
 def _encoding_cost(spec: RenditionSpec, size: Size) -> int:

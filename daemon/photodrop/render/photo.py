@@ -1,6 +1,6 @@
 """What a decoder tells the pipeline: first what the header says, and only on request the pixels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from PIL import Image
 from photodrop.formats.metadata import Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render.errors import BadPicture, CutPicture, TooLarge
+from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import Size
 
 Area = tuple[float, float, float, float]  # left, top, right, bottom
@@ -39,8 +40,21 @@ class Packed:
 
 
 @dataclass(frozen=True)
+class Planar:
+    """Brightness, and two colour differences of half its size. They become RGB once shrunk."""
+
+    planes: Sequence[Image.Image]
+    to_rgb: tuple[float, ...]  # as `Image.convert` takes it
+    mode = "RGB"
+
+    @property
+    def size(self) -> Size:
+        return self.planes[0].size
+
+
+@dataclass(frozen=True)
 class Pixels:
-    image: Image.Image | Packed
+    image: Image.Image | Packed | Planar
     orientation: int = 1  # the turn still to be made, as EXIF numbers them
     icc: bytes = b""
     cicp: tuple[int, int] | None = None  # H.273 codes of the primaries and the transfer function
@@ -53,9 +67,10 @@ class Pixels:
 class Decoding:
     """One way to get the pixels."""
 
-    size: Size  # upright
+    size: Size  # of the largest picture that it serves for, upright
     cost: int  # the most memory that `run` takes, its result included
     run: Callable[[], Pixels]
+    fast_path: FastPath | None = None
 
 
 @dataclass(frozen=True)
@@ -63,7 +78,7 @@ class Photo:
     format: Format
     size: Size  # upright
     metadata: Metadata
-    decodings: tuple[Decoding, ...]  # the cheapest first; the last is of full size
+    decodings: tuple[Decoding, ...]  # the cheapest first; the last is of full size, and ordinary
     # Gives the file's own picture data, bare of metadata, if it can serve as a JPEG rendition.
     as_jpeg: Callable[[], bytes | None] = lambda: None
 

@@ -1,5 +1,6 @@
 """Bytes and a plan in, renditions out: read the header, lay out, decode, shrink, turn, encode."""
 
+import os
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,14 +10,16 @@ from time import perf_counter
 
 from PIL import Image
 
-from photodrop.render import colour, memory
+from photodrop.render import colour, memory, resample
 from photodrop.render.decoders import read_header
 from photodrop.render.encode import Picture, encode
-from photodrop.render.errors import NeedsMemory, TooLarge
+from photodrop.render.errors import Declined, NeedsMemory, TooLarge
+from photodrop.render.fast_paths import not_installed
 from photodrop.render.layout import Step, lay_out
 from photodrop.render.metadata import capture_of
 from photodrop.render.photo import Photo, Pixels, turned
 from photodrop.render.plan import Plan, RenditionSpec
+from photodrop.render.resample import Resampler
 from photodrop.render.result import Rendered, Rendition
 from photodrop.render.shrink import shrink
 
@@ -55,8 +58,9 @@ def prepare_process(*, keep_bytes: int = memory.MOST_KEPT) -> None:
     memory.keep_freed_buffers(keep_bytes)
     Image.MAX_IMAGE_PIXELS = None  # the plan has its own limit
     warnings.filterwarnings("ignore", module=r"PIL\.")
+    os.environ["OMP_NUM_THREADS"] = "1"  # LibRaw would take every core, in each worker
     import_module("photodrop.render.decoders.jpeg")
-    Image.preinit()
+    import_module("PIL.JpegImagePlugin")
 
 
 def render(
@@ -77,14 +81,23 @@ def render(
         photo = read_header(data)
     _refuse_if_too_large(photo, plan)
     specs = [spec for spec in plan.renditions if only is None or spec.name in only]
-    steps = {spec: lay_out(photo, plan.lineage(spec.name)) for spec in specs}
-    cost = memory.cost(data, steps)
-    if granted_bytes is not None and cost > granted_bytes:
-        raise NeedsMemory(cost)
-    with memory.returned_if_large():
-        renditions = _make(photo, steps, stages, on_progress or (lambda done, total: None))
-    capture = capture_of(photo.metadata)
-    return Rendered(renditions, photo.size, str(photo.format), stages.seconds, *capture)
+    without = plan.without | not_installed()
+    resampler = resample.chosen(without)
+    while True:
+        decodings = tuple(each for each in photo.decodings if each.fast_path not in without)
+        photo = replace(photo, decodings=decodings)
+        steps = {spec: lay_out(photo, plan.lineage(spec.name)) for spec in specs}
+        cost = memory.cost(data, steps, resampler)
+        if granted_bytes is not None and cost > granted_bytes:
+            raise NeedsMemory(cost)
+        try:
+            with memory.returned_if_large():
+                made = _make(photo, steps, resampler, stages, on_progress or (lambda *_: None))
+        except Declined as declined:
+            without |= {*declined.args}
+        else:
+            capture = capture_of(photo.metadata)
+            return Rendered(made, photo.size, str(photo.format), stages.seconds, *capture)
 
 
 def _refuse_if_too_large(photo: Photo, plan: Plan) -> None:
@@ -99,6 +112,7 @@ def _refuse_if_too_large(photo: Photo, plan: Plan) -> None:
 def _make(
     photo: Photo,
     steps: Mapping[RenditionSpec, Step],
+    resampler: Resampler,
     stages: _Stages,
     on_progress: Callable[[int, int], None],
 ) -> tuple[Rendition, ...]:
@@ -110,13 +124,13 @@ def _make(
         if isinstance(step.source, Step):
             with stages.timed("resize"):
                 larger = pictures[step.source]
-                image = shrink(Pixels(larger.image), step.size, square=step.square)
+                image = shrink(Pixels(larger.image), step.size, resampler, square=step.square)
                 pictures[step] = replace(larger, image=image)
         else:
             with stages.timed("decode"):
                 pixels = step.source.run()
             with stages.timed("resize"):
-                pictures[step] = _first_picture(pixels, step, photo)
+                pictures[step] = _first_picture(pixels, step, photo, resampler)
             del pixels
         on_progress(len(pictures), total)
     renditions = []
@@ -127,11 +141,11 @@ def _make(
     return tuple(renditions)
 
 
-def _first_picture(pixels: Pixels, step: Step, photo: Photo) -> Picture:
+def _first_picture(pixels: Pixels, step: Step, photo: Photo, resampler: Resampler) -> Picture:
     """Shrinks first, as converting colour and turning cost less on a small picture."""
     metadata = pixels.metadata or photo.metadata
     profile = colour.profile_of(pixels, metadata.exif)
-    image = shrink(pixels, turned(step.size, pixels.orientation), square=step.square)
+    image = shrink(pixels, turned(step.size, pixels.orientation), resampler, square=step.square)
     image, icc = colour.for_display(image, profile)
     if pixels.orientation in _TURNS:
         image = image.transpose(_TURNS[pixels.orientation])

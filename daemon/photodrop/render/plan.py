@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from operator import index
 from typing import Literal, NamedTuple, get_args
 
+from photodrop.render.fast_paths import FastPath
+
 Size = tuple[int, int]
 OutputFormat = Literal["jpeg", "webp", "avif"]
 MetadataLevel = Literal["none", "private", "location"]
@@ -101,6 +103,7 @@ class Geometry(NamedTuple):
 class Plan:
     renditions: tuple[RenditionSpec, ...]
     max_megapixels: float = 500
+    without: frozenset[FastPath] = frozenset()
 
     def __post_init__(self) -> None:
         names = [spec.name for spec in self.renditions]
@@ -132,6 +135,5 @@ class Plan:
         progressive = spec.progressive and spec.format == "jpeg"
         encoding = spec.format, spec.quality, progressive, spec.srgb, spec.metadata
         lineage = [tuple(geometry) for geometry in self.lineage(name)]
-        return hashlib.sha256(repr((_RENDERER_VERSION, lineage, encoding)).encode()).hexdigest()[
-            :16
-        ]
+        settings = _RENDERER_VERSION, lineage, encoding, *sorted(map(str, self.without))
+        return hashlib.sha256(repr(settings).encode()).hexdigest()[:16]

@@ -1,20 +1,26 @@
-"""Lanczos3 with SIMD: cykooz-resizer where it is installed, and otherwise pic-scale.
+"""Lanczos3: with SIMD by cykooz-resizer or else pic-scale, or without it by Pillow.
 
-Both take L, RGB, CMYK and premultiplied RGBa, and treat every channel alike.
+All take L, RGB, CMYK and premultiplied RGBa, and treat every channel alike.
 """
 
-from importlib.util import find_spec
+from contextlib import suppress
+from functools import cache
 
 from PIL import Image
 
+from photodrop.render.fast_paths import FastPath, module_of
 from photodrop.render.photo import Area
 from photodrop.render.plan import Size
 
 
-class Cykooz:
-    name = "cykooz-resizer"
-    copies = False  # it reads Pillow's memory in place
+class Resampler:
+    copies = False  # whether it cannot read Pillow's memory in place
 
+    def resize(self, image: Image.Image, size: Size, area: Area) -> Image.Image:
+        return image.resize(size, Image.Resampling.LANCZOS, area)
+
+
+class Cykooz(Resampler):
     def __init__(self) -> None:
         import cykooz_resizer
 
@@ -32,8 +38,7 @@ class Cykooz:
         return result
 
 
-class PicScale:
-    name = "pic-scale"
+class PicScale(Resampler):
     copies = True
 
     def __init__(self) -> None:
@@ -43,7 +48,7 @@ class PicScale:
 
     def resize(self, image: Image.Image, size: Size, area: Area) -> Image.Image:
         if area != (0, 0, *image.size):  # pic-scale takes only whole pictures
-            return image.resize(size, Image.Resampling.LANCZOS, area)
+            return super().resize(image, size, area)
         mode = image.mode
         if mode in ("RGBa", "CMYK"):
             image = Image.merge("RGBA", image.split())
@@ -52,4 +57,12 @@ class PicScale:
         return result if result.mode == mode else Image.merge(mode, result.split())
 
 
-resampler: Cykooz | PicScale = Cykooz() if find_spec("cykooz_resizer") else PicScale()
+@cache
+def with_simd() -> Resampler:
+    with suppress(ImportError):
+        return Cykooz() if module_of(FastPath.SIMD) == "cykooz_resizer" else PicScale()
+    return Resampler()
+
+
+def chosen(without: frozenset[FastPath]) -> Resampler:
+    return Resampler() if FastPath.SIMD in without else with_simd()

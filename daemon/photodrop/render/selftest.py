@@ -7,7 +7,6 @@ from PIL import Image, ImageStat, features
 
 from photodrop.render.pipeline import render
 from photodrop.render.plan import Plan
-from photodrop.render.resample import resampler
 
 _PILLOW_FEATURES = {
     "JPEG": "jpg",
@@ -29,10 +28,6 @@ def codecs() -> dict[str, bool]:
         except ImportError:
             found[name] = False
     return found
-
-
-def resampler_name() -> str:
-    return resampler.name
 
 
 def render_test_picture(plan: Plan) -> str:

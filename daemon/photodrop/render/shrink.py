@@ -4,15 +4,17 @@ from math import ceil
 
 from PIL import Image
 
-from photodrop.render import resample
-from photodrop.render.photo import Pixels
+from photodrop.render.photo import Area, Pixels, Planar
 from photodrop.render.plan import Size
+from photodrop.render.resample import Resampler
 
 BAND_PIXELS = 1 << 21
 _READY_MODES = ("L", "RGB", "CMYK", "RGBa")
 
 
-def shrink(pixels: Pixels, size: Size, *, square: bool) -> Image.Image:
+def shrink(
+    pixels: Pixels, size: Size, resampler: Resampler, *, square: bool = False
+) -> Image.Image:
     """`size` is as the pixels lie, before any turn."""
     image = pixels.image
     area = pixels.area or (0, 0, *image.size)
@@ -22,12 +24,14 @@ def shrink(pixels: Pixels, size: Size, *, square: bool) -> Image.Image:
         left, top = (left + right - side) // 2, (top + bottom - side) // 2
         area = _, _, right, bottom = left, top, left + side, top + side
 
+    if isinstance(image, Planar):
+        return _from_planes(image, area, size, resampler)
     if isinstance(image, Image.Image) and _is_ready(image):
         if (right - left, bottom - top) == size:
             return image if image.size == size else image.crop((left, top, right, bottom))
         # A scaled decode can end in part of a pixel, which bands would stretch to a whole one.
-        if not resample.resampler.copies or area != (left, top, right, bottom):
-            return resample.resampler.resize(image, size, area)
+        if not resampler.copies or area != (left, top, right, bottom):
+            return resampler.resize(image, size, area)
 
     # Converting needs a copy, so convert and narrow a band at a time, and then shorten the whole.
     rows = max(1, BAND_PIXELS // image.size[0])
@@ -36,15 +40,27 @@ def shrink(pixels: Pixels, size: Size, *, square: bool) -> Image.Image:
         band = _ready(image.crop((left, y, right, min(y + rows, bottom))), pixels.levels)
         if narrowed is None:
             narrowed = Image.new(band.mode, (size[0], bottom - top), None)
-        narrowed.paste(_resized(band, (size[0], band.height)), (0, y - top))
+        narrowed.paste(_resized(band, (size[0], band.height), resampler), (0, y - top))
     assert narrowed is not None
-    return _resized(narrowed, size)
+    return _resized(narrowed, size, resampler)
 
 
-def _resized(image: Image.Image, size: Size) -> Image.Image:
+def _from_planes(image: Planar, area: Area, size: Size, resampler: Resampler) -> Image.Image:
+    """Colour stays at half the size, which is all that a rendition's format keeps of it."""
+    brightness, *differences = image.planes
+    half = ceil(size[0] / 2), ceil(size[1] / 2)
+    half_area = area[0] / 2, area[1] / 2, area[2] / 2, area[3] / 2
+    bands = [shrink(Pixels(brightness, area=area), size, resampler)]
+    for plane in differences:
+        shrunk = shrink(Pixels(plane, area=half_area), half, resampler)
+        bands.append(shrunk.resize(size, Image.Resampling.NEAREST))
+    return Image.merge("RGB", bands).convert("RGB", image.to_rgb)
+
+
+def _resized(image: Image.Image, size: Size, resampler: Resampler) -> Image.Image:
     if image.size == size:
         return image
-    return resample.resampler.resize(image, size, (0, 0, *image.size))
+    return resampler.resize(image, size, (0, 0, *image.size))
 
 
 def _is_ready(image: Image.Image) -> bool:

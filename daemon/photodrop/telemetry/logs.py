@@ -116,6 +116,8 @@ def log_event(event: Event) -> None:
             )
         case events.WorkerEnded(ended) if ended.job is None:  # else the photo's line tells of it
             log.warning("worker lost", reason=ended.reason.value, exitcode=ended.exitcode)
+        case events.FastPathLost(name, reason):
+            log.warning("fast path passed over", fast_path=name, reason=reason)
         case events.ScanStarted():
             log.debug("scanning")
         case events.ScanEnded(seconds):

@@ -137,8 +137,9 @@ class Metrics(Collector):
         yield _gauge("output_size_bytes", "The size of that filesystem.", status.space.size)
         yield _gauge("settings_refused", "1 if the last reload was refused.", self._is_refused)
         yield _gauge("start_time_seconds", "When it started, in Unix time.", self._started)
-        build = GaugeMetricFamily("photodrop_build_info", "Versions.", labels=["version", "python"])
-        build.add_metric([__version__, platform.python_version()], 1)
+        labels = ["version", "python", "fast_paths"]
+        build = GaugeMetricFamily("photodrop_build_info", "What is running.", labels=labels)
+        build.add_metric([__version__, platform.python_version(), ",".join(status.fast_paths)], 1)
         yield build
 
 

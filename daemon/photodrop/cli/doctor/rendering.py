@@ -1,6 +1,7 @@
-"""Checks the codecs and the resampler, and renders a test picture, all in a real worker."""
+"""Checks the codecs and the fast paths, and renders a test picture in a real worker."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 from operator import call
 from typing import Any
@@ -8,14 +9,37 @@ from typing import Any
 from photodrop.cli.doctor.finding import Finding
 from photodrop.ingest.config import Config
 from photodrop.ingest.job import prepare_worker, self_test
+from photodrop.ingest.trials import fault_of
 from photodrop.pool import WorkerPool
+from photodrop.render.fast_paths import LOADED, FastPath, module_of
 
 _EXTRAS = {"RAW": "raw", "JPEG XL": "jxl"}
 _REINSTALL = "run pip install --force-reinstall . in the photodrop checkout"
 
 
 def check_rendering(config: Config) -> list[Finding]:
-    return asyncio.run(_check(config))
+    paths = {path: _judge_fast_path(path, config) for path in FastPath}
+    without = frozenset(path for path, (is_used, _) in paths.items() if not is_used)
+    config = replace(config, plan=replace(config.plan, without=without))
+    return [finding for _, finding in paths.values()] + asyncio.run(_check(config))
+
+
+def _judge_fast_path(path: FastPath, config: Config) -> tuple[bool, Finding]:
+    """With whether it is in use."""
+    check = f"fast path {path}"
+    if path in config.plan.without:
+        return False, Finding.ok(check, f"turned off by fast_paths.{path}")
+    if path not in LOADED:
+        return True, Finding.ok(check, "in use")
+    if (module := module_of(path)) is None:
+        if path is FastPath.SIMD:
+            return False, Finding.warning(check, "no SIMD resampler is installed", _REINSTALL)
+        fix = "for HEIC in half the time, run pip install '.[ffmpeg]' in the photodrop checkout"
+        return False, Finding.ok(check, f"not installed; {fix}")
+    if fault := fault_of(path):
+        fix = f"photos are rendered without it; fast_paths.{path} = false stops it being tried"
+        return False, Finding.warning(check, f"passed over, as {fault}", fix)
+    return True, Finding.ok(check, f"in use, through {module}")
 
 
 async def _check(config: Config) -> list[Finding]:
@@ -27,8 +51,6 @@ async def _check(config: Config) -> list[Finding]:
         try:
             codecs = await pool.submit(partial(self_test, "codecs"))
             findings += _judge_codecs(codecs)
-            resampler = await pool.submit(partial(self_test, "resampler_name"))
-            findings.append(Finding.ok("resampler", resampler))
             result = await pool.submit(partial(self_test, "render_test_picture", config.plan))
             findings.append(Finding.ok("test picture", result))
         except Exception as error:

@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import partial
 from io import BytesIO
 
-from PIL.AvifImagePlugin import AvifImageFile
+from PIL import AvifImagePlugin
 
 from photodrop.formats import heif
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
+from photodrop.render import threads
 from photodrop.render.decoders.pillow import Plugin
 from photodrop.render.photo import Decoding, Photo, turned
 
@@ -18,7 +19,8 @@ def read(data: bytes) -> Photo:
     if (at := primary.exif_type_at) is not None:
         # Hidden from libavif and Pillow, which both refuse a picture whose EXIF is damaged.
         data = b"".join([memoryview(data)[:at], b"skip", memoryview(data)[at + 4 :]])
-    file = Plugin(Format.AVIF, lambda: AvifImageFile(BytesIO(data)), is_cut)
+    AvifImagePlugin.DEFAULT_MAX_THREADS = threads.limit or AvifImagePlugin.DEFAULT_MAX_THREADS
+    file = Plugin(Format.AVIF, lambda: AvifImagePlugin.AvifImageFile(BytesIO(data)), is_cut)
     metadata = Metadata(Exif.in_block(primary.exif), file.info.get("xmp", b""))
     # Pillow reports the container's turn as if it were EXIF's.
     turn = Exif.in_block(file.info.get("exif", b"")) if primary.turned else metadata.exif

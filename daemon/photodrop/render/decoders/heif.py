@@ -1,13 +1,16 @@
-"""HEIC and HEIF, through libheif, which makes the container's turn itself."""
+"""HEIC and HEIF, through libheif, unless FFmpeg can be given its tiles."""
 
 from functools import partial
 from math import ceil
 
-from pillow_heif import HeifFile, open_heif
+from pillow_heif import HeifFile, open_heif, options
 
 from photodrop.formats import heif
+from photodrop.formats.heif_grid import grid_of
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
+from photodrop.render import threads
+from photodrop.render.decoders import hevc
 from photodrop.render.photo import Decoding, Packed, Photo, Pixels, decoder_errors, turned
 
 
@@ -19,10 +22,11 @@ def read(data: bytes) -> Photo:
             raise ValueError("it holds no picture")
     primary = heif.primary(data)
     metadata = Metadata(Exif.in_block(primary.exif), header.info.get("xmp", b""))
-    # Phones record the same turn in both places.
+    # Phones record the same turn in both places, and libheif makes the container's itself.
     orientation = 1 if primary.turned else metadata.exif.orientation
 
     def run() -> Pixels:
+        options.DECODE_THREADS = threads.limit or options.DECODE_THREADS
         with errors():
             file = open_heif(data, remove_stride=False)  # anew, so that only the result holds it
             picture = file[file.primary_index]
@@ -32,7 +36,12 @@ def read(data: bytes) -> Photo:
     icc = header.info.get("icc_profile", b"")
     size = turned(header.size, orientation)
     cost = 2 * len(data) + ceil(_decoding_bytes(header, primary))
-    return Photo(Format.HEIF, size, metadata, (Decoding(size, cost, run),))
+    decodings = [Decoding(size, cost, run)]
+    grid = None if header.has_alpha else grid_of(data, primary)
+    if grid and turned(grid.size, grid.orientation) == header.size:
+        turn = grid.orientation if primary.turned else orientation
+        decodings[:0] = hevc.decodings(data, grid, turn, icc, primary.cicp)
+    return Photo(Format.HEIF, size, metadata, tuple(decodings))
 
 
 def _decoding_bytes(header: HeifFile, primary: heif.Primary) -> float:
@@ -45,5 +54,5 @@ def _decoding_bytes(header: HeifFile, primary: heif.Primary) -> float:
     if header.info.get("chroma") != 420 or header.has_alpha or width % 2 or height % 2:
         return 4 * channels * area
     # It frees a second set of planes first, but malloc may keep them unless they are huge.
-    spare = min(1.5 * area, 48 << 20) if primary.moved or not primary.tiled else 0
+    spare = min(1.5 * area, 48 << 20) if primary.moved or len(primary.tiles) < 2 else 0
     return 7.75 * area + spare

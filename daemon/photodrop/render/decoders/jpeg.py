@@ -14,6 +14,7 @@ from photodrop.formats.jpeg import END_MARKER, Frame, Header
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render.errors import BadPicture, CutPicture
+from photodrop.render.fast_paths import FastPath
 from photodrop.render.photo import Decoding, Photo, Pixels, decoder_errors, turned
 from photodrop.render.plan import Size
 
@@ -43,6 +44,7 @@ def read(data: bytes) -> Photo:
             turned(_reduced(frame, reduction), orientation),
             _cost(header, frame, reduction),
             partial(_decode, header, frame, reduction, orientation),
+            FastPath.SCALED_DECODE if reduction > 1 else None,
         )
         for reduction in _reductions(frame)
     )

@@ -96,7 +96,7 @@ def _from_preview(preview: Photo, stored: Size, orientation: int) -> Iterator[De
     for decoding in preview.decodings:
         width, height = turned(decoding.size, own_turn)
         size = min(width, round(height * shape)), min(height, round(width / shape))
-        yield Decoding(turned(size, orientation), decoding.cost, partial(run, decoding))
+        yield replace(decoding, size=turned(size, orientation), run=partial(run, decoding))
 
 
 def _develop(data: bytes, stored: Size, orientation: int, *, half: bool) -> Pixels:

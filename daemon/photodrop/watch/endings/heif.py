@@ -5,8 +5,8 @@ close a picture with a one bit, and neither codes even a flat one as a long run 
 """
 
 from photodrop.formats.boxes import Box, boxes
+from photodrop.formats.heif_items import BadIndex, Item, read_items
 from photodrop.watch.endings import heif_index
-from photodrop.watch.endings.heif_items import BadIndex, Item, read_items
 from photodrop.watch.endings.verdict import WHOLE, Ending, cut, unsure, worst
 from photodrop.watch.endings.zeros import HOLE, has_zero_run, written_length
 

@@ -1,0 +1,76 @@
+"""Finds the HEVC tiles of a HEIF file's primary picture, where it is nothing more than those."""
+
+from math import ceil
+from typing import NamedTuple
+
+from photodrop.formats.heif import Part, Primary
+
+# Any other property may change what is shown.
+_PLAIN = {b"hvcC", b"ispe", b"pixi", b"colr", b"clli", b"mdcv"}
+_TURNING = [[], [b"irot"], [b"imir"], [b"irot", b"imir"]]  # in the only order that is allowed
+# As EXIF numbers them, by quarter turns to the left: plain, and then with the sides swapped.
+_ORIENTATIONS = (1, 8, 3, 6), (2, 7, 4, 5)
+
+
+class Grid(NamedTuple):
+    size: tuple[int, int]  # as stored; the last row and column of tiles may reach past it
+    orientation: int
+    tile_size: tuple[int, int]
+    tiles: list[range]  # where each lies in the file, in reading order
+    configuration: bytes  # the decoder's, for all of them
+    nclx: tuple[int, bool] | None  # the H.273 code of the matrix, and whether the range is full
+
+    @property
+    def columns(self) -> int:
+        return ceil(self.size[0] / self.tile_size[0])
+
+
+def grid_of(data: bytes, primary: Primary) -> Grid | None:
+    """None for any picture that takes more than decoding, joining and turning."""
+    picture, parts = primary.picture, primary.tiles or [primary.picture]
+    first = parts[0]
+    size, tile_size = _size_of(picture), _size_of(first)
+    turns = [kind for kind, _ in picture.properties if kind not in _PLAIN]
+    if 0 in (*size, *tile_size) or turns not in _TURNING:
+        return None
+    columns, rows = ceil(size[0] / tile_size[0]), ceil(size[1] / tile_size[1])
+    if primary.tiles and not _is_grid(data, primary, size, columns, rows):
+        return None
+    extents = [part.item.extents[0] for part in parts if _is_like(part, first)]
+    if len(extents) != len(parts) or any(extent.stop > len(data) for extent in extents):
+        return None
+    own = dict(picture.properties)
+    quarters = int.from_bytes(own.get(b"irot", b"")[:1]) & 3
+    if b"imir" in own and not int.from_bytes(own[b"imir"][:1]) & 1:
+        quarters += 2  # swapping top and bottom is half a turn more than swapping the sides
+    orientation = _ORIENTATIONS[b"imir" in own][quarters % 4]
+    nclx = primary.nclx
+    signal = (int.from_bytes(nclx[4:6]), nclx[6:7] >= b"\x80") if nclx else None
+    configuration = dict(first.properties).get(b"hvcC", b"")
+    return Grid(size, orientation, tile_size, extents, configuration, signal)
+
+
+def _size_of(part: Part) -> tuple[int, int]:
+    body = dict(part.properties).get(b"ispe", b"")
+    return int.from_bytes(body[4:8]), int.from_bytes(body[8:12])
+
+
+def _is_like(part: Part, first: Part) -> bool:
+    is_coded = part.item.kind == b"hvc1" and len(part.item.extents) == 1
+    return is_coded and part.properties == first.properties
+
+
+def _is_grid(data: bytes, primary: Primary, size: tuple[int, int], columns: int, rows: int) -> bool:
+    item, first = primary.picture.item, primary.tiles[0]
+    if item.kind != b"grid" or len(primary.tiles) != columns * rows or max(columns, rows) > 256:
+        return False
+    described = data[item.extents[0].start : item.extents[0].stop]
+    is_wide = described[1:2] == b"\1"
+    edges = b"".join(edge.to_bytes(4) for edge in size)
+    stated = described[4:] if is_wide else b"\0\0" + described[4:6] + b"\0\0" + described[6:]
+    return (
+        described[:4] == bytes([0, is_wide, rows - 1, columns - 1])
+        and stated == edges
+        and all(kind in _PLAIN for kind, _ in first.properties)
+        and not any(edge % 2 for edge in _size_of(first))  # or colour would straddle two tiles
+    )

@@ -1,0 +1,43 @@
+"""Has the kernel fetch the next photos from a slow disk while the workers are still busy."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+
+from photodrop.formats.sniff import has_photo_extension
+from photodrop.ingest.lanes import Lane
+from photodrop.store.records import Photo
+from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
+from photodrop.watch.roots import Roots
+
+_MOST_BYTES = 64 << 20
+_STEP = 1 << 20  # the kernel cuts each hint down to about this much
+
+
+class ReadAhead:
+    """It is a hint only: no byte is held here, and no job is given to anyone."""
+
+    def __init__(self, roots: Roots, lane: Lane) -> None:
+        self._roots = roots
+        self._lane = lane
+        self._hinted: Sequence[Photo] = ()
+        self._hinting: Future[None] | None = None
+
+    def expect(self, photos: Sequence[Photo]) -> None:
+        if self._hinting and not self._hinting.done():
+            return  # the disk has enough to do, or has hung
+        new = [p for p in photos if p not in self._hinted and has_photo_extension(p.path)]
+        self._hinted = photos
+        if new:
+            self._hinting = self._lane.submit(self._hint, new)
+
+    def _hint(self, photos: Sequence[Photo]) -> None:
+        for photo in photos:
+            name, path = self._roots.split(photo.path)
+            with (
+                suppress(OSError, NotAFile, StillBeingWritten),
+                open_photo(str(self._roots.by_name[name]), path, trust_lease=False) as file,
+            ):
+                for start in range(0, min(len(file), _MOST_BYTES), _STEP):
+                    os.posix_fadvise(file.fileno(), start, _STEP, os.POSIX_FADV_WILLNEED)

@@ -1,0 +1,129 @@
+"""The tiles of a HEIC through FFmpeg, which decodes them in half of libheif's time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from math import ceil
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from photodrop.formats.heif_grid import Grid
+from photodrop.render import threads
+from photodrop.render.colour import HDR_TRANSFERS
+from photodrop.render.errors import Declined
+from photodrop.render.fast_paths import FastPath
+from photodrop.render.photo import Decoding, Pixels, Planar, turned
+from photodrop.render.plan import Size
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+
+_LIBRARY_COST = 24 << 20
+_BYTES_A_TILE_PIXEL = 16  # for each thread: a frame, the decoder's tables and a converted copy
+_FORMATS = {
+    f"yuv{j}{ratio}p{bits}"
+    for j, bits in [("", ""), ("j", ""), ("", "10le")]
+    for ratio in (420, 422, 444)
+}
+# The shares of red and of blue in brightness, by H.273 code. 2 is "unspecified".
+_BT601 = 0.299, 0.114
+_MATRICES = {1: (0.2126, 0.0722), 2: _BT601, 5: _BT601, 6: _BT601, 9: (0.2627, 0.0593)}
+_FULL_RANGE = 2
+
+
+def decodings(
+    data: bytes, grid: Grid, orientation: int, icc: bytes, cicp: tuple[int, int] | None
+) -> Iterator[Decoding]:
+    """A large picture's tiles are averaged down as they come, so it is never held at full size."""
+
+    def run(reduction: int) -> Pixels:
+        try:
+            pixels = _decode(data, grid, reduction)
+        except ImportError as error:
+            raise Declined(FastPath.FFMPEG) from error
+        return replace(pixels, orientation=orientation, icc=icc, cicp=cicp)
+
+    if cicp and cicp[1] in HDR_TRANSFERS:
+        return  # so steep a curve would show the rounding of 8-bit planes
+    width, height = grid.size
+    decoder = _BYTES_A_TILE_PIXEL * grid.tile_size[0] * grid.tile_size[1]
+    decoder *= min(threads.allowed(), len(grid.tiles))
+    for reduction in (8, 4, 2, 1):
+        if reduction == 1 or not any(edge % (2 * reduction) for edge in grid.tile_size):
+            # Averaging blurs, unless Lanczos has at least another half to take off.
+            share = 1 if reduction == 1 else 2 * reduction
+            serves = turned((ceil(width / share), ceil(height / share)), orientation)
+            cost = _LIBRARY_COST + 2 * len(data) + decoder + 2 * width * height // reduction**2
+            yield Decoding(serves, cost, partial(run, reduction), FastPath.FFMPEG)
+
+
+def _decode(data: bytes, grid: Grid, reduction: int) -> Pixels:
+    from av.video.reformatter import Interpolation, VideoReformatter
+
+    width, height = grid.size[0] / reduction, grid.size[1] / reduction
+    planes = [Image.new("L", (ceil(width / n), ceil(height / n)), None) for n in (1, 2, 2)]
+    tile_size = grid.tile_size[0] // reduction, grid.tile_size[1] // reduction
+    reformatter, matrices = VideoReformatter(), []
+    for number, frame in _frames(data, grid):
+        matrices.append(_to_rgb(frame, grid))
+        # FFmpeg would squeeze the levels if the two formats' names differed over their range.
+        wanted = "yuvj420p" if frame.color_range == _FULL_RANGE else "yuv420p"
+        averaged = Interpolation.AREA | Interpolation.ACCURATE_RND
+        tile = reformatter.reformat(frame, *tile_size, wanted, interpolation=averaged, threads=1)
+        row, column = divmod(number, grid.columns)
+        for whole, plane in zip(planes, tile.planes, strict=True):
+            size: Size = plane.width, plane.height
+            part = Image.frombuffer("L", size, plane, "raw", "L", plane.line_size, 1)  # type: ignore[arg-type]
+            whole.paste(part, (column * size[0], row * size[1]))
+    if matrices != matrices[:1] * len(grid.tiles):
+        raise Declined(FastPath.FFMPEG)
+    return Pixels(Planar(planes, matrices[0]), area=(0, 0, width, height))
+
+
+def _frames(data: bytes, grid: Grid) -> Iterator[tuple[int, "VideoFrame"]]:
+    """Each tile's number and picture. Anything unexpected is left to libheif to judge."""
+    import av
+
+    width, height = grid.tile_size
+    decoder = av.CodecContext.create("hevc", "r")
+    decoder.extradata = grid.configuration
+    decoder.thread_count = min(threads.allowed(), len(grid.tiles))
+    decoder.thread_type = "FRAME"
+    # Coded pictures are padded to whole blocks.
+    decoder.options = {"err_detect": "explode", "max_pixels": str((width + 128) * (height + 64))}
+    awaited = set(range(len(grid.tiles)))
+    try:
+        for number, extent in [*enumerate(grid.tiles), (0, None)]:
+            packet = None  # which asks for the frames that are still held
+            if extent is not None:
+                packet = av.Packet(data[extent.start : extent.stop])
+                packet.pts = number
+            for frame in decoder.decode(packet):
+                is_plain = (
+                    frame.key_frame and not frame.is_corrupt and frame.format.name in _FORMATS
+                )
+                if (
+                    not is_plain
+                    or frame.pts not in awaited
+                    or (frame.width, frame.height) != grid.tile_size
+                ):
+                    raise Declined(FastPath.FFMPEG)
+                awaited.remove(frame.pts)
+                yield frame.pts, frame
+    except av.FFmpegError as error:
+        raise Declined(FastPath.FFMPEG) from error
+
+
+def _to_rgb(frame: "VideoFrame", grid: Grid) -> tuple[float, ...]:
+    """The container and the stream both describe the colours, and have to agree."""
+    shares, is_full = _MATRICES.get(frame.colorspace), frame.color_range == _FULL_RANGE
+    # A stream that says nothing reads as limited, which decoders disagree about.
+    code, says_full = grid.nclx or (frame.colorspace, True)
+    if shares is None or (shares, is_full) != (_MATRICES.get(code), says_full):
+        raise Declined(FastPath.FFMPEG)
+    red, blue = shares
+    luma, chroma, black = (1.0, 1.0, 0) if is_full else (255 / 219, 255 / 224, 16)
+    to_red, to_blue, green = 2 * (1 - red) * chroma, 2 * (1 - blue) * chroma, 1 - red - blue
+    rows = (0, to_red), (-to_blue * blue / green, -to_red * red / green), (to_blue, 0)
+    return tuple(n for cb, cr in rows for n in (luma, cb, cr, -luma * black - 128 * (cb + cr)))

@@ -1,0 +1,183 @@
+"""FFmpeg's way through a HEIC has to give libheif's picture, or leave the file to libheif."""
+
+import io
+import random
+import sys
+from dataclasses import replace
+from functools import partial
+
+import pillow_heif
+import pytest
+from PIL import Image, ImageChops, ImageFilter, ImageStat
+
+from photodrop.render import threads
+from photodrop.render.decoders import heif
+from photodrop.render.errors import BadPicture, NeedsMemory
+from photodrop.render.fast_paths import FastPath
+from photodrop.render.pipeline import render
+from photodrop.render.plan import Plan, RenditionSpec
+from tests.needs import SHARED, need_shared
+from tests.pictures import assert_shows, card, exif_of, noise, opened, saved, stored
+
+SAMPLES = [
+    str(file.relative_to(SHARED))
+    for file in sorted(SHARED.glob("*/**/*"))
+    if file.suffix.lower() in (".heic", ".heif", ".hif")
+]
+# In the tests' time and memory, libheif cannot decode this many pixels.
+MOST_MEGAPIXELS = 50
+
+
+def plan_of(edge, **options):
+    return Plan((RenditionSpec("only", (edge, edge), quality=100, **options),))
+
+
+@pytest.fixture
+def libheif_decodes(monkeypatch):
+    decoded = []
+
+    def open_heif(data, **options):
+        decoded.extend(options)  # only a decoding has any
+        return pillow_heif.open_heif(data, **options)
+
+    monkeypatch.setattr(heif, "open_heif", open_heif)
+    return decoded
+
+
+def both_ways(photo, plan):
+    plans = plan, replace(plan, without=frozenset({FastPath.FFMPEG}))
+    return [render(photo, each).renditions[0].data for each in plans]
+
+
+def assert_same_picture(photo, plan):
+    fast, ordinary = map(opened, both_ways(photo, plan))
+    assert fast.size == ordinary.size
+    assert fast.info.get("icc_profile") == ordinary.info.get("icc_profile")
+    (brightness,) = ImageStat.Stat(
+        ImageChops.difference(fast.convert("L"), ordinary.convert("L"))
+    ).rms
+    colours = ImageStat.Stat(ImageChops.difference(fast.reduce(8), ordinary.reduce(8))).rms
+    assert brightness < 2
+    assert max(colours) < 1.6
+
+
+def scene(size):
+    return Image.blend(card(size), noise(size).filter(ImageFilter.GaussianBlur(2)), 0.5)
+
+
+@pytest.mark.parametrize("path", SAMPLES or ["photos/formats/heic"])
+def test_every_sample_comes_out_as_it_does_from_libheif(path, libheif_decodes):
+    photo = need_shared(path).read_bytes()
+    width, height = pillow_heif.open_heif(photo).size
+    if width * height > MOST_MEGAPIXELS * 1e6:
+        with pytest.raises(NeedsMemory) as raised:
+            render(photo, plan_of(2048), granted_bytes=0)
+        assert raised.value.cost < 1.25 * width * height  # less than its planes at full size
+        return
+    assert_same_picture(photo, plan_of(2048))
+    if "/heic/" in path:
+        assert len(libheif_decodes) == 1
+
+
+@pytest.mark.parametrize("tile_size", [0, 64])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_turn_of_the_container_is_made(orientation, tile_size, libheif_decodes):
+    exif = exif_of({274: orientation})
+    photo = saved(stored(card((200, 136)), orientation), "HEIF", exif=exif, tile_size=tile_size)
+    assert_shows(render(photo, plan_of(100)).renditions[0].data)
+    assert not libheif_decodes
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"matrix_coefficients": 1},
+        {"matrix_coefficients": 1, "full_range_flag": 0},
+        {"matrix_coefficients": 6, "full_range_flag": 0},
+        {"matrix_coefficients": 9},
+        {"chroma": 422},
+        {"chroma": 444},
+        {"chroma": 444, "full_range_flag": 0},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("edge", [600, 250, 70])
+def test_every_coding_of_colour_is_read_at_every_reduction(options, edge, libheif_decodes):
+    assert_same_picture(saved(scene((600, 400)), "HEIF", tile_size=128, **options), plan_of(edge))
+    assert len(libheif_decodes) == 1
+
+
+@pytest.mark.parametrize("full_range_flag", [0, 1])
+def test_ten_bits_are_read(full_range_flag, libheif_decodes):
+    deep = bytes(byte for level in scene((256, 128)).tobytes() for byte in (level, level))
+    picture, photo = pillow_heif.from_bytes("RGB;16", (256, 128), deep), io.BytesIO()
+    picture.save(photo, quality=90, full_range_flag=full_range_flag)
+    assert_same_picture(photo.getvalue(), plan_of(200))
+    assert len(libheif_decodes) == 1
+
+
+def test_a_square_is_the_same_square():
+    assert_same_picture(saved(scene((600, 400)), "HEIF", tile_size=128), plan_of(199, square=True))
+
+
+def test_threads_change_no_byte(monkeypatch):
+    photo, made = saved(scene((600, 400)), "HEIF", tile_size=64), []
+    for limit in (1, 4):
+        monkeypatch.setattr(threads, "limit", limit)
+        monkeypatch.setattr(pillow_heif.options, "DECODE_THREADS", limit)  # so that it is put back
+        made.append(both_ways(photo, plan_of(300)))
+    assert made[0] == made[1]
+
+
+def with_another_range(photo):
+    at = photo.index(b"nclx") + 10
+    return photo[:at] + bytes([photo[at] ^ 0x80]) + photo[at + 1 :]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pytest.param(
+            lambda: saved(card(mode="RGBA", colours=[(9, 99, 9, 99)] * 4), "HEIF"), id="alpha"
+        ),
+        pytest.param(lambda: saved(card((191, 127)), "HEIF"), id="cropped"),
+        pytest.param(lambda: saved(card().convert("L"), "HEIF"), id="grey"),
+        pytest.param(lambda: saved(card(), "HEIF", chroma=444, matrix_coefficients=0), id="RGB"),
+        pytest.param(lambda: with_another_range(saved(card(), "HEIF")), id="contradictory"),
+    ],
+)
+def test_what_is_not_fully_understood_goes_to_libheif(make):
+    fast, ordinary = both_ways(make(), plan_of(100))
+    assert fast == ordinary
+
+
+def test_a_damaged_tile_is_for_libheif_to_judge(libheif_decodes):
+    photo = saved(scene((256, 128)), "HEIF", tile_size=64)
+    start, chance = photo.index(b"mdat") + 4, random.Random(1)
+    for _ in range(30):
+        at = chance.randrange(start, len(photo) - 40)
+        damaged = photo[:at] + chance.randbytes(40) + photo[at + 40 :]
+        libheif_decodes.clear()
+        try:
+            render(damaged, plan_of(100))
+        except BadPicture:
+            assert libheif_decodes
+
+
+def test_libheif_is_not_started_on_the_memory_that_ffmpeg_was_granted():
+    attempt = partial(
+        render, with_another_range(saved(card((4096, 3072)), "HEIF", tile_size=512)), plan_of(500)
+    )
+    granted = [0]
+    for _ in range(2):
+        with pytest.raises(NeedsMemory) as raised:
+            attempt(granted_bytes=granted[-1])
+        granted.append(raised.value.cost)
+    assert granted == sorted(granted)
+    assert_shows(attempt(granted_bytes=granted[-1]).renditions[0].data, within=25)
+
+
+def test_an_ffmpeg_that_does_not_import_is_done_without(monkeypatch, libheif_decodes):
+    monkeypatch.setitem(sys.modules, "av", None)
+    assert_shows(render(saved(card(), "HEIF"), plan_of(100)).renditions[0].data)
+    assert libheif_decodes
