@@ -16,10 +16,14 @@ def loaded_by(*modules):
 
 
 @pytest.mark.parametrize(
-    "module", ["__main__", "render.plan", "watch.endings", "watch.reader", "ingest.job"]
+    "module", ["__main__", "render.plan", "render.fast_paths", "watch.endings", "watch.reader"]
 )
 def test_these_need_only_the_standard_library(module):
     assert loaded_by(f"photodrop.{module}") - sys.stdlib_module_names == {"photodrop"}
+
+
+def test_the_workers_job_adds_only_the_hash():
+    assert loaded_by("photodrop.ingest.job") - sys.stdlib_module_names == {"photodrop", "blake3"}
 
 
 def test_no_command_loads_pillow():

@@ -161,6 +161,7 @@ class Limits(Section):
 class FastPaths(Section):
     simd: bool = True
     scaled_decode: bool = True
+    turbojpeg: bool = True
     ffmpeg: bool = True
     reuse_buffers: bool = True
     read_ahead: bool = True

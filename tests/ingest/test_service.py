@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from photodrop.ingest import feeder
 from photodrop.ingest.events import EventsLost
 from photodrop.ingest.service import Ingest
 from photodrop.store.records import State
@@ -29,6 +30,24 @@ async def running(config):
 
 async def until_done(ingest, photos):
     await ingest.board.until(lambda: ingest.board.counts[State.DONE] == photos)
+
+
+async def test_a_photo_gets_every_core_only_if_it_is_the_only_one(rig, config, monkeypatch):
+    threads = {}
+
+    def order(real=feeder.Order, **fields):
+        threads[fields["path"]] = fields["threads"]
+        return real(**fields)
+
+    monkeypatch.setattr(feeder, "Order", order)
+    monkeypatch.setattr(feeder, "usable_cores", lambda: 6)
+    for name in ("a.jpg", "b.jpg"):
+        rig.add(name)
+    async with running(replace(config, min_workers=2, max_workers=2)) as ingest:
+        await until_done(ingest, 2)
+        rig.add("alone.jpg")
+        await until_done(ingest, 3)
+    assert (min(threads["a.jpg"], threads["b.jpg"]), threads["alone.jpg"]) == (1, 6)
 
 
 async def test_the_order_is_claim_rename_sync_done(rig, config, monkeypatch):

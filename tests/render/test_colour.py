@@ -163,7 +163,7 @@ def test_a_displays_serial_number_is_taken_out_of_its_profile():
     assert_shows(made.data, within=8)
 
 
-@pytest.mark.usefixtures("either_resampler")
+@pytest.mark.usefixtures("each_way")
 def test_inks_and_lab_come_out_as_rgb():
     assert_shows(resize(saved(card().convert("CMYK")), 96).data)
     assert_shows(resize(saved(card().convert("CMYK"), icc_profile=SRGB), 96).data)

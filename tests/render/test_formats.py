@@ -58,7 +58,7 @@ CLEAR_GREY_JXL = base64.b64decode(
 )
 
 
-@pytest.mark.usefixtures("either_resampler")
+@pytest.mark.usefixtures("each_way")
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_format_is_read_in_colour_and_in_grey(kind):
     assert_shows(resize(saved(card(), kind), 96).data)
@@ -96,7 +96,7 @@ def test_a_turn_in_exif_counts_once_with_or_without_the_containers(kind, in_cont
     assert_shows(resize(photo.replace(b"\x01\x13\0\x03", b"\x01\x12\0\x03"), 96).data)
 
 
-@pytest.mark.usefixtures("either_resampler")
+@pytest.mark.usefixtures("each_way")
 @pytest.mark.parametrize("box", [48, 500])
 def test_an_avif_is_cropped_as_its_container_says_and_then_turned(box):
     made = resize(CROPPED_AVIF, box, 100)

@@ -120,12 +120,13 @@ def test_a_square_is_the_same_square():
     assert_same_picture(saved(scene((600, 400)), "HEIF", tile_size=128), plan_of(199, square=True))
 
 
-def test_threads_change_no_byte(monkeypatch):
+def test_the_limit_on_threads_reaches_libheif_and_changes_no_byte(monkeypatch):
     photo, made = saved(scene((600, 400)), "HEIF", tile_size=64), []
     for limit in (1, 4):
         monkeypatch.setattr(threads, "limit", limit)
-        monkeypatch.setattr(pillow_heif.options, "DECODE_THREADS", limit)  # so that it is put back
+        monkeypatch.setattr(pillow_heif.options, "DECODE_THREADS", 9)
         made.append(both_ways(photo, plan_of(300)))
+        assert limit == pillow_heif.options.DECODE_THREADS
     assert made[0] == made[1]
 
 

@@ -21,7 +21,7 @@ from tests.pictures import (
     stored,
 )
 
-pytestmark = pytest.mark.usefixtures("either_resampler")
+pytestmark = pytest.mark.usefixtures("each_way")
 
 
 def test_the_default_plan_makes_three_upright_sizes():

@@ -39,10 +39,10 @@ _RAW_EXTENSIONS = frozenset(
     {".arw", ".cr2", ".cr3", ".crw", ".dng", ".kdc", ".mrw", ".nef", ".nrw", ".orf", ".pef"}
     | {".raf", ".rw2", ".rwl", ".sr2", ".srw", ".3fr", ".dcr", ".erf", ".iiq", ".srf"}
 )
-_PHOTO_EXTENSIONS = _RAW_EXTENSIONS.union(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".heic", ".heif", ".hif", ".avif", ".webp"}
-    | {".tif", ".tiff", ".gif", ".bmp", ".jxl"}
-)
+JPEG_EXTENSIONS = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"})
+HEIF_EXTENSIONS = frozenset({".heic", ".heif", ".hif"})
+_OTHER_EXTENSIONS = {".png", ".avif", ".webp", ".tif", ".tiff", ".gif", ".bmp", ".jxl"}
+_PHOTO_EXTENSIONS = _RAW_EXTENSIONS | JPEG_EXTENSIONS | HEIF_EXTENSIONS | _OTHER_EXTENSIONS
 
 
 def sniff(data: bytes) -> Format | None:
@@ -58,9 +58,13 @@ def sniff(data: bytes) -> Format | None:
     return None
 
 
+def extension_of(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
 def has_photo_extension(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in _PHOTO_EXTENSIONS
+    return extension_of(name) in _PHOTO_EXTENSIONS
 
 
 def has_raw_extension(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in _RAW_EXTENSIONS
+    return extension_of(name) in _RAW_EXTENSIONS

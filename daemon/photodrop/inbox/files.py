@@ -2,10 +2,11 @@
 
 import ctypes
 import errno
-import hashlib
 import os
 from contextlib import AbstractContextManager
 from pathlib import Path
+
+from blake3 import blake3
 
 from photodrop.store.descent import FOLDER, Ensure, descend
 from photodrop.watch.reader import OpenPhoto
@@ -52,7 +53,7 @@ def sync_folder(folder: int) -> None:
 
 
 def digest_of(file: OpenPhoto) -> bytes:
-    digest = hashlib.sha256()
+    digest = blake3()
     for chunk in file.chunks():
         digest.update(chunk)
     return digest.digest()

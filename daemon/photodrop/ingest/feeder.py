@@ -33,7 +33,7 @@ from photodrop.ingest.lanes import race
 from photodrop.ingest.ledger import Desk, Ledger
 from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
 from photodrop.ingest.reconcile import wake_due
-from photodrop.ingest.trials import Trials
+from photodrop.ingest.trials import Trials, unwanted_for
 from photodrop.ingest.viewing import Viewing
 from photodrop.pool import (
     Displaced,
@@ -190,7 +190,7 @@ class Feeder:
         except QueueFull:
             self._leave(urgency)
         else:
-            self._trials.begin(self._config.plan.without)  # while the first worker boots
+            self._trials.begin(unwanted_for(path, self._config.plan))  # while a worker boots
             self._queued[path] = _Entry(handle, urgency, job, entry.since if entry else self._now())
             job.add_done_callback(partial(self._on_job_done, self._queued[path]))
 
@@ -230,7 +230,7 @@ class Feeder:
         if self._outcomes.qsize() >= self._config.max_workers:
             await self._outcomes.join()
         photo, plan = handle.photo, self._config.plan
-        without = await self._trials.to_avoid(plan.without)
+        without = await self._trials.to_avoid(unwanted_for(path, plan))
         is_alone = self._board.counts[State.PENDING] <= 1
         is_quiet = self._now() >= photo.since + self._config.settle_seconds
         root, rest = self._config.roots.split(path)

@@ -3,11 +3,13 @@
 The supervisor imports this module to name these functions, so Pillow is imported inside them.
 """
 
-import hashlib
+import gc
 import os
 import time
 from dataclasses import replace
 from functools import partial
+
+from blake3 import blake3
 
 from photodrop.formats.sniff import HEAD_BYTES, has_photo_extension, sniff
 from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
@@ -22,10 +24,13 @@ from photodrop.watch.signature import Signature, signature_of
 
 
 def prepare_worker(keep_bytes: int) -> None:
+    gc.disable()  # as in the supervisor
     from photodrop.render.pipeline import prepare_process
 
     yield_to_others()
     prepare_process(keep_bytes=keep_bytes)
+    gc.freeze()
+    gc.enable()
 
 
 def self_test(name: str, *arguments: object) -> object:
@@ -66,7 +71,7 @@ def read(order: Order) -> tuple[Outcome, bytes | None]:
         return Outcome(Finding.UNREADABLE, reason=f"it cannot be read: {error.strerror}"), None
 
     signature = signature_of(photo.stat)
-    whole = Outcome(Finding.WHOLE, signature, digest=hashlib.sha256(data).digest())
+    whole = Outcome(Finding.WHOLE, signature, digest=blake3(data).digest())
     if whole.digest == order.known_digest:
         return whole, data if order.stale else None
     if order.hash_only:

@@ -98,7 +98,7 @@ def describe_filing(filing: Filing) -> dict[str, Any]:
         "source": filing.source,
         "target": filing.target,
         "size": filing.size,
-        "sha256": filing.digest.hex(),
+        "blake3": filing.digest.hex(),
         "in_inbox": filing.stage is Stage.PLACED,
     }
 

@@ -6,11 +6,13 @@ import subprocess
 import sys
 from functools import partial
 
+from photodrop.formats.sniff import HEIF_EXTENSIONS, extension_of
 from photodrop.ingest.board import Board
 from photodrop.ingest.events import FastPathLost
 from photodrop.ingest.lanes import Lane
 from photodrop.pool.process import describe_exit
 from photodrop.render.fast_paths import LOADED, FastPath, module_of, not_installed
+from photodrop.render.plan import Plan
 
 _TRIAL = "import sys; sys.path[:] = sys.argv[2:]; "
 _TRIAL += "from photodrop.render.fast_paths import try_out; try_out(sys.argv[1])"
@@ -27,24 +29,28 @@ class Trials:
         self._board = board
         self._tried: dict[FastPath, asyncio.Future[str | None]] = {}
 
-    def begin(self, turned_off: frozenset[FastPath]) -> None:
-        for path in set(LOADED) - turned_off - self.unusable - self._tried.keys():
+    def begin(self, unwanted: frozenset[FastPath]) -> None:
+        for path in set(LOADED) - unwanted - self.unusable - self._tried.keys():
             with Lane("trial") as lane:
                 self._tried[path] = lane.run(fault_of, path)
             self._tried[path].add_done_callback(partial(self._on_verdict, path))
 
-    async def to_avoid(self, turned_off: frozenset[FastPath]) -> frozenset[FastPath]:
-        self.begin(turned_off)
-        if running := [trial for trial in self._tried.values() if not trial.done()]:
-            await asyncio.wait(running)
-        return (
-            turned_off | self.unusable | {p for p, trial in self._tried.items() if trial.result()}
-        )
+    async def to_avoid(self, unwanted: frozenset[FastPath]) -> frozenset[FastPath]:
+        self.begin(unwanted)
+        wanted = [(path, trial) for path, trial in self._tried.items() if path not in unwanted]
+        lost = [path for path, trial in wanted if await asyncio.shield(trial)]
+        return unwanted.union(self.unusable, lost)
 
     def _on_verdict(self, path: FastPath, trial: asyncio.Future[str | None]) -> None:
         if fault := trial.result():
             self.unusable |= {path}
             self._board.emit(FastPathLost(path, fault))
+
+
+def unwanted_for(photo: str, plan: Plan) -> frozenset[FastPath]:
+    """FFmpeg is slow to load, so only a photo that is named like a HEIC waits for its trial."""
+    is_heic = extension_of(photo) in HEIF_EXTENSIONS
+    return plan.without if is_heic else plan.without | {FastPath.FFMPEG}
 
 
 def fault_of(path: FastPath) -> str | None:

@@ -11,6 +11,7 @@ from PIL import Image, ImageChops
 from photodrop.formats import icc
 from photodrop.formats.metadata import Exif
 from photodrop.render.photo import Pixels
+from photodrop.render.planar import Planar, as_image
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
@@ -64,11 +65,13 @@ def profile_of(pixels: Pixels, exif: Exif) -> Profile:
     return Profile(space, b"")
 
 
-def for_display(image: Image.Image, profile: Profile) -> tuple[Image.Image, bytes]:
+def for_display(
+    image: Image.Image | Planar, profile: Profile
+) -> tuple[Image.Image | Planar, bytes]:
     """The picture in a form that every output format can hold, and the profile to go with it."""
     if profile.space == b"RGB " and not profile.hdr and len(profile.data) <= _LARGEST_KEPT:
         return image, profile.data
-    return to_srgb(image, profile), b""
+    return to_srgb(as_image(image), profile), b""
 
 
 def to_srgb(image: Image.Image, profile: Profile) -> Image.Image:

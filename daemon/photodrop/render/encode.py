@@ -8,12 +8,13 @@ from PIL import Image
 
 from photodrop.formats import jpeg
 from photodrop.formats.metadata import Metadata
-from photodrop.render import colour
+from photodrop.render import colour, turbo
 from photodrop.render.colour import Profile
 from photodrop.render.errors import BadPicture
 from photodrop.render.metadata import exif_for, xmp_for
 from photodrop.render.photo import Photo
 from photodrop.render.plan import RenditionSpec
+from photodrop.render.planar import Planar, as_image
 from photodrop.render.result import Rendition
 
 # Pillow's plugin, and the longest edge that the format's usual decoders take.
@@ -22,7 +23,7 @@ _FORMATS = {"jpeg": ("Jpeg", 65500), "webp": ("WebP", 16383), "avif": ("Avif", 3
 
 @dataclass(frozen=True)
 class Picture:
-    image: Image.Image  # upright; L, RGB or premultiplied RGBa
+    image: Image.Image | Planar  # upright; L, RGB, premultiplied RGBa, or planes for TurboJPEG
     icc: bytes  # the RGB profile that describes `image`, unless it is sRGB
     original: Profile  # the one that describes the photo's own pixels
     metadata: Metadata
@@ -40,14 +41,14 @@ def encode(picture: Picture, photo: Photo, spec: RenditionSpec) -> Rendition:
     if own:
         data = jpeg.with_metadata(own, exif=exif, xmp=xmp, icc=icc)
     else:
-        if spec.srgb:
-            image = colour.to_srgb(image, colour.SRGB._replace(data=picture.icc))
+        if spec.srgb and not colour.is_srgb(profile := colour.SRGB._replace(data=picture.icc)):
+            image = colour.to_srgb(as_image(image), profile)
         data = _compress(image, spec, exif=exif, xmp=xmp, icc=icc)
     return Rendition(spec.name, data, image.size, skipped=bool(own))
 
 
 def _compress(
-    image: Image.Image, spec: RenditionSpec, *, exif: bytes, xmp: bytes, icc: bytes
+    image: Image.Image | Planar, spec: RenditionSpec, *, exif: bytes, xmp: bytes, icc: bytes
 ) -> bytes:
     plugin, longest = _FORMATS[spec.format]
     if max(image.size) > longest:
@@ -55,6 +56,10 @@ def _compress(
             f"rendition '{spec.name}' would be {max(image.size)} pixels long, "
             f"and {spec.format} holds at most {longest}"
         )
+    if isinstance(image, Planar) and spec.format == "jpeg":
+        bare = turbo.encode(image, spec.quality, progressive=spec.progressive)
+        return jpeg.with_metadata(bare, exif=exif, xmp=xmp, icc=icc)
+    image = as_image(image)
     import_module(f"PIL.{plugin}ImagePlugin")  # or Pillow imports all that it has, to find it
     if image.mode == "RGBa":
         image = image.convert("RGBA")

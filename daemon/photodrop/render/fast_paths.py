@@ -1,5 +1,7 @@
 """The quicker ways to a picture, each of which can be done without. Standard library only."""
 
+import ctypes
+from contextlib import suppress
 from enum import StrEnum
 from functools import cache
 from importlib import import_module
@@ -9,11 +11,12 @@ from importlib.util import find_spec
 class FastPath(StrEnum):
     SIMD = "simd"
     SCALED_DECODE = "scaled_decode"
+    TURBOJPEG = "turbojpeg"
     FFMPEG = "ffmpeg"
 
 
 _MODULES = {FastPath.SIMD: ("cykooz_resizer", "pic_scale"), FastPath.FFMPEG: ("av",)}
-LOADED = tuple(_MODULES)  # those that bring native code of their own
+LOADED = tuple(_MODULES)  # their wheels may be built for a newer processor
 
 
 def module_of(path: FastPath) -> str | None:
@@ -21,8 +24,17 @@ def module_of(path: FastPath) -> str | None:
 
 
 @cache
+def turbojpeg() -> ctypes.CDLL | None:
+    with suppress(OSError):
+        library = ctypes.CDLL("libturbojpeg.so.0")
+        return library if hasattr(library, "tjGetErrorStr2") else None  # which came with 2.0
+    return None
+
+
+@cache
 def not_installed() -> frozenset[FastPath]:
-    return frozenset(path for path in LOADED if module_of(path) is None)
+    found = {path: module_of(path) for path in LOADED} | {FastPath.TURBOJPEG: turbojpeg()}
+    return frozenset(path for path, provider in found.items() if provider is None)
 
 
 def try_out(module: str) -> None:

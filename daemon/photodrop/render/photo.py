@@ -1,6 +1,6 @@
 """What a decoder tells the pipeline: first what the header says, and only on request the pixels."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from photodrop.formats.sniff import Format
 from photodrop.render.errors import BadPicture, CutPicture, TooLarge
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import Size
+from photodrop.render.planar import Planar
 
 Area = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -40,19 +41,6 @@ class Packed:
 
 
 @dataclass(frozen=True)
-class Planar:
-    """Brightness, and two colour differences of half its size. They become RGB once shrunk."""
-
-    planes: Sequence[Image.Image]
-    to_rgb: tuple[float, ...]  # as `Image.convert` takes it
-    mode = "RGB"
-
-    @property
-    def size(self) -> Size:
-        return self.planes[0].size
-
-
-@dataclass(frozen=True)
 class Pixels:
     image: Image.Image | Packed | Planar
     orientation: int = 1  # the turn still to be made, as EXIF numbers them
@@ -70,7 +58,7 @@ class Decoding:
     size: Size  # of the largest picture that it serves for, upright
     cost: int  # the most memory that `run` takes, its result included
     run: Callable[[], Pixels]
-    fast_path: FastPath | None = None
+    fast_paths: tuple[FastPath, ...] = ()  # that it takes
 
 
 @dataclass(frozen=True)

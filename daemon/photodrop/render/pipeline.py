@@ -14,12 +14,12 @@ from photodrop.render import colour, memory, resample
 from photodrop.render.decoders import read_header
 from photodrop.render.encode import Picture, encode
 from photodrop.render.errors import Declined, NeedsMemory, TooLarge
-from photodrop.render.fast_paths import not_installed
+from photodrop.render.fast_paths import FastPath, not_installed
 from photodrop.render.layout import Step, lay_out
 from photodrop.render.metadata import capture_of
 from photodrop.render.photo import Photo, Pixels, turned
 from photodrop.render.plan import Plan, RenditionSpec
-from photodrop.render.resample import Resampler
+from photodrop.render.planar import Coding, Planar, as_image
 from photodrop.render.result import Rendered, Rendition
 from photodrop.render.shrink import shrink
 
@@ -82,17 +82,16 @@ def render(
     _refuse_if_too_large(photo, plan)
     specs = [spec for spec in plan.renditions if only is None or spec.name in only]
     without = plan.without | not_installed()
-    resampler = resample.chosen(without)
     while True:
-        decodings = tuple(each for each in photo.decodings if each.fast_path not in without)
+        decodings = tuple(each for each in photo.decodings if without.isdisjoint(each.fast_paths))
         photo = replace(photo, decodings=decodings)
         steps = {spec: lay_out(photo, plan.lineage(spec.name)) for spec in specs}
-        cost = memory.cost(data, steps, resampler)
+        cost = memory.cost(data, steps, resample.chosen(without))
         if granted_bytes is not None and cost > granted_bytes:
             raise NeedsMemory(cost)
         try:
             with memory.returned_if_large():
-                made = _make(photo, steps, resampler, stages, on_progress or (lambda *_: None))
+                made = _make(photo, steps, without, stages, on_progress or (lambda *_: None))
         except Declined as declined:
             without |= {*declined.args}
         else:
@@ -112,10 +111,11 @@ def _refuse_if_too_large(photo: Photo, plan: Plan) -> None:
 def _make(
     photo: Photo,
     steps: Mapping[RenditionSpec, Step],
-    resampler: Resampler,
+    without: frozenset[FastPath],
     stages: _Stages,
     on_progress: Callable[[int, int], None],
 ) -> tuple[Rendition, ...]:
+    resampler = resample.chosen(without)
     in_order = dict.fromkeys(each for step in steps.values() for each in step.path)
     total = len(in_order) + len(steps)
     on_progress(0, total)
@@ -130,7 +130,7 @@ def _make(
             with stages.timed("decode"):
                 pixels = step.source.run()
             with stages.timed("resize"):
-                pictures[step] = _first_picture(pixels, step, photo, resampler)
+                pictures[step] = _first_picture(pixels, step, photo, without)
             del pixels
         on_progress(len(pictures), total)
     renditions = []
@@ -141,11 +141,16 @@ def _make(
     return tuple(renditions)
 
 
-def _first_picture(pixels: Pixels, step: Step, photo: Photo, resampler: Resampler) -> Picture:
+def _first_picture(
+    pixels: Pixels, step: Step, photo: Photo, without: frozenset[FastPath]
+) -> Picture:
     """Shrinks first, as converting colour and turning cost less on a small picture."""
     metadata = pixels.metadata or photo.metadata
     profile = colour.profile_of(pixels, metadata.exif)
-    image = shrink(pixels, turned(step.size, pixels.orientation), resampler, square=step.square)
+    size = turned(step.size, pixels.orientation)
+    image = shrink(pixels, size, resample.chosen(without), square=step.square)
+    if isinstance(image, Planar) and (FastPath.TURBOJPEG in without or image.coding != Coding()):
+        image = as_image(image)
     image, icc = colour.for_display(image, profile)
     if pixels.orientation in _TURNS:
         image = image.transpose(_TURNS[pixels.orientation])

@@ -5,6 +5,7 @@ All take L, RGB, CMYK and premultiplied RGBa, and treat every channel alike.
 
 from contextlib import suppress
 from functools import cache
+from math import ceil
 
 from PIL import Image
 
@@ -27,13 +28,32 @@ class Cykooz(Resampler):
         self._library = cykooz_resizer
 
     def resize(self, image: Image.Image, size: Size, area: Area) -> Image.Image:
+        """Down, and then across. Left to join the two, it would first clear a buffer for them."""
+        (width, height), (left, top, right, bottom) = size, area
+        if image.mode != "L":
+            shortened = self._pass(image, (image.width, height), (0, top, image.width, bottom))
+            return self._pass(shortened, size, (left, 0, right, height))
+
+        # Across, four channels take no longer than one. So four strips go as one picture.
+        rows, scale = ceil(height / 4), (bottom - top) / height
+        starts = [min(number * rows, height - rows) for number in range(4)]
+        spans = [(top + row * scale, min(top + (row + rows) * scale, bottom)) for row in starts]
+        strips = [self._pass(image, (image.width, rows), (0, a, image.width, b)) for a, b in spans]
+        narrowed = self._pass(Image.merge("CMYK", strips), (width, rows), (left, 0, right, rows))
+        result = Image.new("L", size, None)
+        for strip, row in zip(narrowed.split(), starts, strict=True):
+            result.paste(strip, (0, row))
+        return result
+
+    def _pass(self, image: Image.Image, size: Size, area: Area) -> Image.Image:
+        if area == (0, 0, *size) and size == image.size:
+            return image
         library, (left, top, right, bottom) = self._library, area
         options = library.ResizeOptions(
             library.ResizeAlg.convolution(library.FilterType.lanczos3),
             crop_box=library.CropBox(left, top, right - left, bottom - top),
         )
         result = Image.new(image.mode, size, None)
-        # A resizer keeps its largest scratch buffer for life, so none is kept.
         library.Resizer().resize_pil(image, result, options)
         return result
 

@@ -4,8 +4,9 @@ from math import ceil
 
 from PIL import Image
 
-from photodrop.render.photo import Area, Pixels, Planar
+from photodrop.render.photo import Area, Packed, Pixels
 from photodrop.render.plan import Size
+from photodrop.render.planar import Planar
 from photodrop.render.resample import Resampler
 
 BAND_PIXELS = 1 << 21
@@ -13,19 +14,40 @@ _READY_MODES = ("L", "RGB", "CMYK", "RGBa")
 
 
 def shrink(
-    pixels: Pixels, size: Size, resampler: Resampler, *, square: bool = False
-) -> Image.Image:
+    pixels: Pixels, size: Size, resampler: Resampler, *, square: bool
+) -> Image.Image | Planar:
     """`size` is as the pixels lie, before any turn."""
     image = pixels.image
     area = pixels.area or (0, 0, *image.size)
-    left, top, right, bottom = int(area[0]), int(area[1]), ceil(area[2]), ceil(area[3])
     if square:
+        left, top, right, bottom = _around(area)
         side = min(right - left, bottom - top)
         left, top = (left + right - side) // 2, (top + bottom - side) // 2
-        area = _, _, right, bottom = left, top, left + side, top + side
+        area = left, top, left + side, top + side
+    if not isinstance(image, Planar):
+        return _shrunk(image, area, size, resampler, pixels.levels)
 
-    if isinstance(image, Planar):
-        return _from_planes(image, area, size, resampler)
+    # Colour goes to half the size, which is all that a rendition's format keeps of it.
+    (brightness, *colour), (across, down) = image.planes, image.sampling
+    colour_area = area[0] / across, area[1] / down, area[2] / across, area[3] / down
+    half = ceil(size[0] / 2), ceil(size[1] / 2)
+    planes = [_shrunk(brightness, area, size, resampler, pixels.levels)]
+    planes += [_shrunk(plane, colour_area, half, resampler, pixels.levels) for plane in colour]
+    return Planar(planes, image.coding)
+
+
+def _around(area: Area) -> tuple[int, int, int, int]:
+    return int(area[0]), int(area[1]), ceil(area[2]), ceil(area[3])
+
+
+def _shrunk(
+    image: Image.Image | Packed,
+    area: Area,
+    size: Size,
+    resampler: Resampler,
+    levels: tuple[float, float],
+) -> Image.Image:
+    left, top, right, bottom = _around(area)
     if isinstance(image, Image.Image) and _is_ready(image):
         if (right - left, bottom - top) == size:
             return image if image.size == size else image.crop((left, top, right, bottom))
@@ -37,24 +59,12 @@ def shrink(
     rows = max(1, BAND_PIXELS // image.size[0])
     narrowed: Image.Image | None = None
     for y in range(top, bottom, rows):
-        band = _ready(image.crop((left, y, right, min(y + rows, bottom))), pixels.levels)
+        band = _ready(image.crop((left, y, right, min(y + rows, bottom))), levels)
         if narrowed is None:
             narrowed = Image.new(band.mode, (size[0], bottom - top), None)
         narrowed.paste(_resized(band, (size[0], band.height), resampler), (0, y - top))
     assert narrowed is not None
     return _resized(narrowed, size, resampler)
-
-
-def _from_planes(image: Planar, area: Area, size: Size, resampler: Resampler) -> Image.Image:
-    """Colour stays at half the size, which is all that a rendition's format keeps of it."""
-    brightness, *differences = image.planes
-    half = ceil(size[0] / 2), ceil(size[1] / 2)
-    half_area = area[0] / 2, area[1] / 2, area[2] / 2, area[3] / 2
-    bands = [shrink(Pixels(brightness, area=area), size, resampler)]
-    for plane in differences:
-        shrunk = shrink(Pixels(plane, area=half_area), half, resampler)
-        bands.append(shrunk.resize(size, Image.Resampling.NEAREST))
-    return Image.merge("RGB", bands).convert("RGB", image.to_rgb)
 
 
 def _resized(image: Image.Image, size: Size, resampler: Resampler) -> Image.Image:

@@ -11,10 +11,15 @@ from photodrop.ingest.config import Config
 from photodrop.ingest.job import prepare_worker, self_test
 from photodrop.ingest.trials import fault_of
 from photodrop.pool import WorkerPool
-from photodrop.render.fast_paths import LOADED, FastPath, module_of
+from photodrop.render.fast_paths import LOADED, FastPath, module_of, not_installed
 
 _EXTRAS = {"RAW": "raw", "JPEG XL": "jxl"}
 _REINSTALL = "run pip install --force-reinstall . in the photodrop checkout"
+_INSTALLING = {
+    FastPath.SIMD: f"for several times the speed, {_REINSTALL}",
+    FastPath.TURBOJPEG: "for quicker JPEGs, install the package libturbojpeg0 or libjpeg-turbo",
+    FastPath.FFMPEG: "for HEIC in half the time, run pip install '.[ffmpeg]' in the checkout",
+}
 
 
 def check_rendering(config: Config) -> list[Finding]:
@@ -29,17 +34,14 @@ def _judge_fast_path(path: FastPath, config: Config) -> tuple[bool, Finding]:
     check = f"fast path {path}"
     if path in config.plan.without:
         return False, Finding.ok(check, f"turned off by fast_paths.{path}")
+    if path in not_installed():
+        return False, Finding.ok(check, f"not installed; {_INSTALLING[path]}")
     if path not in LOADED:
         return True, Finding.ok(check, "in use")
-    if (module := module_of(path)) is None:
-        if path is FastPath.SIMD:
-            return False, Finding.warning(check, "no SIMD resampler is installed", _REINSTALL)
-        fix = "for HEIC in half the time, run pip install '.[ffmpeg]' in the photodrop checkout"
-        return False, Finding.ok(check, f"not installed; {fix}")
     if fault := fault_of(path):
         fix = f"photos are rendered without it; fast_paths.{path} = false stops it being tried"
         return False, Finding.warning(check, f"passed over, as {fault}", fix)
-    return True, Finding.ok(check, f"in use, through {module}")
+    return True, Finding.ok(check, f"in use, through {module_of(path)}")
 
 
 async def _check(config: Config) -> list[Finding]:

@@ -13,8 +13,9 @@ from photodrop.render import threads
 from photodrop.render.colour import HDR_TRANSFERS
 from photodrop.render.errors import Declined
 from photodrop.render.fast_paths import FastPath
-from photodrop.render.photo import Decoding, Pixels, Planar, turned
+from photodrop.render.photo import Decoding, Pixels, turned
 from photodrop.render.plan import Size
+from photodrop.render.planar import Coding, Planar
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -27,7 +28,7 @@ _FORMATS = {
     for ratio in (420, 422, 444)
 }
 # The shares of red and of blue in brightness, by H.273 code. 2 is "unspecified".
-_BT601 = 0.299, 0.114
+_BT601 = Coding().shares
 _MATRICES = {1: (0.2126, 0.0722), 2: _BT601, 5: _BT601, 6: _BT601, 9: (0.2627, 0.0593)}
 _FULL_RANGE = 2
 
@@ -55,7 +56,7 @@ def decodings(
             share = 1 if reduction == 1 else 2 * reduction
             serves = turned((ceil(width / share), ceil(height / share)), orientation)
             cost = _LIBRARY_COST + 2 * len(data) + decoder + 2 * width * height // reduction**2
-            yield Decoding(serves, cost, partial(run, reduction), FastPath.FFMPEG)
+            yield Decoding(serves, cost, partial(run, reduction), (FastPath.FFMPEG,))
 
 
 def _decode(data: bytes, grid: Grid, reduction: int) -> Pixels:
@@ -64,9 +65,9 @@ def _decode(data: bytes, grid: Grid, reduction: int) -> Pixels:
     width, height = grid.size[0] / reduction, grid.size[1] / reduction
     planes = [Image.new("L", (ceil(width / n), ceil(height / n)), None) for n in (1, 2, 2)]
     tile_size = grid.tile_size[0] // reduction, grid.tile_size[1] // reduction
-    reformatter, matrices = VideoReformatter(), []
+    reformatter, codings = VideoReformatter(), []
     for number, frame in _frames(data, grid):
-        matrices.append(_to_rgb(frame, grid))
+        codings.append(_coding_of(frame, grid))
         # FFmpeg would squeeze the levels if the two formats' names differed over their range.
         wanted = "yuvj420p" if frame.color_range == _FULL_RANGE else "yuv420p"
         averaged = Interpolation.AREA | Interpolation.ACCURATE_RND
@@ -76,9 +77,9 @@ def _decode(data: bytes, grid: Grid, reduction: int) -> Pixels:
             size: Size = plane.width, plane.height
             part = Image.frombuffer("L", size, plane, "raw", "L", plane.line_size, 1)  # type: ignore[arg-type]
             whole.paste(part, (column * size[0], row * size[1]))
-    if matrices != matrices[:1] * len(grid.tiles):
+    if codings != codings[:1] * len(grid.tiles):
         raise Declined(FastPath.FFMPEG)
-    return Pixels(Planar(planes, matrices[0]), area=(0, 0, width, height))
+    return Pixels(Planar(planes, codings[0]), area=(0, 0, width, height))
 
 
 def _frames(data: bytes, grid: Grid) -> Iterator[tuple[int, "VideoFrame"]]:
@@ -115,15 +116,11 @@ def _frames(data: bytes, grid: Grid) -> Iterator[tuple[int, "VideoFrame"]]:
         raise Declined(FastPath.FFMPEG) from error
 
 
-def _to_rgb(frame: "VideoFrame", grid: Grid) -> tuple[float, ...]:
+def _coding_of(frame: "VideoFrame", grid: Grid) -> Coding:
     """The container and the stream both describe the colours, and have to agree."""
     shares, is_full = _MATRICES.get(frame.colorspace), frame.color_range == _FULL_RANGE
     # A stream that says nothing reads as limited, which decoders disagree about.
     code, says_full = grid.nclx or (frame.colorspace, True)
     if shares is None or (shares, is_full) != (_MATRICES.get(code), says_full):
         raise Declined(FastPath.FFMPEG)
-    red, blue = shares
-    luma, chroma, black = (1.0, 1.0, 0) if is_full else (255 / 219, 255 / 224, 16)
-    to_red, to_blue, green = 2 * (1 - red) * chroma, 2 * (1 - blue) * chroma, 1 - red - blue
-    rows = (0, to_red), (-to_blue * blue / green, -to_red * red / green), (to_blue, 0)
-    return tuple(n for cb, cr in rows for n in (luma, cb, cr, -luma * black - 128 * (cb + cr)))
+    return Coding(shares, is_full)

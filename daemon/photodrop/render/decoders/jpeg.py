@@ -13,6 +13,7 @@ from photodrop.formats import jpeg
 from photodrop.formats.jpeg import END_MARKER, Frame, Header
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
+from photodrop.render import turbo
 from photodrop.render.errors import BadPicture, CutPicture
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.photo import Decoding, Photo, Pixels, decoder_errors, turned
@@ -42,11 +43,12 @@ def read(data: bytes) -> Photo:
     decodings = tuple(
         Decoding(
             turned(_reduced(frame, reduction), orientation),
-            _cost(header, frame, reduction),
-            partial(_decode, header, frame, reduction, orientation),
-            FastPath.SCALED_DECODE if reduction > 1 else None,
+            _cost(header, frame, reduction, in_planes),
+            partial(_decode, header, frame, reduction, orientation, in_planes),
+            (FastPath.SCALED_DECODE,) * (reduction > 1) + (FastPath.TURBOJPEG,) * in_planes,
         )
         for reduction in _reductions(frame)
+        for in_planes in ([True, False] if _has_planes(frame) else [False])
     )
     as_jpeg = partial(_own_picture, header, frame, orientation)
     return Photo(Format.JPEG, turned(frame.size, orientation), metadata, decodings, as_jpeg)
@@ -54,6 +56,11 @@ def read(data: bytes) -> Photo:
 
 def _reductions(frame: Frame) -> tuple[int, ...]:
     return (1,) if frame.lossless else (8, 4, 2, 1)
+
+
+def _has_planes(frame: Frame) -> bool:
+    # TurboJPEG is told a size and not a scale, and on a tiny picture several scales share one.
+    return len(frame.sampling) == 3 and not frame.lossless and min(frame.size) >= 16
 
 
 def _reduced(frame: Frame, reduction: int) -> Size:
@@ -65,24 +72,30 @@ def _has_many_scans(header: Header, frame: Frame) -> bool:
     return frame.progressive or in_first_scan < len(frame.sampling)
 
 
-def _cost(header: Header, frame: Frame, reduction: int) -> int:
+def _cost(header: Header, frame: Frame, reduction: int, in_planes: bool) -> int:
     width, height = _reduced(frame, reduction)
     copies = 1 if header.data.endswith(END_MARKER) else 3
-    cost = copies * len(header.data) + width * height * (1 if len(frame.sampling) == 1 else 4)
+    depth = len(frame.sampling) if in_planes or len(frame.sampling) == 1 else 4
+    cost = copies * len(header.data) + width * height * depth
     if _has_many_scans(header, frame):  # every coefficient is held until the last, at any scale
         cost += sum(128 * frame.units(bytes([each & 255])) for each in frame.sampling)
     return cost
 
 
-def _decode(header: Header, frame: Frame, reduction: int, orientation: int) -> Pixels:
+def _decode(
+    header: Header, frame: Frame, reduction: int, orientation: int, in_planes: bool
+) -> Pixels:
     if header.data.endswith(END_MARKER):  # as most do, which saves a walk through the scans
         picture = header.bare() + memoryview(header.data)[header.segments[-1].end :]
     else:
         picture = _whole_picture(header, frame)
-    image = Image.new(_MODES[len(frame.sampling)], _reduced(frame, reduction), None)
+    size = _reduced(frame, reduction)
+    area = 0, 0, frame.size[0] / reduction, frame.size[1] / reduction
+    if in_planes:
+        return Pixels(turbo.decode(picture, size), orientation, header.icc, area=area)
+    image = Image.new(_MODES[len(frame.sampling)], size, None)
     with decoder_errors(Format.JPEG):
         image.frombytes(picture, "jpeg", *_decoder_arguments(image, reduction))
-    area = 0, 0, frame.size[0] / reduction, frame.size[1] / reduction
     return Pixels(image, orientation, header.icc, area=area)
 
 

@@ -1,0 +1,95 @@
+"""Takes a JPEG to its planes and back with the system's TurboJPEG, as Pillow only does RGB.
+
+These calls are in every version from 2.0 on.
+"""
+
+import ctypes
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from ctypes import byref, c_char, c_char_p, c_int, c_ulong, c_void_p
+from math import ceil, prod
+from typing import Any
+
+from PIL import Image
+
+from photodrop.render.errors import Declined
+from photodrop.render.fast_paths import FastPath, turbojpeg
+from photodrop.render.plan import Size
+from photodrop.render.planar import Coding, Planar
+
+_SAMPLINGS = {0: (1, 1), 1: (2, 1), 2: (2, 2), 4: (1, 2)}  # by the library's code
+_HALF_EACH_WAY, _YCBCR = 2, 1
+_ACCURATE_DCT, _PROGRESSIVE = 4096, 16384
+_BORNE = b"Corrupt JPEG data", b"Invalid SOS"  # warnings, which Pillow passes over too
+
+
+def decode(picture: bytes, size: Size) -> Planar:
+    """`size` is the picture's at the wanted scale. Raises `Declined` if it cannot be done."""
+    with _session("tjInitDecompress") as call:
+        source, (width, height) = (picture, c_ulong(len(picture))), size
+        _, _, code, space = facts = [c_int() for _ in range(4)]
+        call("tjDecompressHeader3", *source, *map(byref, facts))
+        if code.value not in _SAMPLINGS or space.value != _YCBCR:
+            raise Declined(FastPath.TURBOJPEG)
+        across, down = _SAMPLINGS[code.value]
+        colour = ceil(width / across), ceil(height / down)
+        written = [(colour[0] * across, colour[1] * down), colour, colour]
+        buffers = [(c_char * prod(each))() for each in written]
+        pointers = (c_void_p * 3)(*map(ctypes.addressof, buffers))
+        call("tjDecompressToYUVPlanes", *source, pointers, width, None, height, _ACCURATE_DCT)
+    planes = [
+        Image.frombuffer("L", shown, buffer, "raw", "L", stride, 1)  # type: ignore[arg-type]
+        for shown, buffer, (stride, _) in zip([size, colour, colour], buffers, written, strict=True)
+    ]
+    return Planar(planes, Coding(), (across, down))
+
+
+def encode(picture: Planar, quality: int, *, progressive: bool) -> bytes:
+    """For planes in JPEG's coding, with colour at half the size each way."""
+    brightness, *colour = picture.planes
+    planes = (c_char_p * 3)(_with_even_edges(brightness).tobytes(), *(p.tobytes() for p in colour))
+    (width, height), flags = picture.size, _ACCURATE_DCT | _PROGRESSIVE * progressive
+    source, data, length = (planes, width, None, height, _HALF_EACH_WAY), c_void_p(), c_ulong()
+    with _session("tjInitCompress") as call:
+        try:
+            call("tjCompressFromYUVPlanes", *source, byref(data), byref(length), quality, flags)
+            return ctypes.string_at(data, length.value)
+        finally:
+            _function("tjFree", None)(data)
+
+
+def _with_even_edges(plane: Image.Image) -> Image.Image:
+    """The library reads a whole pair of pixels for each sample of colour."""
+    width, height = plane.size
+    if not (width % 2 or height % 2):
+        return plane
+    even = plane.crop((0, 0, width + width % 2, height + height % 2))
+    even.paste(even.crop((width - 1, 0, width, height)), (width, 0))
+    even.paste(even.crop((0, height - 1, even.width, height)), (0, height))
+    return even
+
+
+@contextmanager
+def _session(opener: str) -> Iterator[Callable[..., None]]:
+    """Gives a way to call a function by name, with the session's handle as its first argument."""
+
+    def call(name: str, *arguments: object) -> None:
+        has_complained = _function(name, c_int)(handle, *arguments)
+        # By its words, as the code calls an error a warning if one came before it.
+        if has_complained and not _function("tjGetErrorStr2", c_char_p)(handle).startswith(_BORNE):
+            raise Declined(FastPath.TURBOJPEG)
+
+    if not (handle := c_void_p(_function(opener, c_void_p)())):
+        raise MemoryError
+    try:
+        yield call
+    finally:
+        _function("tjDestroy", c_int)(handle)
+
+
+def _function(name: str, result: Any) -> Any:
+    library = turbojpeg()
+    assert library is not None
+    function = library[name]
+    function.restype = result
+    return function

@@ -1,0 +1,114 @@
+"""A JPEG that stays in planes has to give the picture that it gives in RGB."""
+
+from dataclasses import replace
+
+import pytest
+from PIL import Image, ImageChops, ImageFilter, ImageStat
+
+from photodrop.render import resample, turbo
+from photodrop.render.errors import BadPicture
+from photodrop.render.fast_paths import FastPath
+from photodrop.render.pipeline import render
+from photodrop.render.plan import Plan, RenditionSpec
+from tests.needs import need_shared
+from tests.pictures import DEFAULT_PLAN, card, exif_of, noise, opened, saved
+
+pytestmark = pytest.mark.usefixtures("turbojpeg")
+
+
+@pytest.fixture
+def encodings(monkeypatch):
+    sizes, encode = [], turbo.encode
+
+    def counted(picture, *arguments, **options):
+        sizes.append(picture.size)
+        return encode(picture, *arguments, **options)
+
+    monkeypatch.setattr(turbo, "encode", counted)
+    return sizes
+
+
+def both_ways(photo, edge, **options):
+    plan = Plan((RenditionSpec("only", (edge, edge), quality=100, **options),))
+    plans = plan, replace(plan, without=frozenset({FastPath.TURBOJPEG}))
+    return [render(photo, each).renditions[0].data for each in plans]
+
+
+def assert_same_picture(photo, edge, **options):
+    fast, ordinary = map(opened, both_ways(photo, edge, **options))
+    assert (fast.size, fast.info.get("icc_profile")) == (
+        ordinary.size,
+        ordinary.info.get("icc_profile"),
+    )
+    difference = ImageChops.difference(fast.convert("L"), ordinary.convert("L"))
+    width, height = fast.size
+    for part in (
+        (0, 0, width, height),
+        (width - 1, 0, width, height),
+        (0, height - 1, width, height),
+    ):
+        assert ImageStat.Stat(difference.crop(part)).rms[0] < 2
+    assert max(ImageStat.Stat(ImageChops.difference(fast.reduce(8), ordinary.reduce(8))).rms) < 3
+
+
+def scene(size):
+    return Image.blend(card(size), noise(size).filter(ImageFilter.GaussianBlur(2)), 0.5)
+
+
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
+@pytest.mark.parametrize("size", [(640, 480), (643, 477)])
+@pytest.mark.parametrize("edge", [501, 300, 150, 75])
+def test_every_sampling_is_read_at_every_scale(subsampling, size, edge, encodings):
+    assert_same_picture(saved(scene(size), subsampling=subsampling, quality=95), edge)
+    assert len(encodings) == 1
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("square", [False, True])
+def test_planes_are_turned_and_cropped_together(orientation, square):
+    photo = saved(scene((643, 477)), exif=exif_of({274: orientation}))
+    assert_same_picture(photo, 333, square=square)
+
+
+@pytest.mark.parametrize("size", [(16, 16), (17, 900), (900, 17), (15, 15), (1, 1)])
+@pytest.mark.parametrize("edge", [1, 2, 3, 14])
+def test_the_smallest_pictures_keep_their_colour(size, edge):
+    for made in both_ways(saved(Image.new("RGB", size, (200, 90, 30))), edge):
+        assert ImageStat.Stat(opened(made)).mean == pytest.approx([200, 90, 30], abs=3)
+
+
+def test_a_jpeg_that_is_not_in_ycbcr_is_left_to_pillow():
+    fast, ordinary = both_ways(saved(card(), keep_rgb=True), 100)
+    assert fast == ordinary
+
+
+def test_stray_bytes_before_the_end_marker_change_nothing(encodings):
+    photo = saved(scene((640, 480)))
+    assert both_ways(photo[:-2] + b"stray" * 9 + photo[-2:], 300) == both_ways(photo, 300)
+    assert len(encodings) == 2
+
+
+def test_an_error_after_a_warning_is_still_an_error():
+    photo = saved(scene((640, 480)), progressive=True)
+    at = photo.rindex(b"\xff\xc4")
+    damaged = photo[:at] + b"stray" * 9 + photo[at : at + 5] + b"\xff" * 16 + photo[at + 21 :]
+    with pytest.raises(BadPicture):
+        render(damaged, DEFAULT_PLAN)
+
+
+def test_every_camera_sample_comes_out_as_it_does_in_rgb(encodings):
+    files = sorted(need_shared("photos/camera").iterdir())
+    for file in files:
+        assert_same_picture(file.read_bytes(), 700)
+    assert len(encodings) == len(files)
+
+
+@pytest.mark.parametrize("size", [(200, 150), (199, 149), (397, 3), (50, 1), (400, 301)])
+@pytest.mark.parametrize("area", [(0, 0, 400, 301), (0, 0, 399.5, 300.25), (50, 20, 350, 290)])
+def test_grey_that_goes_in_strips_has_no_seam(size, area):
+    pytest.importorskip("cykooz_resizer", reason="it has no wheel for this processor")
+    grey = noise((400, 301), "L").point(lambda level: 64 + level // 2)
+    made, wanted = (
+        each.resize(grey, size, area) for each in (resample.Cykooz(), resample.Resampler())
+    )
+    assert ImageChops.difference(made, wanted).getextrema()[1] <= 2
