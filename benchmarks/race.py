@@ -18,6 +18,7 @@ import psutil
 
 from benchmarks.common import Targets, copy_round, photos_in, scratch_rig, summed_pss
 from benchmarks.quality import SIZES, Judge, floor_seconds
+from photodrop.render.fast_paths import not_installed
 from tests.rig import INSTALLED
 
 PEERS = Path(__file__).with_name("peers")
@@ -155,7 +156,9 @@ def race_jpegs(rig, targets, photos, options):
     entrants = {
         "photodrop, 1 worker": photodrop(rig, 1),
         "photodrop": photodrop(rig),
-        "photodrop, undershoot 2.5%": photodrop(rig, **SHORT),
+        "photodrop, undershoot": photodrop(rig, **SHORT),
+        "no TurboJPEG": photodrop(rig, fast_paths__turbojpeg=False),
+        "no TurboJPEG, undershoot": photodrop(rig, fast_paths__turbojpeg=False, **SHORT),
     } | peers(rig, for_heic=False, only_tuned=options.only_tuned)
     results = race(rig, "JPEGs", photos, JPEGS, entrants, options.rounds)
     decoding, encoding = (JPEGS * seconds for seconds in floor_seconds(photos))
@@ -163,14 +166,13 @@ def race_jpegs(rig, targets, photos, options):
     print(
         f"{'the floor':28}{floor}  ({decoding:.1f} s entropy decoding, {encoding:.1f} s encoding)"
     )
-    compare(targets, results, "photodrop", 1.5, 0.3)
-    compare(targets, results, "photodrop, undershoot 2.5%", 2, 1)
+    for name in ("photodrop", "no TurboJPEG"):
+        compare(targets, results, name, 1.5, 0.3)
+        compare(targets, results, f"{name}, undershoot", 2, 1)
     check_scaling(targets, results, start_up)
 
 
 def race_heics(rig, targets, photos, options):
-    import av  # noqa: F401  (without it, both entrants would be the same)
-
     entrants = {
         "photodrop, FFmpeg": photodrop(rig),
         "photodrop, libheif": photodrop(rig, fast_paths__ffmpeg=False),
@@ -186,6 +188,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only-tuned", action="store_true", help="no peer but tuned libvips")
     options, targets = parser.parse_args(), Targets()
+    if missing := not_installed():
+        parser.error(f"it needs every fast path, and lacks {', '.join(missing)}: see photodrop doctor")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     for one_race, suffixes in (
         (race_jpegs, (".jpg", ".jpeg")),

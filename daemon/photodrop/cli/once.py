@@ -53,7 +53,7 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
             return ingest.board, await ingest.once(_LISTED)
 
     # With no events to wait for, the scan has already seen both ends of every move.
-    config = replace(make_config(settings), sweep_seconds=0)
+    config = replace(make_config(settings), sweep_seconds=0, follows_stages=False)
     board, unrendered = with_ingest(settings, config, work)
     changed = tally["done"] + tally["moved"] - tally["done and dropped"]
     counts = {

@@ -34,6 +34,7 @@ class Config:
     blind_scan_seconds: float  # where events are known not to come; 0 for never
     heartbeat_seconds: float = 10
     patience_seconds: float = 5  # after which a folder that has not answered is offline
+    follows_stages: bool = True  # each stage of a job wakes the supervisor, for the status
     sweep_seconds: float = 1  # how long a vanished photo may take to turn up under another name
 
     @property

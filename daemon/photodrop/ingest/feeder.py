@@ -185,7 +185,9 @@ class Feeder:
                 id=path,
                 priority=urgency,
                 cost=self._cost(handle),
-                on_progress=partial(self._on_progress, path),
+                on_progress=partial(self._on_progress, path)
+                if self._config.follows_stages
+                else None,
             )
         except QueueFull:
             self._leave(urgency)

@@ -1,7 +1,6 @@
 """The mount table. Reading it touches no disk, so it answers even when a mount hangs."""
 
 from collections.abc import Iterable
-from pathlib import PurePath
 from typing import NamedTuple
 
 import psutil
@@ -34,5 +33,5 @@ def read_mounts() -> list[Mount]:
 
 def mount_of(path: str, mounts: Iterable[Mount]) -> Mount:
     """The mount that holds an absolute path. In a chroot, the table may name none."""
-    holders = (mount for mount in mounts if PurePath(path).is_relative_to(mount.point))
+    holders = (mount for mount in mounts if f"{path}/".startswith(f"{mount.point.rstrip('/')}/"))
     return max(holders, key=lambda mount: len(mount.point), default=Mount("/", "unknown"))
