@@ -189,7 +189,9 @@ def main():
     parser.add_argument("--only-tuned", action="store_true", help="no peer but tuned libvips")
     options, targets = parser.parse_args(), Targets()
     if missing := not_installed():
-        parser.error(f"it needs every fast path, and lacks {', '.join(missing)}: see photodrop doctor")
+        parser.error(
+            f"it needs every fast path, and lacks {', '.join(missing)}: see photodrop doctor"
+        )
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     for one_race, suffixes in (
         (race_jpegs, (".jpg", ".jpeg")),

@@ -2,6 +2,9 @@
 
 import os
 import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -12,14 +15,18 @@ from pydantic import (
     ByteSize,
     ConfigDict,
     Field,
+    HttpUrl,
     PlainValidator,
     SecretStr,
     StringConstraints,
+    TypeAdapter,
+    ValidationError,
     model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode
 
 from photodrop.inbox.template import DEFAULT_TEMPLATE, checked
+from photodrop.ingest.limits import MinFree, Window
 from photodrop.watch.ignore import compile_patterns
 
 ENV_PREFIX = "PHOTODROP_"
@@ -80,6 +87,47 @@ def _size(value: object) -> object:
     return _not_boolean(value)
 
 
+def parse_min_free(text: str) -> MinFree:
+    found = re.fullmatch(r"\s*(\d*\.?\d+)\s*(%|[A-Za-z]*)\s*", text)
+    if found and found[2] == "%" and float(found[1]) <= 100:
+        return MinFree(share=float(found[1]) / 100)
+    with suppress(ValidationError):
+        if found and found[2] != "%":
+            return MinFree(size=TypeAdapter(ByteSize).validate_python(text))
+    raise ValueError('it should be a size such as "5GB", or a share of the disk such as "5%"')
+
+
+def parse_hours(text: str) -> Window:
+    if found := re.fullmatch(
+        r"\s*(\d?\d):(\d\d)\s*-\s*(\d?\d):(\d\d)\s*", text.replace("24:00", "0:00")
+    ):
+        numbers = [int(number) for number in found.groups()]
+        with suppress(ValueError):
+            start, end = time(numbers[0], numbers[1]), time(numbers[2], numbers[3])
+            if start != end:
+                return Window(start, end)
+    raise ValueError('it should be two different times of day, such as "22:00-07:00"')
+
+
+def _parsed_by(parse: Callable[[str], object]) -> PlainValidator:
+    """Checks a setting that stays as it was written, which is how it is best shown."""
+    return PlainValidator(lambda value: parse(str(value)) and str(value))
+
+
+def _url(url: SecretStr) -> SecretStr:
+    try:
+        HttpUrl(url.get_secret_value())
+    except ValidationError:
+        raise ValueError("it should be a URL that starts with http:// or https://") from None
+    return url
+
+
+def _header(value: SecretStr) -> SecretStr:
+    if not value.get_secret_value().isprintable():
+        raise ValueError("it should be one line of text")
+    return value
+
+
 def _pattern(pattern: str) -> str:
     try:
         compile_patterns([pattern])
@@ -100,6 +148,7 @@ Bytes = Annotated[ByteSize, BeforeValidator(_size)]
 AbsolutePath = Annotated[Path, PlainValidator(_path)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 HostName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]+$", to_lower=True)]
+HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$")]
 RenditionName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 
 
@@ -109,6 +158,7 @@ class Section(BaseModel):
 
 class Queue(Section):
     capacity: Whole = Field(1000, ge=1, le=100_000)
+    backfill_hours: Annotated[str, _parsed_by(parse_hours)] | None = None
 
 
 class Workers(Section):
@@ -128,6 +178,7 @@ class Workers(Section):
 class Watch(Section):
     settle_seconds: Number = Field(5, ge=0)
     on_delete: Literal["remove", "keep"] = "remove"
+    pairs: Literal["both", "jpeg"] = "both"
     ignore: list[Pattern] = Field([])
     scan_seconds: Number = Field(3600, ge=0)
     blind_scan_seconds: Number = Field(60, ge=0)
@@ -150,6 +201,24 @@ class Rule(Section):
             raise ValueError("a rule needs a priority, or render = false")
         if not self.pattern.strip() or self.pattern.startswith(("!", "#")):
             raise ValueError(f"the pattern {self.pattern!r} can match nothing")
+        return self
+
+
+class Hook(Section):
+    on: list[Literal["done", "failed", "removed", "filed", "drained"]] = Field(min_length=1)
+    command: list[str] | None = Field(None, min_length=1)
+    url: Annotated[SecretStr, AfterValidator(_url)] | None = None
+    headers: dict[HeaderName, Annotated[SecretStr, AfterValidator(_header)]] = Field({})
+    timeout_seconds: Number = Field(10, gt=0)
+    retries: Whole = Field(2, ge=0, le=10)
+    retry_seconds: Number = Field(1, ge=0)
+    drained_seconds: Number = Field(5, ge=0)
+    capacity: Whole = Field(1000, ge=1, le=100_000)
+
+    @model_validator(mode="after")
+    def _has_one_way(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("a hook needs either a command or a url")
         return self
 
 
@@ -201,11 +270,13 @@ class Settings(BaseSettings, extra="forbid", env_prefix=ENV_PREFIX, env_nested_d
     drop: AbsolutePath | None = None
     output: AbsolutePath | None = None
     state: AbsolutePath | None = None
+    min_free: Annotated[str, _parsed_by(parse_min_free)] | None = None
     queue: Queue = Queue()
     workers: Workers = Workers()
     watch: Watch = Watch()
     library: Library = Library()
     rules: list[Rule] = Field([])
+    hooks: list[Hook] = Field([])
     limits: Limits = Limits()
     fast_paths: FastPaths = FastPaths()
     http: Http = Http()
@@ -213,6 +284,7 @@ class Settings(BaseSettings, extra="forbid", env_prefix=ENV_PREFIX, env_nested_d
     renditions: Annotated[dict[RenditionName, Rendition], AfterValidator(_some_enabled)]
 
 
+LISTS_OF_TABLES: dict[str, type[Section]] = {"rules": Rule, "hooks": Hook}
 DEFAULT_RENDITIONS = {
     "high": {"size": 2048, "panorama_scale": 3},
     "low": {"size": 960, "panorama_scale": 3},
@@ -229,8 +301,8 @@ def known_keys() -> list[str]:
             keys += [
                 f"{name}.{r}.{key}" for r in DEFAULT_RENDITIONS for key in Rendition.model_fields
             ]
-        elif name == "rules":
-            keys += [f"{name}.{key}" for key in Rule.model_fields]
+        elif name in LISTS_OF_TABLES:
+            keys += [f"{name}.{key}" for key in LISTS_OF_TABLES[name].model_fields]
         else:
             keys.append(name)
     return keys

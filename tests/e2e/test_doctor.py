@@ -22,7 +22,12 @@ def test_a_healthy_machine_passes_every_check_and_nothing_is_written(rig):
     rig.add("a.jpg")
     ran = rig.command("doctor", "drop", "out")
     assert ran.returncode == 0, ran.stdout
-    for line in ("leases: granted", "simd: in use", "codecs: JPEG", "test picture: 3 renditions"):
+    for line in (
+        "leases: granted",
+        "fast path simd: in use",
+        "codecs: JPEG",
+        "test picture: 3 renditions",
+    ):
         assert f"ok      {line}" in ran.stdout
     assert not rig.out.exists()
 

@@ -97,6 +97,9 @@ def once(
     config: ConfigFile = None,
     workers: Workers = None,
     library: Library = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what it would do, and write nothing.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Bring OUT up to date with DROP, then exit."""
@@ -104,7 +107,12 @@ def once(
 
     flags = {"drop": drop, "output": out, "workers.max": workers, "library.path": library}
     with _plain_errors():
-        raise typer.Exit(run_once(Sources(config, flags).settings, as_json=as_json))
+        settings = Sources(config, flags).settings
+        if not dry_run:
+            raise typer.Exit(run_once(settings, as_json=as_json))
+        from photodrop.cli.dry_run import dry_run as report
+
+        report(make_config(settings), as_json=as_json)
 
 
 @app.command(epilog="Example: photodrop status --watch")

@@ -9,9 +9,11 @@ from typing import Any
 
 from pydantic_core import ErrorDetails
 
-from photodrop.settings import known_keys
+from photodrop.settings import LISTS_OF_TABLES, known_keys
 
 Key = tuple[str | int, ...]  # names of tables and settings, and places in lists
+
+_SECRETS = ("http.token", "hooks.url", "hooks.headers")
 
 
 def explain(error: ErrorDetails, origin: Callable[[Key], str]) -> str:
@@ -22,11 +24,13 @@ def explain(error: ErrorDetails, origin: Callable[[Key], str]) -> str:
     if error["type"] == "extra_forbidden":
         return f"{origin(key)}: {name} is not a setting{suggest(name, known_keys())}"
     why = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    if name == "rules" and error["type"] in ("list_type", "model_type"):
-        why = "each rule is a table, written [[rules]]"
+    if name in LISTS_OF_TABLES and error["type"] in ("list_type", "model_type"):
+        why = f"each {name[:-1]} is a table, written [[{name}]]"
+    elif name == "hooks.command" and error["type"] == "list_type":
+        why = 'it should be a list, as no shell splits it: ["/bin/program", "an argument"]'
     elif error["type"] in ("model_type", "dict_type"):
         why = f"it should be a table, written [{name}]"
-    is_shown = not isinstance(error["input"], dict | list) and name != "http.token"
+    is_shown = not isinstance(error["input"], dict | list) and not name.startswith(_SECRETS)
     shown = f" (it is {error['input']!r})" if is_shown else ""
     return f"{origin(key)}: the setting {name} is wrong: {why}{shown}"
 
@@ -41,10 +45,11 @@ def suggest(wrong: str, known: list[str]) -> str:
 
 
 def quote_line(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """With escapes, as the fault may be a sign that cannot be seen. A token is left out."""
+    """With escapes, as the fault may be a sign that cannot be seen. A secret is left out."""
     found = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(found[1]) - 1].strip("\r") if found else ""
-    return f": {line[:100]!a}" if line and "token" not in line.lower() else ""
+    is_secret = re.search("(?i)token|url|headers|authorization", line)
+    return f": {line[:100]!a}" if line and not is_secret else ""
 
 
 def holds(values: Any, key: Key) -> bool:

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from photodrop.cli.text import printable, size_of
-from photodrop.cli.wiring import make_config, with_ingest
+from photodrop.cli.wiring import make_config, make_hooks, with_ingest
+from photodrop.hooks.subscriber import Hooks
 from photodrop.ingest.board import Board
 from photodrop.ingest.events import Event, Filed, JobEnded, RenditionsRemoved, Result
 from photodrop.ingest.service import Ingest
@@ -49,8 +50,14 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
 
     async def work(ingest: Ingest) -> tuple[Board, list[Photo]]:
         ingest.board.subscribe(tally.on_event)
-        with _progress_bar(ingest.board):
-            return ingest.board, await ingest.once(_LISTED)
+        hooks = Hooks(ingest, make_hooks(settings))
+        try:
+            with _progress_bar(ingest.board):
+                unrendered = await ingest.once(_LISTED)
+            await hooks.finish()
+        finally:
+            await hooks.close()
+        return ingest.board, unrendered
 
     # With no events to wait for, the scan has already seen both ends of every move.
     config = replace(make_config(settings), sweep_seconds=0, follows_stages=False)

@@ -11,7 +11,7 @@ from photodrop.cli.effective import Effective, effective
 from photodrop.cli.paths import known_as, roots_in
 from photodrop.cli.sources import Sources
 from photodrop.cli.targets import Catalog, Daemon, Json, NoDaemon, find_daemon
-from photodrop.cli.text import printable
+from photodrop.cli.text import duration, printable
 from photodrop.ingest.service import Unavailable
 from photodrop.store.listing import Selection
 from photodrop.store.records import State
@@ -109,7 +109,7 @@ def _status_lines(status: Json) -> list[str]:
     state = "stopped" if not status["running"] else "paused" if status["paused"] else "running"
     backlog = f"{status['backlog']:,}"
     if status["backlog"] and status["rate"]:
-        backlog += f", {status['rate']:.3g} photos/s, {_duration(status['seconds_left'])} left"
+        backlog += f", {status['rate']:.3g} photos/s, {duration(status['seconds_left'])} left"
     photos = [
         f"{count:,} {name}"
         for name, count in status["photos"].items()
@@ -129,10 +129,3 @@ def _status_lines(status: Json) -> list[str]:
         rows += [("", each["photo"] or each["state"]) for each in status["workers"]]
     rows += [("Warning", trouble["reason"]) for trouble in status["troubles"]]
     return [f"{name:<9}{text}" for name, text in rows]
-
-
-def _duration(seconds: int) -> str:
-    if seconds < 90:
-        return f"{seconds} s"
-    hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

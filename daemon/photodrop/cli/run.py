@@ -12,7 +12,8 @@ from photodrop import __version__
 from photodrop.cli.address import leave_address
 from photodrop.cli.effective import Effective, effective
 from photodrop.cli.sources import Sources
-from photodrop.cli.wiring import Stopped, make_config, token_of, with_ingest
+from photodrop.cli.wiring import Stopped, make_config, make_hooks, token_of, with_ingest
+from photodrop.hooks.subscriber import Hooks
 from photodrop.ingest.config import Config
 from photodrop.ingest.lanes import Lane, race
 from photodrop.ingest.service import Ingest
@@ -44,6 +45,7 @@ class _Daemon:
         self._access = self._access_by(sources.settings)
         self._metrics = Metrics(ingest.status)
         ingest.board.subscribe(self._metrics.on_event)
+        self._hooks = Hooks(ingest, make_hooks(sources.settings))
         self._server = Server(
             make_app(ingest, self._metrics.registry, lambda: self._access, lambda: self._effective)
         )
@@ -52,7 +54,7 @@ class _Daemon:
         try:
             await race(self._ingest.run(self._serve), self._reload_on_request())
         finally:
-            await asyncio.shield(self._server.close())
+            await asyncio.shield(asyncio.gather(self._server.close(), self._hooks.close()))
 
     async def _serve(self) -> None:
         config, listen = self._ingest.config, self._listen
@@ -93,6 +95,7 @@ class _Daemon:
                 self._metrics.on_reload(is_refused=True)
                 log.error("settings refused; the old ones stay", reason=str(error))
             else:
+                await self._hooks.change_to(make_hooks(settings))
                 self._apply(settings, config, listed)
 
     def _read_settings(self) -> tuple[Settings, Config, Effective]:

@@ -10,3 +10,10 @@ def printable(text: str) -> str:
 
 def size_of(byte_count: int) -> str:
     return ByteSize(byte_count).human_readable(decimal=True, separator=" ")
+
+
+def duration(seconds: int) -> str:
+    if seconds < 90:
+        return f"{seconds} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

@@ -7,19 +7,23 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+from photodrop.hooks.hook import Hook
 from photodrop.ingest import memory
 from photodrop.ingest.config import Config
+from photodrop.ingest.limits import MinFree
 from photodrop.ingest.rules import Rule
 from photodrop.ingest.service import Ingest
 from photodrop.ingest.shift import MakeAssistant
 from photodrop.pool.resources import usable_cores, usable_memory
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import Plan, RenditionSpec
-from photodrop.settings import Settings, SettingsError
+from photodrop.settings import Settings, SettingsError, parse_hours, parse_min_free
 from photodrop.store.records import Priority
 from photodrop.telemetry.logs import configure_logging, log_event
 
 Value = TypeVar("Value")
+
+_USUAL_MIN_FREE = MinFree(size=1e9, share=0.02)  # the share spares a small disk
 
 
 class Stopped(Exception):
@@ -58,6 +62,7 @@ def make_config(settings: Settings) -> Config:
         for name, each in sorted(settings.renditions.items())
         if each.enabled
     )
+    hours = settings.queue.backfill_hours
     fast = settings.fast_paths
     without = frozenset(path for path in FastPath if not getattr(fast, path))
     return Config(
@@ -69,7 +74,9 @@ def make_config(settings: Settings) -> Config:
         quiet_seconds=settings.library.quiet_seconds,
         plan=Plan(renditions, settings.limits.max_megapixels, without),
         max_file_size=int(settings.limits.max_file_size),
+        min_free=parse_min_free(settings.min_free) if settings.min_free else _USUAL_MIN_FREE,
         capacity=settings.queue.capacity,
+        backfill_hours=parse_hours(hours) if hours else None,
         min_workers=workers.min,
         max_workers=max_workers,
         idle_seconds=workers.idle_seconds,
@@ -79,6 +86,7 @@ def make_config(settings: Settings) -> Config:
         read_ahead=fast.read_ahead,
         settle_seconds=watch.settle_seconds,
         keep_on_delete=watch.on_delete == "keep",
+        skip_paired_raw=watch.pairs == "jpeg",
         ignore=tuple(watch.ignore),
         rules=tuple(
             Rule(rule.pattern, rule.priority and Priority[rule.priority.upper()], rule.render)
@@ -87,6 +95,20 @@ def make_config(settings: Settings) -> Config:
         scan_seconds=watch.scan_seconds,
         blind_scan_seconds=watch.blind_scan_seconds,
     )
+
+
+def make_hooks(settings: Settings) -> list[Hook]:
+    return [
+        Hook(
+            name=f"hooks.{number}",
+            events=frozenset(hook.on),
+            command=tuple(hook.command or ()),
+            url=hook.url.get_secret_value() if hook.url else "",
+            headers=tuple((key, value.get_secret_value()) for key, value in hook.headers.items()),
+            **hook.model_dump(exclude={"on", "command", "url", "headers"}),
+        )
+        for number, hook in enumerate(settings.hooks)
+    ]
 
 
 def _assistants(config: Config) -> list[MakeAssistant]:

@@ -135,6 +135,7 @@ def enter(ledger: Ledger, filing: Filing, signature: Signature) -> None:
     files = renditions.adopt(ledger, row, donor)
     ledger.unsynced.append(Published(row.id, signature, row.digest, files, None))
     renditions.recheck(ledger, [row.id])
+    ledger.after_change(ledger, row.path)  # now that it has renditions
 
 
 def strike(ledger: Ledger, path: str, *, is_left: bool) -> None:

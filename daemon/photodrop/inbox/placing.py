@@ -12,6 +12,7 @@ from photodrop.inbox.files import digest_of
 from photodrop.inbox.library import Library
 from photodrop.inbox.shots import Kind, Original
 from photodrop.inbox.template import folder_for
+from photodrop.ingest.config import Config
 from photodrop.ingest.ledger import Desk
 from photodrop.store.names import NAME_MAX, shortened
 from photodrop.store.records import Photo
@@ -43,6 +44,11 @@ def _time_taken(facts: Mapping[str, object], video: Video) -> datetime | None:
     return dates.believed(local) or (header and header.astimezone())
 
 
+def stem_by_template(config: Config, original: Original) -> str:
+    source_folder, stem = os.path.split(config.roots.split(shots.split(original.row.path)[0])[1])
+    return joined(folder_for(config.template, original.date, original.camera, source_folder), stem)
+
+
 class Placer:
     def __init__(self, library: Library, desk: Desk, is_ignored: Callable[[str], bool]) -> None:
         self._library = library
@@ -51,13 +57,9 @@ class Placer:
         self._is_ignored = is_ignored
 
     def in_order(self, originals: Sequence[Original]) -> list[Original]:
-        """The first decides the place: one that is there already, else one that knows its date."""
-
-        def turn(each: Original) -> tuple[object, ...]:
-            is_new = len(originals) > 1 and not self._twin_of(each)
-            return each.kind is Kind.SIDECAR, is_new, not each.taken, each.kind, each.row.path
-
-        return sorted(originals, key=turn)
+        if len(originals) < 2:
+            return [*originals]
+        return sorted(originals, key=lambda each: each.turn(is_new=not self._twin_of(each)))
 
     def place(self, original: Original, followers: Sequence[Original]) -> tuple[str, bool]:
         """Its path in the library, and whether its content is there already."""
@@ -66,7 +68,7 @@ class Placer:
         beside = self._beside_companion(original)
         if beside is None and original.kind is Kind.SIDECAR:
             raise Held("it is a sidecar, and no photo of its name has been filed")
-        stem, ending = beside or (self._stem_by_template(original), original.ending)
+        stem, ending = beside or (stem_by_template(self._config, original), original.ending)
         for candidate in _candidates(stem, original.digest):
             if self._library.holds(candidate + ending, original.row.size, original.digest):
                 return candidate + ending, True
@@ -124,12 +126,6 @@ class Placer:
                 if original.kind is Kind.SIDECAR or self._has_room(stem, [original]):
                     return stem, original.ending
         return None
-
-    def _stem_by_template(self, original: Original) -> str:
-        shot = self._config.roots.split(shots.split(original.row.path)[0])[1]
-        source_folder, stem = os.path.split(shot)
-        folder = folder_for(self._config.template, original.date, original.camera, source_folder)
-        return joined(folder, stem)
 
     def _has_room(self, stem: str, originals: Sequence[Original]) -> bool:
         return all(

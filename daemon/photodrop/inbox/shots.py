@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from enum import IntEnum
 
 from photodrop.formats.sniff import has_photo_extension, has_raw_extension
+from photodrop.ingest.pairs import PAIRED
 from photodrop.store.history import Filing
 from photodrop.store.records import Photo, State
 
@@ -46,6 +47,10 @@ class Original:
     def ending(self) -> str:
         return split(self.row.path)[1]
 
+    def turn(self, *, is_new: bool) -> tuple[bool, bool, bool, Kind, str]:
+        """The first of a shot decides its place: one that is filed, else one that has a date."""
+        return self.kind is Kind.SIDECAR, is_new, not self.taken, self.kind, self.row.path
+
 
 def kind_of(path: str) -> Kind:
     extension = os.path.splitext(path)[1].lower()
@@ -73,7 +78,8 @@ def owner_of(sidecar: str) -> str | None:
 
 def why_it_stays(row: Photo) -> str | None:
     """A photo is filed once it has been rendered, which shows that it is whole."""
-    if row.state is State.DONE or (row.state is State.IGNORED and kind_of(row.path) > Kind.RAW):
+    needs_no_rendering = kind_of(row.path) > Kind.RAW or row.reason == PAIRED
+    if row.state is State.DONE or (row.state is State.IGNORED and needs_no_rendering):
         return None
     if row.state is State.IGNORED:
         return row.reason or "it is no photo, video or sidecar"

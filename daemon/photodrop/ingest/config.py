@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from photodrop.ingest.limits import MinFree, Window
 from photodrop.ingest.rules import Rule
 from photodrop.render.plan import Plan
 from photodrop.watch.roots import Roots
@@ -18,7 +19,9 @@ class Config:
     quiet_seconds: float
     plan: Plan
     max_file_size: int
+    min_free: MinFree
     capacity: int
+    backfill_hours: Window | None
     min_workers: int
     max_workers: int
     idle_seconds: float
@@ -28,6 +31,7 @@ class Config:
     read_ahead: bool
     settle_seconds: float
     keep_on_delete: bool
+    skip_paired_raw: bool
     ignore: tuple[str, ...]
     rules: tuple[Rule, ...]
     scan_seconds: float  # 0 for never

@@ -72,6 +72,7 @@ class JobEnded:
     result: Result
     reason: str | None = None
     moved_from: str | None = None
+    files: dict[str, str] = field(default_factory=dict)  # its renditions, under the output
     bytes_in: int = 0
     bytes_out: int = 0
     skipped: tuple[str, ...] = ()  # renditions that keep the photo's own picture data
@@ -147,6 +148,22 @@ class AwaitingQuiet:
     seconds: float
 
 
+class HookOutcome(StrEnum):
+    DONE = "done"
+    RETRIED = "retried"
+    FAILED = "failed"  # after its last retry
+    DROPPED = "dropped"  # never made
+
+
+@dataclass(frozen=True)
+class HookCalled:
+    hook: str
+    outcome: HookOutcome
+    reason: str | None
+    notice: str
+    path: str | None
+
+
 class Trouble(Enum):
     DROP_UNREACHABLE = auto()
     DROP_EMPTIED = auto()  # it, or a mount in it, holds none of its photos
@@ -159,6 +176,8 @@ class Trouble(Enum):
     WATCH_REFUSED = auto()
     BLIND_MOUNT = auto()
     PAUSED = auto()  # by a person
+    LOW_SPACE = auto()
+    QUIET_HOURS = auto()  # backfill is waiting for its hours
 
 
 OFFLINE = frozenset(
@@ -169,7 +188,11 @@ OFFLINE = frozenset(
         Trouble.LIBRARY_OFFLINE,
     }
 )
-PAUSING = frozenset({Trouble.OUTPUT_UNWRITABLE, Trouble.NO_WORKERS, Trouble.PAUSED})
+# These keep photos in the backlog by choice: all else works, and running jobs can end well.
+HOLDING = frozenset({Trouble.PAUSED, Trouble.LOW_SPACE, Trouble.QUIET_HOURS})
+PAUSING = frozenset(
+    {Trouble.OUTPUT_UNWRITABLE, Trouble.NO_WORKERS, Trouble.PAUSED, Trouble.LOW_SPACE}
+)
 HALTING = PAUSING | {Trouble.DROP_UNREACHABLE, Trouble.OUTPUT_OFFLINE}
 BLINDING = frozenset({Trouble.WATCH_REFUSED, Trouble.BLIND_MOUNT})
 
@@ -200,5 +223,6 @@ Event = (
     | Filed
     | FileHeld
     | AwaitingQuiet
+    | HookCalled
     | TroubleChanged
 )

@@ -15,6 +15,7 @@ from photodrop.ingest.board import Board
 from photodrop.ingest.config import Config
 from photodrop.ingest.events import (
     HALTING,
+    HOLDING,
     BacklogRead,
     Event,
     Handle,
@@ -32,6 +33,7 @@ from photodrop.ingest.job import prepare_worker, run_job
 from photodrop.ingest.lanes import race
 from photodrop.ingest.ledger import Desk, Ledger
 from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
+from photodrop.ingest.pairs import PAIRED
 from photodrop.ingest.reconcile import wake_due
 from photodrop.ingest.trials import Trials, unwanted_for
 from photodrop.ingest.viewing import Viewing
@@ -51,6 +53,7 @@ from photodrop.store.records import Photo, Priority, State
 Urgency = tuple[float, ...]  # a priority, and a place within it
 _EVERYTHING: Urgency = ()  # sorts before any other
 _ALL_BUT_VIEWING: Urgency = (Priority.REQUESTED,)
+_BACKFILL: Urgency = (Priority.BACKFILL,)
 _MOST_THREADS = 8
 
 
@@ -92,6 +95,7 @@ class Feeder:
         # from there on is queued, as it would overtake that handle.
         self._left_from: Urgency | None = _EVERYTHING
         self._is_draining = False
+        self._is_quiet = False
         self._outcomes: asyncio.Queue[tuple[_Entry, Outcome]] = asyncio.Queue()
         self._has_new_due_time = asyncio.Event()
         self.pool: WorkerPool[str, Outcome] = WorkerPool(
@@ -109,6 +113,7 @@ class Feeder:
         )
 
     async def run(self) -> None:
+        self.mind_the_hours()
         async with self.pool:
             with self._board.subscribed(self._on_event):
                 await race(self._refill(), self._record(), self._wake(), self._fetch_viewed())
@@ -119,6 +124,18 @@ class Feeder:
         self._empty_queue(_ALL_BUT_VIEWING)
         await self._board.until(lambda: not self.is_busy)
 
+    def mind_the_hours(self) -> None:
+        """Call it now and then. Outside its hours, backfill is left in the catalog."""
+        hours = self._config.backfill_hours
+        is_quiet = hours is not None and not hours.is_open()
+        if is_quiet != self._is_quiet:
+            self._is_quiet = is_quiet
+            for entry in [*self._queued.values()]:
+                self._offer(entry.handle)
+            self._board.emit()
+        if not is_quiet or not self._board.counts[State.PENDING]:
+            self._board.report(Trouble.QUIET_HOURS, None)
+
     def depths(self) -> Counter[Priority]:
         return Counter(Priority(int(entry.urgency[0])) for entry in self._queued.values())
 
@@ -127,7 +144,7 @@ class Feeder:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._queued or self._started)
+        return bool(self._queued or self._started) or self._wants_refill()
 
     @property
     def _is_stopped(self) -> bool:
@@ -153,13 +170,15 @@ class Feeder:
             ):
                 if self._withdraw(after.path):
                     self._board.emit(JobEnded(after.path, Result.CANCELLED))
+            case PhotoChanged(_, after) if after and after.reason == PAIRED and after.due is None:
+                self._withdraw(after.path)
             case PhotoChanged(_, after) if after and after.due is not None:
                 self._has_new_due_time.set()
             case JobEnded(path):
                 self._started.pop(path, None)
             case TroubleChanged(trouble, str()) if trouble in HALTING:
                 self._empty_queue(_EVERYTHING)
-                if trouble is not Trouble.PAUSED:  # the running jobs could not end well
+                if trouble not in HOLDING:  # the running jobs could not end well
                     for path in [*self._started]:
                         self._withdraw(path)
 
@@ -174,6 +193,11 @@ class Feeder:
             return
         entry, place = self._queued.get(path), self._viewing.places.get(path)
         urgency = _own_urgency(handle.photo) if place is None else (Priority.VIEWING, place)
+        if self._is_quiet and urgency >= _BACKFILL:
+            self._withdraw(path)
+            self._leave(_BACKFILL)
+            self._hold_backfill()
+            return
         if entry and (entry.handle, entry.urgency) == (handle, urgency) and not entry.job.done():
             return
         self._withdraw(path)
@@ -195,6 +219,11 @@ class Feeder:
             self._trials.begin(unwanted_for(path, self._config.plan))  # while a worker boots
             self._queued[path] = _Entry(handle, urgency, job, entry.since if entry else self._now())
             job.add_done_callback(partial(self._on_job_done, self._queued[path]))
+
+    def _hold_backfill(self) -> None:
+        hours = f"{self._config.backfill_hours} (the setting queue.backfill_hours)"
+        reason = f"backfill waits for its hours, {hours}; new and viewed photos do not"
+        self._board.report(Trouble.QUIET_HOURS, reason)
 
     def _leave(self, urgency: Urgency) -> None:
         if self._left_from is None or urgency < self._left_from:
@@ -273,7 +302,9 @@ class Feeder:
 
     def _wants_refill(self) -> bool:
         has_room = len(self._queued) <= self._config.capacity // 2
-        return has_room and self._left_from is not None and not self._is_stopped
+        if self._left_from is None or (self._is_quiet and self._left_from >= _BACKFILL):
+            return False
+        return has_room and not self._is_stopped
 
     async def _refill(self) -> None:
         while True:
@@ -311,7 +342,8 @@ class Feeder:
 
 
 def _own_urgency(photo: Photo) -> Urgency:
-    return photo.priority, photo.rank
+    """A possible move is only hashed, and deletions wait for it, so it is never held back."""
+    return min(photo.priority, Priority.LIVE) if photo.maybe_moved else photo.priority, photo.rank
 
 
 def _offer_again(ledger: Ledger, paths: list[str]) -> None:

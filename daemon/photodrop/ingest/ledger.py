@@ -83,6 +83,7 @@ class Ledger:
         self.rules = Rules(config.rules, config.roots)
         self.unsynced: list[Published] = []
         self.moving: set[str] = set()  # paths that are being filed, which reconcile passes over
+        self.after_change: Callable[[Ledger, str], None] = lambda *_: None  # takes the row's path
         self._deliver = deliver
         self._events: list[Event] = []
         self._revisions = itertools.count(time.time_ns())
@@ -115,6 +116,7 @@ class Ledger:
             after = self.catalog.put(after)
             self.emit(PhotoChanged(before, after))
             self.offer(after)
+            self.after_change(self, after.path)
         return after
 
     def offer(self, photo: Photo | None) -> None:

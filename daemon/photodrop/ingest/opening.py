@@ -67,6 +67,14 @@ def check_ownership(config: Config) -> None:
         return
 
 
+def check_start(config: Config) -> None:
+    """Raise what a run would at its start, as far as that takes no write."""
+    check_layout(config)
+    _require_drop(config.drop)
+    _require_library(config.library)
+    check_ownership(config)
+
+
 def tree_of(config: Config) -> Tree:
     roots = config.roots
     return Tree(roots, {name: watched(config, path) for name, path in roots.by_name.items()})

@@ -121,7 +121,7 @@ def _accept(ledger: Ledger, photo: Photo, outcome: Outcome, dispatched: float) -
     if rendered := outcome.rendered:
         files = renditions.publish(ledger, photo, rendered.renditions)
         renditions.remove_unplanned(ledger, photo)
-        ledger.catalog.put_facts(photo, _facts(rendered))
+        ledger.catalog.put_facts(photo, facts_of(rendered))
         now = ledger.now()
         report = JobEnded(
             photo.path,
@@ -143,6 +143,7 @@ def _accept(ledger: Ledger, photo: Photo, outcome: Outcome, dispatched: float) -
     if photo.digest == outcome.digest:
         renditions.redate(ledger, photo)
 
+    report = replace(report, files={c.name: c.file for c in ledger.catalog.claims(photo)})
     published = Published(photo.id, outcome.signature, outcome.digest, files, report)
     if files:
         ledger.unsynced.append(published)
@@ -150,7 +151,7 @@ def _accept(ledger: Ledger, photo: Photo, outcome: Outcome, dispatched: float) -
         _settle(ledger, published)
 
 
-def _facts(rendered: Rendered) -> dict[str, object]:
+def facts_of(rendered: Rendered) -> dict[str, object]:
     width, height = rendered.size
     facts = {"format": rendered.format, "taken": rendered.taken, "camera": rendered.camera}
     return {"width": width, "height": height} | {key: text for key, text in facts.items() if text}

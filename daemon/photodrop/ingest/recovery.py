@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator
 
 from photodrop import __version__
-from photodrop.ingest import renditions
+from photodrop.formats.sniff import has_raw_extension
+from photodrop.ingest import pairs, renditions
 from photodrop.ingest.events import CatalogRebuilding, RenditionsRemoved, StrayFound
 from photodrop.ingest.ledger import BATCH, Desk, Ledger
 from photodrop.ingest.opening import REBUILD_NOTE
@@ -40,8 +41,9 @@ def recover(ledger: Ledger) -> None:
 
 
 async def apply_new_rules(desk: Desk) -> None:
-    """Put every known photo through the folder rules, if those have changed."""
-    rules = repr(desk.ledger.config.rules) if desk.ledger.config.rules else ""
+    """Put every known photo through the folder rules and the pairing, if those have changed."""
+    config = desk.ledger.config
+    rules = (repr(config.rules) if config.rules else "") + "pairs" * config.skip_paired_raw
     if await desk.run(lambda ledger: ledger.catalog.note(_RULES_NOTE)) != rules:
         await desk.run(lambda ledger: ledger.catalog.put_note(_RULES_NOTE, "changing"))
         last_id = 0
@@ -66,6 +68,9 @@ def _apply_rules_after(ledger: Ledger, photo_id: int) -> int:
         ):
             afresh = photo._replace(priority=Priority.BACKFILL, since=ledger.now())
             ledger.save(photo, as_pending(ledger, afresh, Priority.BACKFILL))
+    for photo in photos:
+        if has_raw_extension(photo.path):
+            pairs.review(ledger, photo.path)
     return photos[-1].id if photos else 0
 
 

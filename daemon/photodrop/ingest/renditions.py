@@ -91,6 +91,8 @@ def forget(ledger: Ledger, photos: Sequence[Photo]) -> None:
         ledger.emit(PhotoChanged(photo, None))
         if photo.digest and not ledger.config.keep_on_delete:
             ledger.emit(RenditionsRemoved(photo.path))
+    for photo in photos:
+        ledger.after_change(ledger, photo.path)
 
 
 def recheck(ledger: Ledger, photo_ids: Iterable[int]) -> None:

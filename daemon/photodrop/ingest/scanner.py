@@ -77,11 +77,11 @@ class Scanner:
         if signature := seen.get(path):
             await self._desk.run(notice, path, signature)
 
-    async def scan(self, *, thorough: bool) -> None:
+    async def scan(self, priority: Priority, *, thorough: bool) -> None:
         """Scan the whole drop folder and, if `thorough`, the renditions too."""
         started = time.monotonic()
         self._board.emit(ScanStarted())
-        await self._survey(self._lanes.scan, [""], Priority.BACKFILL, judge_root=True)
+        await self._survey(self._lanes.scan, [""], priority, judge_root=True)
         await self._desk.run(volumes.forget_unmounted, self._view.inner_mounts)
         self._report_unreadable()
         if thorough:

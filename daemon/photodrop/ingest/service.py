@@ -10,7 +10,7 @@ from typing import TypeVar
 from photodrop.ingest import control, opening
 from photodrop.ingest.board import Board, Space
 from photodrop.ingest.config import Config
-from photodrop.ingest.events import Trouble
+from photodrop.ingest.events import HALTING, HOLDING, Trouble
 from photodrop.ingest.lanes import Lanes, next_beat, patiently, race
 from photodrop.ingest.ledger import Store
 from photodrop.ingest.pace import Pace
@@ -114,7 +114,7 @@ class Ingest:
                 await shift.desk.run(lambda ledger: ledger.catalog.unrendered(listed))
             )
 
-        halted = self.board.until(lambda: self.board.is_halted)
+        halted = self.board.until(lambda: self.board.troubles.keys() & HALTING - HOLDING)
         await race(self._work(watch=False, on_done=collect), halted)
         return unrendered
 

@@ -1,16 +1,15 @@
 """All the work that goes on while one output folder and its catalog are open."""
 
 import asyncio
-import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Protocol
 
-from photodrop.ingest import control, outcomes, recovery, sweep, volumes
+from photodrop.ingest import control, outcomes, pairs, recovery, sweep, volumes
 from photodrop.ingest.ahead import ReadAhead
 from photodrop.ingest.board import Board, Space
 from photodrop.ingest.config import Config
-from photodrop.ingest.events import Trouble
+from photodrop.ingest.events import HOLDING, Trouble
 from photodrop.ingest.feeder import Feeder
 from photodrop.ingest.lanes import Lane, Lanes, next_beat, patiently, race
 from photodrop.ingest.ledger import Desk, Ledger, Store
@@ -65,6 +64,8 @@ class Shift:
         self._view: TreeView | None = None
         self._tracker: Tracker | None = None
         self.desk = Desk(config, store, lanes.ledger, board)
+        if config.skip_paired_raw:
+            self.desk.ledger.after_change = pairs.review
         self.feeder: Feeder | None = None
 
     async def run(self, *, watch: bool) -> None:
@@ -98,8 +99,25 @@ class Shift:
         """Make all that has been published durable, and only then record it as done."""
         batch = await self.desk.run(outcomes.list_unsynced)
         files = [file for published in batch for file in published.files]
-        await self._lanes.sync.run(self._store.output.sync, files)
+
+        def sync() -> Space:
+            self._store.output.sync(files)
+            return self._measure_space()
+
+        self._note_space(await self._lanes.sync.run(sync))
         await self.desk.run(outcomes.finish, batch)
+
+    def _measure_space(self) -> Space:
+        """Never served from a cache, so a hung server shows."""
+        return Space(*self._store.output.space())
+
+    def _note_space(self, space: Space) -> None:
+        self._board.space, least = space, self.config.min_free.of(space)
+        reason = (
+            f"{self.config.output} has less than {least / 1e6:,.0f} MB free (the setting "
+            "min_free), so rendering is paused until it has more"
+        )
+        self._board.report(Trouble.LOW_SPACE, reason if space.free < least else None)
 
     def _report_pause(self, is_paused: bool) -> None:
         self._board.report(Trouble.PAUSED, control.PAUSE_REASON if is_paused else None)
@@ -178,6 +196,8 @@ class Shift:
             await next_beat(self.config.heartbeat_seconds)
             await self._check_pulse()
             self._board.report(Trouble.OUTPUT_OFFLINE, None)
+            if self.feeder:
+                self.feeder.mind_the_hours()
             self._board.report(Trouble.NO_WORKERS, None)  # the next job shows whether it lasts
             if Trouble.OUTPUT_UNWRITABLE in self._board.troubles:
                 with suppress(OutputUnwritable):
@@ -188,16 +208,14 @@ class Shift:
         """Both folders in one call, as each call to a lane costs an idle daemon wake-ups."""
         tracker, has_output_answered = self._tracker, False
 
-        def check() -> bool:
+        def check() -> tuple[Space, bool]:
             nonlocal has_output_answered
             self._store.require_in_place()
-            # Never served from a cache, so a hung server shows.
-            usage = shutil.disk_usage(self.config.output)
-            self._board.space = Space(usage.free, usage.total)
+            space = self._measure_space()
             if not self._store.catalog.is_in_place():
                 raise Reopen
             has_output_answered = True
-            return tracker is not None and tracker.has_same_view()
+            return space, tracker is not None and tracker.has_same_view()
 
         def on_slow() -> None:
             if has_output_answered:
@@ -206,7 +224,8 @@ class Shift:
                 report_output_hung(self.config, self._board)
 
         pulse = self._lanes.pulse.run(check)
-        has_same_view = await patiently(pulse, self.config.patience_seconds, on_slow)
+        space, has_same_view = await patiently(pulse, self.config.patience_seconds, on_slow)
+        self._note_space(space)
         if tracker:
             tracker.on_pulse(has_same_view)
 
@@ -216,14 +235,20 @@ class Shift:
         self._board.report(Trouble.DROP_UNREACHABLE, reason)
 
     async def _end(self, watch: bool) -> None:
-        await self._board.until(self._is_settled)
-        with suppress(OutputUnwritable):
-            await recovery.list_strays(self.desk)
+        def is_over() -> bool:
+            is_held = not watch and not HOLDING.isdisjoint(self._board.troubles)
+            return (is_held or not self._backlog) and self._is_settled()
+
+        await self._board.until(is_over)
+        if not self._backlog:
+            self._board.report(Trouble.QUIET_HOURS, None)
+            with suppress(OutputUnwritable):
+                await recovery.list_strays(self.desk)
         if watch:
             await asyncio.Future()
 
     def _is_settled(self) -> bool:
-        is_busy = self._backlog or self.feeder is None or self.feeder.is_busy
+        is_busy = self.feeder is None or self.feeder.is_busy
         is_busy = is_busy or any(each.is_busy for each in self._assistants)
         return not is_busy and self._tracker is not None and self._tracker.is_settled
 

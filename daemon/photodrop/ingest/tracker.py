@@ -21,6 +21,7 @@ from photodrop.ingest.lanes import Lanes, next_beat, race
 from photodrop.ingest.ledger import Desk
 from photodrop.ingest.scanner import Scanner, ViewChanged
 from photodrop.store.errors import OutputUnwritable
+from photodrop.store.records import Priority
 from photodrop.watch.hints import Hints, Urgency
 from photodrop.watch.observer import Watcher
 from photodrop.watch.tree import Tree, TreeView
@@ -60,12 +61,13 @@ class Tracker:
         self._is_scanning = False
         self._sweep_wanted = asyncio.Event()
         self._is_sweeping = False
+        self._is_sweep_stuck = False  # it waits for hashes, and work is halted
 
     @property
     def is_settled(self) -> bool:
         is_following = self._has_hints.is_set() or self._following.locked()
         has_sweep = self._is_sweeping or self._sweep_wanted.is_set()
-        return not (self._has_scan or is_following or has_sweep)
+        return not (self._has_scan or is_following or (has_sweep and not self._is_sweep_stuck))
 
     @property
     def _has_scan(self) -> bool:
@@ -150,7 +152,10 @@ class Tracker:
             thorough = is_due or self._scan_wanted.is_set()
             self._scan_wanted.clear()
             self._is_scanning = True
-            await self._scanner.scan(thorough=thorough)
+            is_blind = not BLINDING.isdisjoint(self._board.troubles)
+            # Where scans stand in for events, what a later one finds has just been dropped.
+            priority = Priority.LIVE if is_blind and self.has_surveyed else Priority.BACKFILL
+            await self._scanner.scan(priority, thorough=thorough)
             self._is_scanning = False
             self._sweep_wanted.set()
 
@@ -172,8 +177,11 @@ class Tracker:
             self._is_sweeping = True
             while (pause := await self._sweep_some()) is not None:
                 if pause == sweep.HASH_POLL_SECONDS and self._board.is_halted:
+                    self._is_sweep_stuck = True
+                    self._board.emit()
                     resumed = self._board.until(lambda: not self._board.is_halted)
                     await race(resumed, next_beat(self._config.heartbeat_seconds))
+                    self._is_sweep_stuck = False
                 else:
                     await asyncio.sleep(pause)
             self._is_sweeping = False

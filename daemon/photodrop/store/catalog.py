@@ -91,11 +91,11 @@ class Catalog:
     def count_held(self) -> int:
         return int(self._execute(COUNT_HELD).fetchone()[0])
 
-    def photos_named(self, start: str) -> list[Photo]:
-        """Those that are there, and are named `start` or that with more after a dot."""
+    def photos_named(self, start: str, *, absent_too: bool = False) -> list[Photo]:
+        """Those that are named `start`, or that with more after a dot."""
         exact = os.fsencode(start)
-        where = "(path = ? OR path > ? AND path < ?) AND +absence IS NULL"
-        return self._photos(where, exact, exact + b".", exact + b"/")
+        where = "(path = ? OR path > ? AND path < ?) AND (? OR +absence IS NULL)"
+        return self._photos(where, exact, exact + b".", exact + b"/", absent_too)
 
     def with_content(self, size: int, content: bytes | None, outside: str) -> list[Photo]:
         where = "absence IS NULL AND size = ? AND content IS ? AND NOT (path > ? AND path < ?)"
@@ -206,7 +206,7 @@ class Catalog:
 
     def _claims(self, where: str, *parameters: object) -> list[Claim]:
         rows = self._execute(f"SELECT * FROM claims WHERE {where}", parameters)
-        return [_claim_from(*row) for row in rows]
+        return [claim_from(*row) for row in rows]
 
     # Volumes: the drop folder itself ("") and the mounts seen inside it
 
@@ -237,7 +237,7 @@ def photo_from(row: Sequence[Any]) -> Photo:
     return Photo._make((os.fsdecode(path), size, mtime, ctime, *decoded, *rest))
 
 
-def _claim_from(
+def claim_from(
     photo: int, name: str, file: bytes, recipe: str, skipped: int, size: int | None, *rest: int
 ) -> Claim:
     mtime, synced = rest

@@ -9,9 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from photodrop.store import schema
-from photodrop.store.catalog import COUNT_HELD, COUNT_STATES, HELD, bounds_below, photo_from
+from photodrop.store.catalog import (
+    COUNT_HELD,
+    COUNT_STATES,
+    HELD,
+    bounds_below,
+    claim_from,
+    photo_from,
+)
 from photodrop.store.history import Filing, filing_from
-from photodrop.store.records import Photo, State
+from photodrop.store.records import Claim, Photo, State
 
 
 @dataclass(frozen=True)
@@ -23,9 +30,10 @@ class Selection:
 
 
 class Listing:
-    def __init__(self, catalog: Path) -> None:
+    def __init__(self, catalog: Path, *, leave_no_trace: bool = False) -> None:
         # With no log there is no writer. A reader would start one, which takes the right to write.
         mode = "mode=ro" if os.path.exists(f"{catalog}-wal") else "immutable=1"
+        mode += "&readonly_shm=1" * leave_no_trace  # a reader would otherwise mark its place
         self._connection = sqlite3.connect(f"{catalog.as_uri()}?{mode}", uri=True)
         self._execute = self._connection.execute
         try:
@@ -52,6 +60,10 @@ class Listing:
         )
         rows = self._execute(query, (os.fsencode(path), *bounds_below(path), after, limit))
         return [filing_from(row) for row in rows]
+
+    def claims(self, photo: Photo) -> list[Claim]:
+        rows = self._execute("SELECT * FROM claims WHERE photo = ?", (photo.id,))
+        return [claim_from(*row) for row in rows]
 
     def note(self, key: str) -> str:
         return "".join(v for (v,) in self._execute("SELECT value FROM notes WHERE key = ?", (key,)))

@@ -34,6 +34,11 @@ class OutputFolder:
     def close(self) -> None:
         os.close(self._root)
 
+    def space(self) -> tuple[int, int]:
+        """The bytes that are free on its filesystem, and its size."""
+        usage = os.fstatvfs(self._root)
+        return usage.f_bavail * usage.f_frsize, usage.f_blocks * usage.f_frsize
+
     def stamp(self, file: str | bytes) -> Stamp | None:
         try:
             stat = os.stat(file, dir_fd=self._root, follow_symlinks=False)

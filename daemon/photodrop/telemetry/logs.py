@@ -13,7 +13,7 @@ import structlog
 from structlog.typing import EventDict
 
 from photodrop.ingest import events
-from photodrop.ingest.events import Event, Result, Trouble
+from photodrop.ingest.events import Event, HookOutcome, Result, Trouble
 
 log = structlog.get_logger()
 
@@ -39,7 +39,10 @@ _TROUBLES = {
     Trouble.WATCH_REFUSED: ("watch limit reached", "every folder is watched again"),
     Trouble.BLIND_MOUNT: ("network or FUSE mount", "no network or FUSE mount is left"),
     Trouble.PAUSED: ("paused", "resumed"),
+    Trouble.LOW_SPACE: ("paused for lack of space", "resumed"),
+    Trouble.QUIET_HOURS: ("quiet hours", "no backfill is held any more"),
 }
+_HOOK_LEVELS = {HookOutcome.DONE: logging.DEBUG, HookOutcome.FAILED: logging.ERROR}
 
 
 class _StandardError:
@@ -128,7 +131,12 @@ def log_event(event: Event) -> None:
             log.warning("rebuilding the catalog by rendering every photo again", reason=reason)
         case events.StrayFound(file):
             log.warning("left alone, as the rebuilt catalog has no photo for it", file=file)
+        case events.HookCalled(hook, outcome, reason, notice, path):
+            details = {"hook": hook, "on": notice, "photo": path, "reason": reason}
+            given = {key: value for key, value in details.items() if value}
+            log.log(_HOOK_LEVELS.get(outcome, logging.WARNING), f"hook call {outcome}", **given)
         case events.TroubleChanged(trouble, None):
             log.info(_TROUBLES[trouble][1])
         case events.TroubleChanged(trouble, reason):
-            log.warning(_TROUBLES[trouble][0], reason=reason)
+            level = logging.INFO if trouble is Trouble.QUIET_HOURS else logging.WARNING
+            log.log(level, _TROUBLES[trouble][0], reason=reason)

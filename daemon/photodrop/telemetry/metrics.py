@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 
 from photodrop import __version__
 from photodrop.ingest import events
-from photodrop.ingest.events import OFFLINE, Event, Result, Trouble
+from photodrop.ingest.events import OFFLINE, Event, HookOutcome, Result, Trouble
 from photodrop.ingest.orders import STAGES
 from photodrop.ingest.status import Status
 from photodrop.pool.status import ExitReason, WorkerState
@@ -81,6 +81,9 @@ class Metrics(Collector):
             Counter("filings", "Originals that the library has taken.", ["outcome"], **common),
             ("filed", "duplicate"),
         )
+        self._hook_calls = _with_values(
+            Counter("hook_calls", "Calls of hooks.", ["outcome"], **common), HookOutcome
+        )
         self._events_lost = Counter(
             "watch_events_lost", "Times that filesystem events were lost.", **common
         )
@@ -102,6 +105,8 @@ class Metrics(Collector):
                 self._filings.labels("duplicate" if is_duplicate else "filed").inc()
             case events.ScanEnded(seconds):
                 self._scan_duration.observe(seconds)
+            case events.HookCalled(_, outcome):
+                self._hook_calls.labels(outcome).inc()
             case events.EventsLost():
                 self._events_lost.inc()
 
@@ -135,6 +140,8 @@ class Metrics(Collector):
         yield _gauge("memory_budget_bytes", "The memory for all processes.", config.memory_budget)
         yield _gauge("output_free_bytes", "Free on the output's filesystem.", status.space.free)
         yield _gauge("output_size_bytes", "The size of that filesystem.", status.space.size)
+        least = config.min_free.of(status.space)
+        yield _gauge("output_min_free_bytes", "Below this, rendering pauses.", least)
         yield _gauge("settings_refused", "1 if the last reload was refused.", self._is_refused)
         yield _gauge("start_time_seconds", "When it started, in Unix time.", self._started)
         labels = ["version", "python", "fast_paths"]

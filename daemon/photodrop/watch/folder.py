@@ -12,6 +12,7 @@ from photodrop.watch.mounts import Mount, mount_of, read_mounts
 from photodrop.watch.signature import Signature, signature_of
 
 OnUnreadable = Callable[[str, OSError], None]  # takes the folder at fault
+OnLeftOut = Callable[[str, bool], None]  # takes a path, and whether it is a folder's
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 
@@ -87,14 +88,16 @@ class DropFolder:
                 on_unreadable(folder, error)
         return seen
 
-    def walk(self, top: str, on_unreadable: OnUnreadable) -> Iterator[tuple[str, Signature]]:
+    def walk(
+        self, top: str, on_unreadable: OnUnreadable, on_left_out: OnLeftOut = lambda *_: None
+    ) -> Iterator[tuple[str, Signature]]:
         """Yield every regular file below `top` that is not ignored. Links are not followed."""
         folders = [top]
         while folders:
             folder = folders.pop()
             try:
                 if folder != top or self._is_reachable(top):
-                    yield from self._list(folder, folders, on_unreadable)
+                    yield from self._list(folder, folders, on_unreadable, on_left_out)
             except _ABSENT:
                 continue
             except OSError as error:
@@ -106,7 +109,11 @@ class DropFolder:
         return self.rules.ignores(folder, is_folder=True) or os.path.lexists(marker)
 
     def _list(
-        self, folder: str, subfolders: list[str], on_unreadable: OnUnreadable
+        self,
+        folder: str,
+        subfolders: list[str],
+        on_unreadable: OnUnreadable,
+        on_left_out: OnLeftOut,
     ) -> Iterator[tuple[str, Signature]]:
         prefix = folder and folder + "/"
         # With a descriptor, each stat looks up one name and not the whole path.
@@ -116,11 +123,12 @@ class DropFolder:
                 for entry in entries:
                     path = prefix + entry.name
                     try:
-                        if entry.is_file(follow_symlinks=False):
-                            if not self.rules.ignores(path):
-                                yield path, signature_of(entry.stat(follow_symlinks=False))
+                        if entry.is_file(follow_symlinks=False) and not self.rules.ignores(path):
+                            yield path, signature_of(entry.stat(follow_symlinks=False))
                         elif entry.is_dir(follow_symlinks=False) and not self.is_excluded(path):
                             subfolders.append(path)
+                        else:
+                            on_left_out(path, entry.is_dir(follow_symlinks=False))
                     except FileNotFoundError:
                         continue
                     except OSError as error:

@@ -6,6 +6,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
+from photodrop.ingest.events import Trouble
 from photodrop.ingest.service import Ingest, Unavailable
 from photodrop.web import api, events, renditions, site
 from photodrop.web.access import Access
@@ -44,7 +45,8 @@ def make_app(
 
     async def healthz(_: web.Request) -> web.Response:
         # An offline folder leaves this at 200, as restarting the daemon would cure nothing.
-        troubles = sorted(trouble.name.lower() for trouble in ingest.board.troubles)
+        faults = ingest.board.troubles.keys() - {Trouble.QUIET_HOURS}
+        troubles = sorted(trouble.name.lower() for trouble in faults)
         return web.json_response({"status": "degraded" if troubles else "ok", "troubles": troubles})
 
     async def config(_: web.Request) -> web.Response:

@@ -11,7 +11,9 @@ from photodrop.cli.text import size_of
 from photodrop.formats.sniff import has_photo_extension
 from photodrop.inbox import readers
 from photodrop.ingest import opening
+from photodrop.ingest.board import Space
 from photodrop.ingest.config import Config
+from photodrop.ingest.limits import MinFree
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import OutputOffline, Refused
 from photodrop.watch.folder import DropFolder, View
@@ -19,7 +21,7 @@ from photodrop.watch.mounts import mount_of, read_mounts
 from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
 
 _GRANT = "add the user to the folder's group, or run setfacl -R -m u:{0}:{1},d:u:{0}:{1} on it"
-_LOW_SPACE, _NO_SPACE = 1_000_000_000, 10_000_000
+_LOW_SPACE = 5_000_000_000
 
 
 def check_folders(config: Config) -> Iterator[Finding]:
@@ -30,20 +32,20 @@ def check_folders(config: Config) -> Iterator[Finding]:
         detail, _, fix = str(error).partition("; ")
         yield Finding.fault("folders", detail, fix or "name other folders")
     yield from _check_drop(config)
-    yield _check_writable("output folder", config.output)
+    yield check_writable("output folder", config.output)
     if not config.state.is_relative_to(config.output) or os.path.exists(config.state):
-        yield _check_writable("state folder", config.state)
+        yield check_writable("state folder", config.state)
     if config.library:
         yield from _check_library(config.drop, config.library)
     yield from _check_leftovers(config)
-    yield _check_space(_nearest(config.output))
+    yield _check_space(nearest_to(config.output), config.min_free)
 
 
 def _check_library(inbox: Path, library: Path) -> Iterator[Finding]:
     if not os.path.isdir(library):
         yield Finding.fault("library", f"{library} is not there", "create it, or mount its disk")
         return
-    yield _check_writable("library", library)
+    yield check_writable("library", library)
     if os.path.isdir(inbox) and not os.access(inbox, os.W_OK):
         detail = f"cannot write to {inbox}, so filed originals will stay there too"
         yield Finding.warning("inbox", detail, _GRANT.format(os.getuid(), "rwX"))
@@ -133,8 +135,8 @@ def _check_leases(config: Config, paths: list[str]) -> Finding:
     return Finding.ok("leases", "granted" if granted else "no photo on a local disk to try one on")
 
 
-def _check_writable(check: str, folder: Path) -> Finding:
-    nearest = _nearest(folder)
+def check_writable(check: str, folder: Path) -> Finding:
+    nearest = nearest_to(folder)
     if check == "output folder" and nearest not in (folder, folder.parent):
         return Finding.fault(check, f"{folder.parent} does not exist", "create it, or mount it")
     if not nearest.is_dir():
@@ -146,16 +148,16 @@ def _check_writable(check: str, folder: Path) -> Finding:
     return Finding.ok(check, f"{folder} {'is writable' if nearest == folder else 'can be created'}")
 
 
-def _check_space(folder: Path) -> Finding:
+def _check_space(folder: Path, min_free: MinFree) -> Finding:
     usage = shutil.disk_usage(folder)
     detail = f"{size_of(usage.free)} of {size_of(usage.total)} on the output's filesystem"
     fix = "free some space, or name an output folder on a larger disk"
-    if usage.free < _NO_SPACE:
-        return Finding.fault("free space", detail, fix)
+    if usage.free < min_free.of(Space(usage.free, usage.total)):
+        return Finding.fault("free space", f"{detail}, which is below min_free", fix)
     if usage.free < _LOW_SPACE:
         return Finding.warning("free space", detail, fix)
     return Finding.ok("free space", detail)
 
 
-def _nearest(folder: Path) -> Path:
+def nearest_to(folder: Path) -> Path:
     return next(each for each in (folder, *folder.parents) if os.path.exists(each))

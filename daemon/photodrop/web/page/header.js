@@ -16,6 +16,8 @@ const TROUBLES = {
   library_offline: { title: "The library is offline.", isGrave: true },
   library_unwritable: { title: "Photos cannot be filed.", isGrave: true },
   no_workers: { title: "Workers cannot start.", isGrave: true },
+  low_space: { title: "The disk is nearly full.", isGrave: true },
+  quiet_hours: { title: "Quiet hours." },
   unreadable_folders: { title: "Some folders cannot be read." },
   watch_refused: { title: "New photos may be noticed late." },
   blind_mount: { title: "New photos may be noticed late." },

@@ -1,0 +1,1 @@
+"""Tells other programs what has happened, by a command or a POST."""

@@ -1,0 +1,58 @@
+"""Turns ingest's events into notices for the hooks."""
+
+import asyncio
+from collections.abc import Sequence
+
+from photodrop.hooks.caller import Caller
+from photodrop.hooks.hook import Hook, Notice
+from photodrop.ingest.events import HOLDING, Event, Filed, JobEnded, RenditionsRemoved, Result
+from photodrop.ingest.service import Ingest
+from photodrop.store.records import State
+
+
+class Hooks:
+    def __init__(self, ingest: Ingest, hooks: Sequence[Hook]) -> None:
+        self._ingest = ingest
+        self._callers = [Caller(hook, ingest.board) for hook in hooks]
+        ingest.board.subscribe(self._on_event)
+
+    async def change_to(self, hooks: Sequence[Hook]) -> None:
+        """A hook that stays as it was keeps its queue."""
+        old = {caller.hook: caller for caller in self._callers}
+        self._callers = [old.pop(h) if h in old else Caller(h, self._ingest.board) for h in hooks]
+        await asyncio.gather(*(caller.close() for caller in old.values()))
+
+    async def finish(self) -> None:
+        await asyncio.gather(*(caller.finish() for caller in self._callers))
+
+    async def close(self) -> None:
+        await self.change_to([])
+
+    def _on_event(self, event: Event) -> None:
+        if not self._callers:
+            return
+        board, notice = self._ingest.board, self._notice_of(event)
+        # Photos that are held back, perhaps for hours, do not keep the others' batch open.
+        is_at_rest = not board.counts[State.PENDING] or not HOLDING.isdisjoint(board.troubles)
+        for caller in self._callers:
+            if notice:
+                caller.tell(notice)
+            caller.note_rest(is_at_rest)
+
+    def _notice_of(self, event: Event) -> Notice | None:
+        match event:
+            case JobEnded(path, Result.RENDERED | Result.MOVED):
+                return self._about("done", path, event.files, moved_from=event.moved_from)
+            case JobEnded(path, Result.FAILED, reason):
+                return self._about("failed", path, {}, reason=reason)
+            case RenditionsRemoved(path):
+                return self._about("removed", path, {})
+            case Filed(source, target, is_duplicate):
+                return self._about("filed", target, {}, moved_from=source, duplicate=is_duplicate)
+        return None
+
+    def _about(self, kind: str, path: str, files: dict[str, str], **more: object) -> Notice:
+        config = self._ingest.config
+        renditions = {name: str(config.output / file) for name, file in files.items()}
+        original = str(config.roots.absolute(path))
+        return {"event": kind, "path": path, "original": original, "renditions": renditions} | more
