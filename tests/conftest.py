@@ -6,6 +6,7 @@ import pytest
 
 from tests.mounting import Mounts
 from tests.needs import need, need_tool
+from tests.network import only_loopback
 from tests.rig import Rig
 
 # A shell's background jobs ignore SIGINT, which the tests' own processes would inherit.
@@ -40,6 +41,17 @@ def unprivileged(rig):
     if os.geteuid() == 0:
         dropped = "-dac_override,-dac_read_search,-fowner,-lease"
         rig.prefix = [need_tool("setpriv"), f"--bounding-set={dropped}", f"--inh-caps={dropped}"]
+
+
+@pytest.fixture
+def isolated(rig):
+    """Puts this thread, and all that it starts, in a network that has nothing but loopback."""
+    rig.forks = False  # the server that forks is outside it
+    rig.settings["fast_paths__ffmpeg"] = False
+    need_tool("ip")
+    with only_loopback() as is_isolated:
+        need(is_isolated, "needs the right to make a network namespace")
+        yield
 
 
 @pytest.fixture

@@ -74,7 +74,7 @@ class Rig:
     """
 
     def __init__(self, home, *, forks=False):
-        self._forks = forks
+        self.forks = forks
         self.home = home
         self.drop = home / "drop"
         self.out = home / "out"
@@ -95,7 +95,7 @@ class Rig:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PHOTODROP_")}
         # So that a command that finds no daemon of the rig's asks no one else's.
         given = {"http__listen": "127.0.0.1:0"}
-        if self._forks:  # trying FFmpeg out at each of the tests' many starts would cost minutes
+        if self.forks:  # trying FFmpeg out at each of the tests' many starts would cost minutes
             given["fast_paths__ffmpeg"] = False
         given |= self.settings | settings
         return inherited | {f"PHOTODROP_{key.upper()}": str(value) for key, value in given.items()}
@@ -164,7 +164,7 @@ class Rig:
             daemon.kill()
 
     def _can_fork(self, program):
-        return self._forks and not program and not self.prefix
+        return self.forks and not program and not self.prefix
 
 
 class Daemon:

@@ -26,8 +26,9 @@ def test_the_workers_job_adds_only_the_hash():
     assert loaded_by("photodrop.ingest.job") - sys.stdlib_module_names == {"photodrop", "blake3"}
 
 
-def test_no_command_loads_pillow():
+def test_no_command_loads_pillow_or_dask():
     commands = [
-        f"photodrop.cli.{name}" for name in ("app", "run", "once", "reports", "steering", "doctor")
+        f"photodrop.cli.{name}"
+        for name in ("app", "run", "once", "reports", "steering", "doctor", "dry_run")
     ]
-    assert "PIL" not in loaded_by(*commands)
+    assert not {"PIL", "dask", "distributed"} & loaded_by(*commands)

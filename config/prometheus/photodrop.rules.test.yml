@@ -209,6 +209,49 @@ tests:
         exp_samples:
           - {labels: '{alertname="PhotodropBacklogStalled", instance="nas"}', value: 1}
 
+  - name: backfill that waits for its hours is no stall
+    interval: 1m
+    input_series:
+      - *up
+      - series: photodrop_backlog{instance="nas"}
+        values: 40x60
+      - series: photodrop_queue_wait_seconds_count{instance="nas", priority="backfill"}
+        values: 0x60
+      - series: photodrop_paused{instance="nas"}
+        values: 0x60
+      - series: photodrop_drop_folder_up{instance="nas"}
+        values: 1x60
+      - series: photodrop_trouble{instance="nas", kind="quiet_hours"}
+        values: 1x29 0x30
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 39m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="PhotodropBacklogStalled", instance="nas"}', value: 1}
+
+  - name: space runs out, and a hook is retried and then misses a call
+    interval: 1m
+    input_series:
+      - *up
+      - series: photodrop_trouble{instance="nas", kind="low_space"}
+        values: 0x4 1x30
+      - series: photodrop_hook_calls_total{instance="nas", outcome="retried"}
+        values: 0+1x30
+      - series: photodrop_hook_calls_total{instance="nas", outcome="dropped"}
+        values: 0x9 1x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 9m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="PhotodropHookFailing", instance="nas"}', value: 1}
+          - {labels: '{alertname="PhotodropOutOfSpace", instance="nas"}', value: 1}
+
   - name: an offline folder is no stall
     interval: 1m
     input_series:

@@ -113,6 +113,7 @@ groups:
           and sum without (priority) (rate(photodrop_queue_wait_seconds_count[5m])) == 0
           and photodrop_paused == 0
           and photodrop_drop_folder_up == 1
+          unless ignoring (kind) photodrop_trouble{kind="quiet_hours"} == 1
         for: 10m
         labels:
           severity: critical
@@ -164,7 +165,31 @@ groups:
           summary: The output disk on {{ $labels.instance }} has {{ humanize1024 $value }}B left
           description: >-
             Free some space, or make the renditions fewer or smaller; `photodrop config` shows
-            them. When the disk is full, rendering pauses until there is room.
+            them. Below `min_free`, rendering pauses until there is room.
+
+      - alert: PhotodropOutOfSpace
+        expr: photodrop_trouble{kind="low_space"} == 1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: photodrop on {{ $labels.instance }} has paused for lack of space
+          description: >-
+            Free some space on the output's disk, or lower `min_free`. The backlog is kept, and
+            work resumes by itself.
+
+      - alert: PhotodropHookFailing
+        expr: |
+          sum without (outcome) (
+            increase(photodrop_hook_calls_total{outcome=~"failed|dropped"}[30m])
+          ) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A hook of photodrop on {{ $labels.instance }} has missed calls
+          description: >-
+            `journalctl -u photodrop` names the hook and the reason. If it is only slow, have it
+            called on `drained` and not for each photo.
 
       - alert: PhotodropFoldersUnreadable
         expr: photodrop_trouble{kind="unreadable_folders"} == 1

@@ -122,6 +122,14 @@ def _url(url: SecretStr) -> SecretStr:
     return url
 
 
+def _cluster_address(address: str) -> str:
+    try:
+        parse_address(re.sub("^(tcp|tls)://", "", address))
+    except ValueError:
+        raise ValueError("it should be a scheduler's, such as tcp://desktop:8786") from None
+    return address
+
+
 def _header(value: SecretStr) -> SecretStr:
     if not value.get_secret_value().isprintable():
         raise ValueError("it should be one line of text")
@@ -213,12 +221,27 @@ class Hook(Section):
     retries: Whole = Field(2, ge=0, le=10)
     retry_seconds: Number = Field(1, ge=0)
     drained_seconds: Number = Field(5, ge=0)
-    capacity: Whole = Field(1000, ge=1, le=100_000)
+    max_waiting: Whole = Field(1000, ge=1, le=100_000)
 
     @model_validator(mode="after")
     def _has_one_way(self) -> Self:
         if (self.command is None) == (self.url is None):
             raise ValueError("a hook needs either a command or a url")
+        return self
+
+
+class Cluster(Section):
+    address: Annotated[str, AfterValidator(_cluster_address)] | None = None
+    tls_ca_file: AbsolutePath | None = None
+    tls_cert: AbsolutePath | None = None
+    tls_key: AbsolutePath | None = None
+    max_in_flight: Bytes = Field(ByteSize(100_000_000), ge=1)
+
+    @model_validator(mode="after")
+    def _is_encrypted_if_meant_to_be(self) -> Self:
+        has_tls = self.tls_ca_file or self.tls_cert or self.tls_key
+        if has_tls and self.address and not self.address.startswith("tls://"):
+            raise ValueError("with files for TLS, cluster.address has to start with tls://")
         return self
 
 
@@ -277,6 +300,7 @@ class Settings(BaseSettings, extra="forbid", env_prefix=ENV_PREFIX, env_nested_d
     library: Library = Library()
     rules: list[Rule] = Field([])
     hooks: list[Hook] = Field([])
+    cluster: Cluster = Cluster()
     limits: Limits = Limits()
     fast_paths: FastPaths = FastPaths()
     http: Http = Http()

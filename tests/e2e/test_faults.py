@@ -31,7 +31,7 @@ def fill(file):
 @pytest.mark.parametrize("state", ["out/.photodrop", "state"])
 @pytest.mark.parametrize("restart", [False, True])
 def test_a_full_disk_pauses_work_until_there_is_room(rig, mounts, state, restart):
-    rig.settings = {"state": rig.home / state}
+    rig.settings = {"state": rig.home / state, "min_free": 0}
     mounts.tmpfs(rig.out, "8M")
     rig.add("first.jpg")
     daemon = rig.start()
@@ -56,7 +56,7 @@ def test_a_full_disk_pauses_work_until_there_is_room(rig, mounts, state, restart
 def test_deleting_photos_makes_room_on_a_full_disk(rig, mounts):
     mounts.tmpfs(rig.out, "8M")
     rig.add("large.jpg", photo(1, (2400, 1600)))
-    daemon = rig.start(state=rig.home / "state")
+    daemon = rig.start(state=rig.home / "state", min_free=0)
     daemon.wait_until_done(1)
     fill(rig.out / ".filler")
     rig.add("small.jpg")

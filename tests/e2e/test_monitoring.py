@@ -255,6 +255,8 @@ def test_the_top_row_names_each_state_of_a_daemon(tmp_path):
         (trouble("paused") | paused, "Paused", "On hold"),
         (trouble("no_workers") | paused, "No workers", "On hold"),
         (trouble("output_unwritable") | trouble("paused") | paused, "Cannot write", "On hold"),
+        (trouble("low_space") | paused, "Cannot write", "On hold"),
+        (trouble("quiet_hours"), "Healthy", "On hold"),
         (trouble("library_unwritable"), "Cannot write", 90),
         (trouble("output_offline") | offline, "Folder offline", "On hold"),
         (trouble("drop_emptied") | offline, "Folder offline", 90),

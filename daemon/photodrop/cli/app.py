@@ -52,6 +52,9 @@ Workers = Annotated[int | None, typer.Option(metavar="N", help="The most workers
 Library = Annotated[
     str | None, typer.Option(metavar="DIR", help="Move the originals into this dated library.")
 ]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Lend rendering to this Dask scheduler.")
+]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="The daemon's address.")]
 Output = Annotated[str | None, typer.Option(metavar="OUT", help="The daemon's output folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
@@ -81,13 +84,16 @@ def run(
     workers: Workers = None,
     listen: Listen = None,
     library: Library = None,
+    cluster: Cluster = None,
 ) -> None:
     """Watch DROP, and keep renditions of its photos in OUT."""
     from photodrop.cli.run import run_daemon
 
     flags = {"drop": drop, "output": out, "workers.max": workers, "http.listen": listen}
     with _plain_errors():
-        run_daemon(partial(Sources, config, flags | {"library.path": library}))
+        run_daemon(
+            partial(Sources, config, flags | {"library.path": library, "cluster.address": cluster})
+        )
 
 
 @app.command(epilog="Example: photodrop once ~/Pictures ~/renditions --workers 2")
@@ -97,6 +103,7 @@ def once(
     config: ConfigFile = None,
     workers: Workers = None,
     library: Library = None,
+    cluster: Cluster = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what it would do, and write nothing.")
     ] = False,
@@ -107,7 +114,7 @@ def once(
 
     flags = {"drop": drop, "output": out, "workers.max": workers, "library.path": library}
     with _plain_errors():
-        settings = Sources(config, flags).settings
+        settings = Sources(config, flags | {"cluster.address": cluster}).settings
         if not dry_run:
             raise typer.Exit(run_once(settings, as_json=as_json))
         from photodrop.cli.dry_run import dry_run as report

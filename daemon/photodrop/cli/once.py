@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from photodrop.cli.borrowing import borrowing
 from photodrop.cli.text import printable, size_of
 from photodrop.cli.wiring import make_config, make_hooks, with_ingest
 from photodrop.hooks.subscriber import Hooks
 from photodrop.ingest.board import Board
-from photodrop.ingest.events import Event, Filed, JobEnded, RenditionsRemoved, Result
+from photodrop.ingest.events import Event, Filed, JobEnded, RenditionsRemoved, Result, Trouble
 from photodrop.ingest.service import Ingest
 from photodrop.settings import Settings
 from photodrop.store.records import Photo, State
@@ -30,6 +31,7 @@ class _Tally(Counter[str]):
         match event:
             case JobEnded(result=Result.RENDERED):
                 self.update(done=1, bytes_in=event.bytes_in, bytes_out=event.bytes_out)
+                self["remote"] += bool(event.helper)
                 self["skipped"] += bool(event.skipped)
                 if event.path.startswith(f"{INBOX}/"):
                     self.awaiting_filing.add(event.path)
@@ -52,8 +54,9 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
         ingest.board.subscribe(tally.on_event)
         hooks = Hooks(ingest, make_hooks(settings))
         try:
-            with _progress_bar(ingest.board):
-                unrendered = await ingest.once(_LISTED)
+            async with borrowing(ingest, settings, wait=True):
+                with _progress_bar(ingest.board):
+                    unrendered = await ingest.once(_LISTED)
             await hooks.finish()
         finally:
             await hooks.close()
@@ -76,9 +79,11 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
     }
     if config.library:
         counts |= {"filed": tally["filed"], "duplicates": tally["duplicates"], "held": board.held}
+    if settings.cluster.address:
+        counts["remote"] = tally["remote"]
     totals = {key: tally[key] for key in ("skipped", "bytes_in", "bytes_out")}
     seconds = round(time.monotonic() - started, 2)
-    troubles = list(board.troubles.values())
+    troubles = [why for kind, why in board.troubles.items() if kind != Trouble.CLUSTER_UNREACHABLE]
     if as_json:
         photos = [
             {"path": p.path, "state": p.state, "reason": p.reason, "held": p.held}

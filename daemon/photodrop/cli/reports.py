@@ -125,7 +125,11 @@ def _status_lines(status: Json) -> list[str]:
     if status["library"]:
         rows.append(("Library", f"{status['library']}; {status['held']:,} held in the inbox"))
     if status["running"]:
-        rows.append(("Workers", f"{len(status['workers'])} of at most {status['max_workers']}"))
-        rows += [("", each["photo"] or each["state"]) for each in status["workers"]]
+        local = [each for each in status["workers"] if not each["helper"]]
+        rows.append(("Workers", f"{len(local)} of at most {status['max_workers']}"))
+        rows += [("", each["photo"] or each["state"]) for each in local]
+    if remote := [each for each in status["workers"] if each["helper"]]:
+        rows.append(("Remote", f"{len(remote)} slots"))
+        rows += [("", f"{each['helper']}: {each['photo'] or each['state']}") for each in remote]
     rows += [("Warning", trouble["reason"]) for trouble in status["troubles"]]
     return [f"{name:<9}{text}" for name, text in rows]

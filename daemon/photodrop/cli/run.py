@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from photodrop import __version__
 from photodrop.cli.address import leave_address
+from photodrop.cli.borrowing import borrowing
 from photodrop.cli.effective import Effective, effective
 from photodrop.cli.sources import Sources
 from photodrop.cli.wiring import Stopped, make_config, make_hooks, token_of, with_ingest
@@ -17,7 +18,7 @@ from photodrop.hooks.subscriber import Hooks
 from photodrop.ingest.config import Config
 from photodrop.ingest.lanes import Lane, race
 from photodrop.ingest.service import Ingest
-from photodrop.settings import Address, Settings, SettingsError
+from photodrop.settings import Address, Cluster, Settings, SettingsError
 from photodrop.telemetry import systemd
 from photodrop.telemetry.logs import configure_logging, log
 from photodrop.telemetry.metrics import Metrics
@@ -25,7 +26,14 @@ from photodrop.web.access import Access
 from photodrop.web.routes import make_app
 from photodrop.web.server import Server
 
-_NEED_A_RESTART = ("drop", "output", "state", "library.path", "http.listen")
+_NEED_A_RESTART = (
+    "drop",
+    "output",
+    "state",
+    "library.path",
+    "http.listen",
+    *(f"cluster.{name}" for name in Cluster.model_fields),
+)
 
 
 def run_daemon(load: Callable[[], Sources]) -> None:
@@ -40,6 +48,7 @@ class _Daemon:
     def __init__(self, load: Callable[[], Sources], sources: Sources, ingest: Ingest) -> None:
         self._load = load
         self._ingest = ingest
+        self._first_settings = sources.settings
         self._listen = sources.settings.http.listen
         self._effective = effective(sources)
         self._access = self._access_by(sources.settings)
@@ -52,7 +61,8 @@ class _Daemon:
 
     async def run(self) -> None:
         try:
-            await race(self._ingest.run(self._serve), self._reload_on_request())
+            async with borrowing(self._ingest, self._first_settings, wait=False):
+                await race(self._ingest.run(self._serve), self._reload_on_request())
         finally:
             await asyncio.shield(asyncio.gather(self._server.close(), self._hooks.close()))
 

@@ -29,7 +29,14 @@ DEFAULT = "default"
 
 _MAX_FILE_BYTES = 1_000_000
 _MISTAKES_TO_NAME = 10
-_PATHS_IN_FILE = (("drop",), ("output",), ("state",), ("library", "path"), ("http", "token_file"))
+_PATHS_IN_FILE = (
+    ("drop",),
+    ("output",),
+    ("state",),
+    ("library", "path"),
+    ("http", "token_file"),
+    *(("cluster", f"tls_{name}") for name in ("ca_file", "cert", "key")),
+)
 
 
 class _Layer(NamedTuple):

@@ -65,7 +65,7 @@ class Caller:
         if notice["event"] not in self.hook.events:
             return
         self._waiting.append(notice)
-        if len(self._waiting) > self.hook.capacity:  # the oldest, so that "drained" gets through
+        if len(self._waiting) > self.hook.max_waiting:  # the oldest, so that "drained" gets through
             self._report(self._waiting.popleft(), HookOutcome.DROPPED, "its queue is full")
         if self._calling is None or self._calling.done():
             self._calling = asyncio.create_task(self._call_all())

@@ -32,7 +32,7 @@ class Hook:
     retries: int
     retry_seconds: float
     drained_seconds: float
-    capacity: int
+    max_waiting: int
 
 
 async def call(hook: Hook, notice: Notice, lane: Lane) -> str | None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
+from typing import Literal
 
 from photodrop.pool.status import WorkerExit
 from photodrop.store.records import Photo, Priority, State
@@ -73,6 +74,7 @@ class JobEnded:
     reason: str | None = None
     moved_from: str | None = None
     files: dict[str, str] = field(default_factory=dict)  # its renditions, under the output
+    helper: str | None = None  # that rendered it, if it was not done here
     bytes_in: int = 0
     bytes_out: int = 0
     skipped: tuple[str, ...] = ()  # renditions that keep the photo's own picture data
@@ -148,6 +150,25 @@ class AwaitingQuiet:
     seconds: float
 
 
+@dataclass(frozen=True)
+class HelperChanged:
+    address: str
+    change: Literal["joined", "left", "passed over"]
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class SlotsChanged:
+    pass
+
+
+@dataclass(frozen=True)
+class HandedBack:
+    path: str
+    helper: str
+    fault: str | None  # None if it is only too large
+
+
 class HookOutcome(StrEnum):
     DONE = "done"
     RETRIED = "retried"
@@ -176,6 +197,7 @@ class Trouble(Enum):
     WATCH_REFUSED = auto()
     BLIND_MOUNT = auto()
     PAUSED = auto()  # by a person
+    CLUSTER_UNREACHABLE = auto()
     LOW_SPACE = auto()
     QUIET_HOURS = auto()  # backfill is waiting for its hours
 
@@ -223,6 +245,9 @@ Event = (
     | Filed
     | FileHeld
     | AwaitingQuiet
+    | HelperChanged
+    | SlotsChanged
+    | HandedBack
     | HookCalled
     | TroubleChanged
 )

@@ -24,6 +24,7 @@ from photodrop.ingest.events import (
     PhotoChanged,
     Ready,
     Result,
+    SlotsChanged,
     Trouble,
     TroubleChanged,
     ViewingChanged,
@@ -32,6 +33,7 @@ from photodrop.ingest.events import (
 from photodrop.ingest.job import prepare_worker, run_job
 from photodrop.ingest.lanes import race
 from photodrop.ingest.ledger import Desk, Ledger
+from photodrop.ingest.lender import Lender, RemoteSlot
 from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
 from photodrop.ingest.pairs import PAIRED
 from photodrop.ingest.reconcile import wake_due
@@ -75,6 +77,7 @@ class Feeder:
         viewing: Viewing,
         trials: Trials,
         ahead: ReadAhead,
+        lender: Lender | None,
         is_blind_at: Callable[[str], bool],
     ) -> None:
         self._config = config
@@ -108,6 +111,7 @@ class Feeder:
             idle_seconds=config.idle_seconds,
             timeout_seconds=config.timeout_seconds,
             memory_budget=shares.for_jobs,
+            borrow=partial(self._borrow, lender) if lender else None,
             on_dispatch=self._on_dispatch,
             on_worker_exit=lambda ended: board.emit(WorkerEnded(ended)),
         )
@@ -174,6 +178,8 @@ class Feeder:
                 self._withdraw(after.path)
             case PhotoChanged(_, after) if after and after.due is not None:
                 self._has_new_due_time.set()
+            case SlotsChanged():
+                self.pool.try_borrowing()
             case JobEnded(path):
                 self._started.pop(path, None)
             case TroubleChanged(trouble, str()) if trouble in HALTING:
@@ -240,6 +246,10 @@ class Feeder:
 
     def _cost(self, handle: Handle) -> int:
         return max(self._grant, handle.photo.cost)
+
+    def _borrow(self, lender: Lender, path: str) -> RemoteSlot | None:
+        entry = self._queued[path]
+        return lender.lend(entry.handle.photo, is_viewed=entry.urgency < _ALL_BUT_VIEWING)
 
     def _on_dispatch(self, path: Hashable) -> None:
         entry = self._started[str(path)] = self._queued.pop(str(path))

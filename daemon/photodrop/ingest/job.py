@@ -6,6 +6,7 @@ The supervisor imports this module to name these functions, so Pillow is importe
 import gc
 import os
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -40,13 +41,13 @@ def self_test(name: str, *arguments: object) -> object:
 
 
 def run_job(order: Order) -> Outcome:
-    started, threads.limit = time.perf_counter(), order.threads
-    outcome, data = read(order)
-    outcome = replace(outcome, read_seconds=time.perf_counter() - started)
-    if data is None:
-        return outcome
-    outcome = render(order, outcome, data)
-    # The news of a deletion can take longer than the rest of a job.
+    threads.limit = order.threads
+    outcome, data = read(order, _decodes)
+    return outcome if data is None else unless_vanished(order, render(order, outcome, data))
+
+
+def unless_vanished(order: Order, outcome: Outcome) -> Outcome:
+    """The news of a deletion can take longer than the rest of a job."""
     try:
         os.lstat(os.path.join(order.root, order.path))
     except FileNotFoundError:
@@ -56,8 +57,9 @@ def run_job(order: Order) -> Outcome:
     return outcome
 
 
-def read(order: Order) -> tuple[Outcome, bytes | None]:
+def read(order: Order, decodes: Callable[[Order, bytes], bool]) -> tuple[Outcome, bytes | None]:
     """What the file is, with its bytes if they are to be rendered."""
+    started = time.perf_counter()
     try:
         with open_photo(order.root, order.path, trust_lease=order.trust_lease) as photo:
             if refusal := _judge_unread(order, photo):
@@ -73,18 +75,22 @@ def read(order: Order) -> tuple[Outcome, bytes | None]:
     signature = signature_of(photo.stat)
     whole = Outcome(Finding.WHOLE, signature, digest=blake3(data).digest())
     if whole.digest == order.known_digest:
-        return whole, data if order.stale else None
+        return _timed(whole, started), data if order.stale else None
     if order.hash_only:
         return whole, None
     try:
-        ending = check_ending(data, partial(_decodes, order))
+        ending = check_ending(data, partial(decodes, order))
     except (NeedsMemory, TooLarge) as error:
         return _refusal(error, signature), None
     if ending.verdict is Verdict.CUT:
         return Outcome(Finding.CUT, signature, ending.reason), None
     if signature != order.quiet_as and (ending.verdict is Verdict.UNSURE or not photo.leased):
         return Outcome(Finding.UNPROVEN, signature), None
-    return whole, data
+    return _timed(whole, started), data
+
+
+def _timed(whole: Outcome, started: float) -> Outcome:
+    return replace(whole, read_seconds=time.perf_counter() - started)
 
 
 def render(order: Order, whole: Outcome, data: bytes) -> Outcome:

@@ -36,6 +36,7 @@ class Finding(Enum):
     VANISHED = auto()
     COSTLY = auto()  # it needs more memory than it was granted
     WORKER_LOST = auto()
+    HANDED_BACK = auto()  # by a remote slot, through no fault of the photo's
 
 
 @dataclass(frozen=True)
@@ -47,3 +48,4 @@ class Outcome:
     rendered: Rendered | None = None
     cost: int = 0
     read_seconds: float = 0
+    helper: str | None = None  # whose slot it ran in

@@ -77,6 +77,8 @@ def _conclude(
             return judged._replace(due=photo.since + settle), Result.DEFERRED
         case Finding.COSTLY:
             return photo._replace(cost=outcome.cost), Result.DEFERRED
+        case Finding.HANDED_BACK:
+            return photo, Result.DEFERRED
         case Finding.CUT:
             return judged._replace(state=State.INCOMPLETE), Result.INCOMPLETE
         case Finding.NOT_A_PHOTO:
@@ -126,6 +128,7 @@ def _accept(ledger: Ledger, photo: Photo, outcome: Outcome, dispatched: float) -
         report = JobEnded(
             photo.path,
             Result.RENDERED,
+            helper=outcome.helper,
             bytes_in=photo.size,
             bytes_out=sum(len(each.data) for each in rendered.renditions),
             skipped=tuple(each.name for each in rendered.renditions if each.skipped),

@@ -13,6 +13,7 @@ from photodrop.ingest.config import Config
 from photodrop.ingest.events import HALTING, HOLDING, Trouble
 from photodrop.ingest.lanes import Lanes, next_beat, patiently, race
 from photodrop.ingest.ledger import Store
+from photodrop.ingest.lender import Lender
 from photodrop.ingest.pace import Pace
 from photodrop.ingest.shift import MakeAssistant, Reopen, Shift, report_output_hung
 from photodrop.ingest.status import Status
@@ -49,6 +50,7 @@ class Ingest:
         self.board = Board()
         self.viewing = Viewing(self.board)
         self.lanes = Lanes()
+        self.lender: Lender | None = None  # to be set before the work begins
         self._trials = Trials(self.board)
         self._pace = Pace(self.board, asyncio.get_running_loop().time)
         self._shift: Shift | None = None
@@ -67,6 +69,7 @@ class Ingest:
             held=self.board.held,
             queue_depths=feeder.depths() if feeder else Counter(),
             workers=feeder.pool.load().workers if feeder else (),
+            remote=self.lender.load() if self.lender else (),
             stages=feeder.stages() if feeder else {},
             unusable=self._trials.unusable,
             rate=self._pace.rate,
@@ -209,7 +212,14 @@ class Ingest:
         store = await self._open_store()
         self._known_id, self._is_damaged = store.marker.id, False
         shift = self._shift = Shift(
-            self.config, store, self.board, self.viewing, self._trials, self.lanes, self._assistants
+            self.config,
+            store,
+            self.board,
+            self.viewing,
+            self._trials,
+            self.lender,
+            self.lanes,
+            self._assistants,
         )
         self.board.emit()
         try:

@@ -13,6 +13,7 @@ from photodrop.ingest.events import HOLDING, Trouble
 from photodrop.ingest.feeder import Feeder
 from photodrop.ingest.lanes import Lane, Lanes, next_beat, patiently, race
 from photodrop.ingest.ledger import Desk, Ledger, Store
+from photodrop.ingest.lender import Lender
 from photodrop.ingest.opening import tree_of
 from photodrop.ingest.tracker import Tracker, report_offline
 from photodrop.ingest.trials import Trials
@@ -50,6 +51,7 @@ class Shift:
         board: Board,
         viewing: Viewing,
         trials: Trials,
+        lender: Lender | None,
         lanes: Lanes,
         assistants: Sequence[MakeAssistant],
     ) -> None:
@@ -60,6 +62,7 @@ class Shift:
         self._board = board
         self._viewing = viewing
         self._trials = trials
+        self._lender = lender
         self._lanes = lanes
         self._view: TreeView | None = None
         self._tracker: Tracker | None = None
@@ -166,6 +169,7 @@ class Shift:
             self._viewing,
             self._trials,
             ahead,
+            self._lender,
             self._is_blind_at,
         )
         await self.feeder.run()

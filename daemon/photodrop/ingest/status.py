@@ -1,7 +1,7 @@
 """How things stand, and how that is put to people and their scripts."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ from photodrop import __version__
 from photodrop.ingest.board import Space
 from photodrop.ingest.config import Config
 from photodrop.ingest.events import PAUSING, Trouble
+from photodrop.ingest.lender import RemoteLoad
 from photodrop.ingest.outcomes import MAX_ATTEMPTS
 from photodrop.ingest.reconcile import NEXT_SCAN
 from photodrop.pool.status import WorkerLoad
@@ -26,6 +27,7 @@ class Status:
     is_running: bool = True
     queue_depths: Counter[Priority] = field(default_factory=Counter)
     workers: tuple[WorkerLoad, ...] = ()
+    remote: Sequence[RemoteLoad] = ()
     stages: Mapping[Hashable, str] = field(default_factory=dict)  # by job
     unusable: frozenset[FastPath] = frozenset()
     rate: float = 0
@@ -46,6 +48,19 @@ class Status:
 def describe_status(status: Status) -> dict[str, Any]:
     config, backlog = status.config, status.counts[State.PENDING]
     seconds_left = round(backlog / status.rate) if status.rate else None
+    local = [
+        {
+            "pid": w.pid,
+            "state": w.state,
+            "helper": None,
+            "photo": w.job,
+            "stage": status.stages.get(w.job),
+        }
+        for w in status.workers
+    ]
+    remote = [
+        {"pid": None, "state": "busy" if r.photo else "idle"} | r._asdict() for r in status.remote
+    ]
     return {
         "running": status.is_running,
         "version": __version__,
@@ -64,11 +79,9 @@ def describe_status(status: Status) -> dict[str, Any]:
         "held": status.held,
         "queue": {priority.name.lower(): status.queue_depths[priority] for priority in Priority},
         "queue_capacity": config.capacity,
-        "workers": [
-            {"pid": w.pid, "state": w.state, "photo": w.job, "stage": status.stages.get(w.job)}
-            for w in status.workers
-        ],
+        "workers": local + remote,
         "max_workers": config.max_workers,
+        "remote_slots": len(remote),
         "renditions": {
             spec.name: {"size": spec.box, "format": spec.format, "square": spec.square}
             for spec in config.plan.renditions

@@ -49,7 +49,7 @@ class Work:
     cost: float
     on_progress: Callable[[int, int], object] | None
     worker: "Worker | None" = None
-    transforming: asyncio.Future[Any] | None = None
+    task: asyncio.Future[Any] | None = None  # its transform, or its run in a borrowed slot
     payload: wire.Parts | None = None  # kept in case its worker turns out to have been dead
     strandings: int = 0
 

@@ -10,6 +10,7 @@ from itertools import count, filterfalse
 from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack, overload
 
 from photodrop.pool import script, wire
+from photodrop.pool.borrowed import Slot, run_in
 from photodrop.pool.clock import Clock
 from photodrop.pool.crew import Crew
 from photodrop.pool.errors import Displaced, PoolClosed, WorkerBootError
@@ -40,6 +41,7 @@ class _Options(TypedDict, total=False):
     memory_budget: float | None
     recycle_after_jobs: int | None
     recycle_above_bytes: int | None
+    borrow: Callable[[Any], Slot | None] | None
     on_dispatch: Callable[[Any], object] | None
     on_worker_exit: Callable[[WorkerExit], object] | None
     clock: Clock | None
@@ -101,6 +103,7 @@ class WorkerPool(Generic[Handle, Result]):
         memory_budget: float | None = None,
         recycle_after_jobs: int | None = None,
         recycle_above_bytes: int | None = None,
+        borrow: Callable[[Any], Slot | None] | None = None,
         on_dispatch: Callable[[Any], object] | None = None,
         on_worker_exit: Callable[[WorkerExit], object] | None = None,
         clock: Clock | None = None,
@@ -110,6 +113,7 @@ class WorkerPool(Generic[Handle, Result]):
         _require_sync(
             function=function,
             initializer=initializer,
+            borrow=borrow,
             on_dispatch=on_dispatch,
             on_worker_exit=on_worker_exit,
         )
@@ -128,6 +132,7 @@ class WorkerPool(Generic[Handle, Result]):
         self._loop = asyncio.get_running_loop()
         self._transform = transform
         self._budget = memory_budget
+        self._borrow = borrow
         self._on_dispatch = on_dispatch
         self._live: dict[Hashable, Work] = {}  # exactly the jobs whose futures are not done
         self._queue = BoundedQueue[Work](capacity)
@@ -206,6 +211,10 @@ class WorkerPool(Generic[Handle, Result]):
         """Cancel a job, wherever it is. False if it has ended already."""
         return id in self._live and self._live[id].job.cancel()
 
+    def try_borrowing(self) -> None:
+        """Ask `borrow` again, as it may now have a slot to give."""
+        self._schedule_soon()
+
     def load(self) -> Load:
         workers = (
             WorkerLoad(each.pid, each.state, each.work and each.work.job.id, each.generation)
@@ -241,6 +250,10 @@ class WorkerPool(Generic[Handle, Result]):
             if not self._startable() or not (worker := self._crew.take_idle()):
                 break
             self._dispatch(worker)
+        while self._borrow and self._queue and (slot := self._borrow(self._queue.first().handle)):
+            self._queue.discard(work := self._queue.first())
+            call_hook(self._on_dispatch, work.job.id)
+            run_in(slot, work, self._transform, self._schedule_soon)
         self._crew.grow(self._startable())
         if self._room_waiters:
             self._offer_room(self._queue.room)
@@ -277,23 +290,23 @@ class WorkerPool(Generic[Handle, Result]):
         try:
             payload = self._transform(work.handle)
             if inspect.isawaitable(payload):
-                work.transforming = asyncio.ensure_future(payload)
-                work.transforming.add_done_callback(partial(self._transformed, work))
+                work.task = asyncio.ensure_future(payload)
+                work.task.add_done_callback(partial(self._transformed, work))
                 if work.job.done():
-                    work.transforming.cancel()
+                    work.task.cancel()
             else:
                 self._deliver(work, payload)
         except (Exception, asyncio.CancelledError) as error:
             work.fail(error)
 
-    def _transformed(self, work: Work, transforming: asyncio.Future[Any]) -> None:
-        work.transforming = None
-        if transforming.cancelled():
+    def _transformed(self, work: Work, task: asyncio.Future[Any]) -> None:
+        work.task = None
+        if task.cancelled():
             work.job.cancel()
-        elif error := transforming.exception():
+        elif error := task.exception():
             work.fail(error)
         else:
-            self._deliver(work, transforming.result())
+            self._deliver(work, task.result())
 
     def _deliver(self, work: Work, payload: object) -> None:
         if work.job.done():
@@ -312,8 +325,8 @@ class WorkerPool(Generic[Handle, Result]):
         self._queue.discard(work)
         if work in self._stranded:
             self._stranded.remove(work)
-        if work.transforming:
-            work.transforming.cancel()
+        if work.task:
+            work.task.cancel()
         if work.worker:
             work.worker.abandon()
         self._schedule_soon()

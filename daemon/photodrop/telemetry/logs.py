@@ -39,6 +39,7 @@ _TROUBLES = {
     Trouble.WATCH_REFUSED: ("watch limit reached", "every folder is watched again"),
     Trouble.BLIND_MOUNT: ("network or FUSE mount", "no network or FUSE mount is left"),
     Trouble.PAUSED: ("paused", "resumed"),
+    Trouble.CLUSTER_UNREACHABLE: ("cluster unreachable", "cluster reachable again"),
     Trouble.LOW_SPACE: ("paused for lack of space", "resumed"),
     Trouble.QUIET_HOURS: ("quiet hours", "no backfill is held any more"),
 }
@@ -99,6 +100,7 @@ def log_event(event: Event) -> None:
             details = {
                 "reason": event.reason,
                 "moved_from": event.moved_from,
+                "helper": event.helper,
                 "seconds": round(event.seconds, 3),
                 "bytes_in": event.bytes_in,
                 "bytes_out": event.bytes_out,
@@ -131,6 +133,13 @@ def log_event(event: Event) -> None:
             log.warning("rebuilding the catalog by rendering every photo again", reason=reason)
         case events.StrayFound(file):
             log.warning("left alone, as the rebuilt catalog has no photo for it", file=file)
+        case events.HelperChanged(address, change, None):
+            log.info(f"helper {change}", helper=address)
+        case events.HelperChanged(address, change, reason):
+            log.warning(f"helper {change}", helper=address, reason=reason)
+        case events.HandedBack(path, helper, fault):
+            level = logging.INFO if fault else logging.DEBUG
+            log.log(level, "handed back", photo=path, helper=helper, reason=fault)
         case events.HookCalled(hook, outcome, reason, notice, path):
             details = {"hook": hook, "on": notice, "photo": path, "reason": reason}
             given = {key: value for key, value in details.items() if value}

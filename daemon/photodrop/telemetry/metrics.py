@@ -81,6 +81,10 @@ class Metrics(Collector):
             Counter("filings", "Originals that the library has taken.", ["outcome"], **common),
             ("filed", "duplicate"),
         )
+        self._remote_jobs = _with_values(
+            Counter("remote_jobs", "Jobs that helpers were given.", ["outcome"], **common),
+            ("done", "handed_back"),
+        )
         self._hook_calls = _with_values(
             Counter("hook_calls", "Calls of hooks.", ["outcome"], **common), HookOutcome
         )
@@ -95,6 +99,7 @@ class Metrics(Collector):
             case events.JobEnded(result=result) if result in _OUTCOMES:
                 self._jobs.labels(_OUTCOMES[result]).inc()
                 if result is Result.RENDERED:
+                    self._remote_jobs.labels("done").inc(bool(event.helper))
                     self._job_duration.observe(event.seconds)
                     self._latency.observe(event.latency)
                     for stage in _STAGES:
@@ -105,6 +110,8 @@ class Metrics(Collector):
                 self._filings.labels("duplicate" if is_duplicate else "filed").inc()
             case events.ScanEnded(seconds):
                 self._scan_duration.observe(seconds)
+            case events.HandedBack():
+                self._remote_jobs.labels("handed_back").inc()
             case events.HookCalled(_, outcome):
                 self._hook_calls.labels(outcome).inc()
             case events.EventsLost():
@@ -117,7 +124,8 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         status = self._status()
         config, troubles = status.config, status.troubles.keys()
-        states = [worker.state for worker in status.workers]
+        remote = [WorkerState.BUSY if slot.photo else WorkerState.IDLE for slot in status.remote]
+        states = [worker.state for worker in status.workers] + remote
         depths = {name: status.queue_depths[priority] for priority, name in _PRIORITIES.items()}
         workers = {s.value: states.count(s) for s in (WorkerState.IDLE, WorkerState.BUSY)}
         photos = {state.value: status.counts[state] for state in State}
@@ -129,13 +137,15 @@ class Metrics(Collector):
         yield _gauges("queue_depth", "Handles in the queue.", "priority", depths)
         yield _gauge("queue_capacity", "Handles that the queue can hold.", config.capacity)
         yield _gauge("backlog", "Photos waiting or running.", status.counts[State.PENDING])
-        yield _gauges("workers", "Worker processes that are ready.", "state", workers)
+        yield _gauges("workers", "Workers and remote slots that are ready.", "state", workers)
+        slots = {state: remote.count(WorkerState(state)) for state in workers}
+        yield _gauges("remote_slots", "Threads of helpers.", "state", slots)
         yield _gauges("photos", "Files known in the drop folder.", "state", photos)
         yield _gauge("held_files", "Files that stay in the inbox.", status.held)
         yield _gauge("drop_folder_up", "0 while a folder is offline.", not OFFLINE & troubles)
         yield _gauge("paused", "1 while rendering is paused.", status.is_paused)
         yield _gauges("trouble", "1 while the trouble lasts.", "kind", kinds)
-        yield _gauge("workers_max", "The most workers at a time.", config.max_workers)
+        yield _gauge("workers_max", "The most workers at a time.", config.max_workers + len(remote))
         yield _gauges("memory_bytes", "Resident memory.", "process", memory)
         yield _gauge("memory_budget_bytes", "The memory for all processes.", config.memory_budget)
         yield _gauge("output_free_bytes", "Free on the output's filesystem.", status.space.free)

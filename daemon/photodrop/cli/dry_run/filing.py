@@ -54,7 +54,7 @@ async def _examine(
 ) -> Original:
     row, facts = Photo(path, *census.files[path], State.DONE), {}
     if path in census.formats:
-        outcome = await readers.examine(path, row.signature)
+        outcome = await readers.examine(path, row.signature, census.formats[path])
         if outcome.finding is not Finding.WHOLE or outcome.rendered is None:
             raise Held(outcome.reason or "it is changing")
         facts = facts_of(outcome.rendered)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from operator import call
 
+from photodrop.formats.sniff import Format
 from photodrop.ingest import memory
 from photodrop.ingest.board import Board
 from photodrop.ingest.config import Config
@@ -14,7 +15,7 @@ from photodrop.ingest.orders import Finding, Order, Outcome
 from photodrop.ingest.service import Unavailable
 from photodrop.ingest.trials import Trials, unwanted_for
 from photodrop.pool import WorkerBootError, WorkerDied, WorkerPool
-from photodrop.render.plan import Plan
+from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.watch.signature import Signature
 
 
@@ -38,9 +39,11 @@ class Readers:
         without = await self._trials.to_avoid(unwanted_for(path, plan))
         return await self._run(path, signature, replace(plan, without=without))
 
-    async def examine(self, path: str, signature: Signature) -> Outcome:
+    async def examine(self, path: str, signature: Signature, kind: str) -> Outcome:
         """Its hash, whether it is whole, and what its header says."""
-        return await self._run(path, signature, replace(self._config.plan, renditions=()))
+        # Only its decoder can tell a JPEG that is cut from one that merely lacks its end marker.
+        trial = (RenditionSpec("trial", (8, 8)),) if kind == Format.JPEG else ()
+        return await self._run(path, signature, replace(self._config.plan, renditions=trial))
 
     async def _run(self, path: str, signature: Signature, plan: Plan) -> Outcome:
         config = self._config

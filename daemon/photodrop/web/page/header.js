@@ -17,6 +17,7 @@ const TROUBLES = {
   library_unwritable: { title: "Photos cannot be filed.", isGrave: true },
   no_workers: { title: "Workers cannot start.", isGrave: true },
   low_space: { title: "The disk is nearly full.", isGrave: true },
+  cluster_unreachable: { title: "No other machine is helping." },
   quiet_hours: { title: "Quiet hours." },
   unreadable_folders: { title: "Some folders cannot be read." },
   watch_refused: { title: "New photos may be noticed late." },
@@ -64,9 +65,11 @@ function drawWorkers(workers) {
   const items = workers.map((worker, index) => {
     const item = list.children[index] ?? fromTemplate("worker");
     item.dataset.state = worker.photo ? "busy" : "idle";
-    item.title = worker.photo ?? "";
+    item.classList.toggle("remote", Boolean(worker.helper));
+    item.title = [worker.photo, worker.helper].filter(Boolean).join(" on ");
     item.style.setProperty("--step", Object.keys(STAGES).indexOf(worker.stage) + 1);
-    setText(item.querySelector(".name"), worker.photo ? nameOf(worker.photo) : `Worker ${index + 1}`);
+    const own = `${worker.helper ? "Remote" : "Worker"} ${index + 1}`;
+    setText(item.querySelector(".name"), worker.photo ? nameOf(worker.photo) : own);
     setText(item.querySelector(".stage"), worker.photo ? stageLabel(worker) : "Idle");
     return item;
   });

@@ -12,7 +12,8 @@ export const STATES = {
 
 export const STAGES = { read: "Reading", decode: "Decoding", resize: "Resizing", encode: "Encoding" };
 
-export const stageLabel = (worker) => STAGES[worker.stage] ?? "Starting";
+export const stageLabel = ({ stage }) =>
+  STAGES[stage] ?? (stage === "render" ? "On a helper" : "Starting");
 
 /** The states that a filter shows. With none chosen, all that are photos. */
 export const statesOf = (filter) =>

@@ -1,0 +1,39 @@
+"""Puts the cluster beside a run, if the settings name one. Otherwise Dask is never imported."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from importlib.util import find_spec
+
+from photodrop.ingest.service import Ingest
+from photodrop.settings import Settings, SettingsError
+
+
+@asynccontextmanager
+async def borrowing(ingest: Ingest, settings: Settings, *, wait: bool) -> AsyncIterator[None]:
+    """With `wait`, it begins once the helpers are known, or it is known that there are none."""
+    cluster = settings.cluster
+    if cluster.address is None:
+        yield
+        return
+    if find_spec("distributed") is None:
+        raise SettingsError(
+            "the setting cluster.address needs photodrop's 'cluster' extra; to install it, "
+            "run pip install '.[cluster]' in the photodrop checkout"
+        )
+    from photodrop.cluster.link import Access, Link
+    from photodrop.cluster.slots import Slots
+
+    access = Access(cluster.address, cluster.tls_ca_file, cluster.tls_cert, cluster.tls_key)
+    link = Link(access, ingest.board)
+    timeout_seconds = settings.workers.timeout_seconds
+    ingest.lender = Slots(link, ingest.board, int(cluster.max_in_flight), timeout_seconds)
+    running = asyncio.create_task(link.run())
+    try:
+        if wait:
+            await link.has_tried.wait()
+        yield
+    finally:
+        running.cancel()
+        with suppress(asyncio.CancelledError):
+            await running

@@ -1,0 +1,1 @@
+"""Borrows other machines' processors through Dask. Only `link` imports it."""

@@ -1,0 +1,44 @@
+"""Which photos get a slot. Nothing here is run on one."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from photodrop.cluster.slots import Slots
+from photodrop.ingest.board import Board
+from photodrop.ingest.events import JobEnded, Result
+from photodrop.store.records import Photo
+
+
+@pytest.fixture
+def slots():
+    helpers = {name: SimpleNamespace(address=name, threads=2) for name in ("one", "two")}
+    return Slots(SimpleNamespace(helpers=helpers), Board(), most_bytes=100, timeout_seconds=1)
+
+
+def lend(slots, size, path="a.jpg", is_viewed=False):
+    return slots.lend(Photo(path, size, 0, 0), is_viewed=is_viewed)
+
+
+def test_the_work_is_spread_and_no_thread_gets_two_photos(slots):
+    lent = [lend(slots, 1) for _ in range(4)]
+    assert [slot.helper.address for slot in lent] == ["one", "two", "one", "two"]
+    assert lend(slots, 1) is None
+    lent[1].release()
+    assert lend(slots, 1).helper.address == "two"
+
+
+def test_the_bytes_in_flight_are_bounded_and_a_video_takes_none(slots):
+    first = lend(slots, 60)
+    assert lend(slots, 41) is None
+    assert lend(slots, 10**9, "film.mp4").size == 0
+    first.release()
+    assert lend(slots, 100).size == 100
+
+
+@pytest.mark.parametrize(("remote_seconds", "is_lent"), [(None, False), (2, False), (0.5, True)])
+def test_a_viewed_photo_leaves_only_if_that_has_been_quicker(slots, remote_seconds, is_lent):
+    slots.board.emit(JobEnded("x.jpg", Result.RENDERED, seconds=1))
+    if remote_seconds:
+        slots.board.emit(JobEnded("y.jpg", Result.RENDERED, seconds=remote_seconds, helper="one"))
+    assert bool(lend(slots, 1, is_viewed=True)) == is_lent
