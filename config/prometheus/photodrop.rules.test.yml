@@ -368,7 +368,7 @@ tests:
               summary: The output disk on nas has 20GiB left
               description: >-
                 Free some space, or make the renditions fewer or smaller; `photodrop config` shows
-                them. When the disk is full, rendering pauses until there is room.
+                them. Below `min_free`, rendering pauses until there is room.
 
   - name: lost events show for an hour, and a restart loses none
     interval: 1m

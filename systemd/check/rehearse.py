@@ -281,7 +281,7 @@ def mounts():
 
 
 def decoders(folders):
-    follow("RAW and JPEG XL")
+    follow("RAW, JPEG XL and quicker HEIC")
     pid, lines = unit("MainPID"), journal()
     staged = Path("/media/rehearsal")
     for number, folder in enumerate(folders):

@@ -23,6 +23,7 @@ interfaces = lo
 bind interfaces only = yes
 disable netbios = yes
 smb ports = 445
+smb2 max write = 65536
 load printers = no
 map to guest = Bad User
 guest account = nobody
@@ -54,7 +55,7 @@ class Share:
         """Goes through a relay that breaks the connection two thirds of the way."""
         (self._home / "large").write_bytes(large)
         after_bytes = len(large) * 2 // 3
-        command = [*self._client, "-p", "446", "-c", f"iosize 16384; {commands}"]
+        command = [*self._client, "-p", "446", "-c", commands]
         with (
             socket.create_server(("127.0.0.1", 446)) as relay,
             subprocess.Popen(command, cwd=self._home, stderr=subprocess.DEVNULL) as upload,
@@ -63,7 +64,8 @@ class Share:
         ):
             while after_bytes > 0:
                 for end in select.select([client, server], [], [])[0]:
-                    assert (data := end.recv(16384))
+                    data = end.recv(16384)
+                    assert data
                     (server if end is client else client).sendall(data)
                     after_bytes -= len(data)
         assert upload.returncode != 0
@@ -115,8 +117,9 @@ def test_a_share_is_filled_interrupted_overwritten_rearranged_and_emptied(
     daemon.wait_for_log("incomplete", photo="trip/large.jpg")
     assert set(rig.renditions()) == all_sizes("trip/a.jpg", "trip/b.jpg")
     share.do("reput large trip/large.jpg")
-    daemon.wait_until_done(3)
+    got = arrived.read_bytes(); print(len(got), len(large), large.find(got[:64]))
     assert arrived.read_bytes() == large
+    daemon.wait_until_done(3)
 
     share.do("put three trip/a.jpg", three=photo(3))
     daemon.wait_for_log("rendered", count=2, photo="trip/a.jpg")
