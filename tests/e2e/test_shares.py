@@ -6,6 +6,7 @@ import select
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -36,6 +37,15 @@ read only = no
 aio write size = 0
 vfs objects = recycle
 recycle:keeptree = yes
+"""
+# Through smbclient's own library, as the reput of Samba 4.17 writes the rest over the start.
+APPEND = """
+import ctypes, os, sys
+samba, data = ctypes.CDLL("libsmbclient.so.0"), sys.stdin.buffer.read()
+samba.smbc_init(as_guest := ctypes.CFUNCTYPE(None)(lambda: None), 0)
+file = samba.smbc_open(sys.argv[1].encode(), os.O_WRONLY | os.O_APPEND, 0)
+assert samba.smbc_write(file, data, ctypes.c_size_t(len(data))) == len(data)
+samba.smbc_close(file)
 """
 FOLDERS = ["private dir", "lock directory", "state directory", "cache directory", "pid directory"]
 
@@ -69,6 +79,10 @@ class Share:
                     (server if end is client else client).sendall(data)
                     after_bytes -= len(data)
         assert upload.returncode != 0
+
+    def append(self, path, data):
+        command = [sys.executable, "-c", APPEND, f"smb://127.0.0.1/photos/{path}"]
+        subprocess.run(command, input=data, env={"HOME": self._home}, check=True)
 
     def open_files(self):
         command = ["smbstatus", "-s", self._home / "smb.conf", "--locks"]
@@ -116,8 +130,7 @@ def test_a_share_is_filled_interrupted_overwritten_rearranged_and_emptied(
     assert 0 < arrived.stat().st_size < len(large)
     daemon.wait_for_log("incomplete", photo="trip/large.jpg")
     assert set(rig.renditions()) == all_sizes("trip/a.jpg", "trip/b.jpg")
-    share.do("reput large trip/large.jpg")
-    got = arrived.read_bytes(); print(len(got), len(large), large.find(got[:64]))
+    share.append("trip/large.jpg", large[arrived.stat().st_size :])
     assert arrived.read_bytes() == large
     daemon.wait_until_done(3)
 
