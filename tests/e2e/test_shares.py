@@ -41,9 +41,11 @@ recycle:keeptree = yes
 # Through smbclient's own library, as the reput of Samba 4.17 writes the rest over the start.
 APPEND = """
 import ctypes, os, sys
-samba, data = ctypes.CDLL("libsmbclient.so.0"), sys.stdin.buffer.read()
+samba, data = ctypes.CDLL("libsmbclient.so.0", use_errno=True), sys.stdin.buffer.read()
 samba.smbc_init(as_guest := ctypes.CFUNCTYPE(None)(lambda: None), 0)
-file = samba.smbc_open(sys.argv[1].encode(), os.O_WRONLY | os.O_APPEND, 0)
+file = samba.smbc_open(sys.argv[1].encode(), os.O_RDWR, 0)
+assert file >= 0, os.strerror(ctypes.get_errno())
+samba.smbc_lseek(file, ctypes.c_long(0), os.SEEK_END)
 assert samba.smbc_write(file, data, ctypes.c_size_t(len(data))) == len(data)
 samba.smbc_close(file)
 """
