@@ -23,7 +23,7 @@ from tests.rig import INSTALLED
 
 PEERS = Path(__file__).with_name("peers")
 JPEGS, HEICS = 126, 28
-TUNED = ("libvips, threads", "libvips, processes")
+TUNED = ("libvips, thumbnail", "libvips, least")
 SHORT = {f"renditions__{name}__undershoot": "2.5%" for name in SIZES}
 
 
@@ -99,11 +99,12 @@ def race(rig, title, photos, count, entrants, rounds):
 
 def compare(targets, results, name, least, most_lost):
     """Round by round, as the machine's own speed drifts."""
-    ours, theirs = results[name], min(map(results.get, TUNED), key=lambda r: r.median("seconds"))
-    ratios = [b.seconds / a.seconds for a, b in zip(ours.runs, theirs.runs, strict=True)]
-    ratio, spread = statistics.median(ratios), f"{min(ratios):.2f} to {max(ratios):.2f}"
-    figure = f"{name}: {ratio:.2f} times the faster libvips ({spread})"
-    targets.check(figure, f"at least {least}", ratio >= least)
+    ours, theirs = results[name], results[TUNED[0]]
+    for peer in filter(results.get, TUNED):
+        ratios = [b.seconds / a.seconds for a, b in zip(ours.runs, results[peer].runs, strict=True)]
+        ratio, spread = statistics.median(ratios), f"{min(ratios):.2f} to {max(ratios):.2f}"
+        figure = f"{name}: {ratio:.2f} times {peer} ({spread})"
+        targets.check(figure, f"at least {least}", ratio >= least)
     lost = max(theirs.psnr[size] - ours.psnr[size] for size in SIZES)
     targets.check(f"  PSNR at worst {-lost:+.2f} dB", f"within {most_lost}", lost <= most_lost)
     larger = ours.output_bytes / theirs.output_bytes - 1
@@ -128,7 +129,8 @@ def photodrop(rig, workers=2, **settings):
 
 def peers(rig, *, for_heic, only_tuned):
     python, folders = [sys.executable, "-P"], [rig.drop, rig.out]
-    found = {n: Entrant([*python, PEERS / "vips.py", *folders, n.split()[-1]]) for n in TUNED}
+    tuned = TUNED[:1] if for_heic else TUNED  # libheif decodes at one scale
+    found = {n: Entrant([*python, PEERS / "vips.py", *folders, n.split()[-1]]) for n in tuned}
     if only_tuned:
         return found
     if for_heic:

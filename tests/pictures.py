@@ -6,7 +6,7 @@ import zlib
 from io import BytesIO
 
 import pillow_heif
-from PIL import Image, ImageCms, ImageStat
+from PIL import Image, ImageCms, ImageFilter, ImageStat
 
 from photodrop.formats import tiff
 from photodrop.formats.tiff import ASCII, BYTE, LONG, RATIONAL, SHORT, SRATIONAL, Field
@@ -41,6 +41,10 @@ def card(size=(192, 128), colours=COLOURS, mode="RGB"):
 
 def noise(size, mode="RGB", seed=0):
     return Image.frombytes(mode, size, random.Random(seed).randbytes(size[0] * size[1] * len(mode)))
+
+
+def scene(size):
+    return Image.blend(card(size), noise(size).filter(ImageFilter.GaussianBlur(2)), 0.5)
 
 
 def stored(image, orientation):

@@ -122,7 +122,7 @@ class Rig:
     def once(self, *, status=0, **settings):
         """The summary of `photodrop once`, with its log lines under "log"."""
         ran = self.command("once", self.drop, self.out, "--json", **settings)
-        assert ran.returncode == status, ran.stdout + ran.stderr
+        assert (ran.returncode, bool(ran.stdout)) == (status, True), ran.stdout + ran.stderr
         return json.loads(ran.stdout) | {"log": parse_log(ran.stderr)}
 
     def start(self, *, program=None, wait=True, listen="127.0.0.1:0", **settings):

@@ -88,6 +88,7 @@ def test_the_example_shows_every_setting_with_its_real_default(load):
         ("min_free = 'lots'", 'min_free is wrong: it should be a size such as "5GB"'),
         ("min_free = '1,5GB'", "min_free is wrong"),
         ("min_free = '101%'", "min_free is wrong"),
+        ("min_free = 5", "min_free is wrong"),
         ("min_free = true", "min_free is wrong"),
         ("[queue]\nbackfill_hours = '22-7'", "queue.backfill_hours is wrong"),
         ("[queue]\nbackfill_hours = '25:00-07:00'", "queue.backfill_hours is wrong"),

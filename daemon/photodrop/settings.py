@@ -92,7 +92,7 @@ def parse_min_free(text: str) -> MinFree:
     if found and found[2] == "%" and float(found[1]) <= 100:
         return MinFree(share=float(found[1]) / 100)
     with suppress(ValidationError):
-        if found and found[2] != "%":
+        if found and found[2] != "%" and (found[2] or not float(found[1])):  # "5" is not 5 bytes
             return MinFree(size=TypeAdapter(ByteSize).validate_python(text))
     raise ValueError('it should be a size such as "5GB", or a share of the disk such as "5%"')
 

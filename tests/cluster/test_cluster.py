@@ -1,5 +1,6 @@
 """Each test is a story of several steps, as Dask takes seconds to start."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -34,14 +35,14 @@ def test_a_helper_does_its_share_of_a_run_with_the_same_bytes(rig, dask):
     dask.scheduler()
     helper = dask.helper()
     for seed in range(80):
-        rig.add(f"{seed}.jpg", photo(seed, (1600, 1200)))
+        rig.add(f"{seed}.jpg", photo(seed, (1200, 900)))
     rig.add("notes.txt", b"no photo")
     rig.add("cut.jpg", photo(0)[:9000])
     dask.wait_for(helper)
     ran = rig.command("once", rig.drop, rig.out, "--workers", 1, "--cluster", dask.address)
     assert ran.returncode == 1, ran.stderr
     assert "80 done, 0 unchanged, 0 failed, 1 incomplete, 1 ignored" in ran.stdout
-    assert 10 <= ran.stderr.count('"helper": "tcp') <= 75
+    assert 10 <= int(re.search(r"(\d+) remote", ran.stdout)[1]) <= 75
     assert rig.renditions() == rig.fresh_renditions()
 
 
@@ -51,14 +52,14 @@ def test_helpers_and_the_scheduler_come_and_go_and_no_photo_is_lost_or_blamed(ri
     daemon.wait_for_metrics({"trouble:cluster_unreachable": 1})
     (worker,) = daemon.freeze_workers(1)
 
-    # With the one local worker stuck, a helper that joins takes the rest, in their order.
+    # With the one local worker stuck, a helper that joins takes the rest.
     scheduler, helper = dask.scheduler(), dask.helper(threads=2)
     for seed in range(6):
         rig.add(f"a/{seed}.jpg", seed=seed)
     daemon.wait_for_metrics({"photos:done": 5, "remote_slots:idle": 2, "workers_max": 3})
     assert "Remote   2 slots" in rig.command("status", "--output", rig.out).stdout
 
-    # A slot holds one photo, and a deleted photo gives its slot up.
+    # A slot holds one photo. A deleted photo leaves the backlog at once.
     helper.send_signal(signal.SIGSTOP)
     for seed in range(4):
         rig.add(f"b/{seed}.jpg", seed=seed)
@@ -66,10 +67,10 @@ def test_helpers_and_the_scheduler_come_and_go_and_no_photo_is_lost_or_blamed(ri
     wait_for(lambda: [slot["stage"] for slot in remote(daemon)] == ["render"] * 2)
     (rig.drop / (deleted := remote(daemon)[0]["photo"])).unlink()
     daemon.wait_for_log("cancelled", photo=deleted)
-    wait_for(lambda: len({slot["photo"] for slot in remote(daemon)} - {deleted, None}) == 2)
+    daemon.wait_for_metrics({"backlog": 4})
 
     helper.kill()
-    daemon.wait_for_metrics({"remote_jobs_total:handed_back": 2, "remote_slots:busy": 0})
+    daemon.wait_for_metrics({"remote_jobs_total:handed_back": 1, "remote_slots:busy": 0})
     worker.resume()
     daemon.wait_until_done(9)
 
@@ -84,6 +85,8 @@ def test_helpers_and_the_scheduler_come_and_go_and_no_photo_is_lost_or_blamed(ri
     daemon.wait_for_metrics({"remote_slots:busy": 0, "trouble:cluster_unreachable": 1})
     worker.resume()
     daemon.wait_until_done(12)
+    dask.scheduler()
+    daemon.wait_for_metrics({"trouble:cluster_unreachable": 0})
 
     metrics = daemon.metrics()
     assert metrics["jobs_total:failed"] == metrics["jobs_total:retried"] == 0
@@ -114,6 +117,31 @@ def test_unfit_helpers_are_passed_over_and_a_deadly_photo_costs_one(rig, dask):
     daemon.wait_until_done(1)
     assert [line["photo"] for line in daemon.logged("handed back")] == ["a.jpg"]
     assert set(rig.renditions()) == all_sizes("a.jpg")
+
+
+def test_what_a_helper_is_slow_over_or_refuses_is_rendered_here_and_it_is_used_again(rig, dask):
+    dask.scheduler()
+    helper = dask.helper(**altered(rig, "blind", "import sys; sys.modules['PIL._avif'] = None"))
+    (config := rig.home / "settings.toml").write_text("")
+    rig.settings |= {"config": config, "workers__idle_seconds": 0, "watch__settle_seconds": 0}
+    daemon = rig.start(cluster__address=dask.address)
+    idle = {"remote_slots:idle": 1, "workers:idle": 1, "workers:busy": 0}  # no local worker is up
+    daemon.wait_for_metrics(idle)
+    rig.add("a.avif", photo(kind="AVIF"))
+    daemon.wait_until_done(1)
+    assert "AVIF" in daemon.logged("handed back")[0]["reason"]
+
+    config.write_text("[workers]\ntimeout_seconds = 3")
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.wait_for_log("settings reloaded")
+    daemon.wait_for_metrics(idle)
+    helper.send_signal(signal.SIGSTOP)
+    rig.add("b.jpg")
+    daemon.wait_for_log("handed back", photo="b.jpg", reason="it took more than 3 s")
+    daemon.wait_until_done(2)
+    assert daemon.metrics()["remote_slots:busy"] == 1
+    helper.send_signal(signal.SIGCONT)
+    daemon.wait_for_metrics(idle)
 
 
 def test_an_address_where_nothing_listens_gives_one_warning_and_a_local_run(rig, dask):
@@ -147,8 +175,8 @@ def test_tls_is_set_up_by_our_settings_or_by_dasks_and_a_stranger_is_refused(rig
     rig.add("large.jpg", photo(1, (2400, 1600)))
     rig.prefix = ["env", *(f"{name}={file}" for name, file in dask.environment.items())]
     log = rig.once(cluster__max_in_flight="50kB", workers__max=1)["log"]
-    assert "helper" not in next(line for line in log if line.get("photo") == "large.jpg")
-    assert any(line["event"] == "helper joined" for line in log)
+    is_remote = {line["photo"]: "helper" in line for line in log if line["event"] == "rendered"}
+    assert is_remote == {"small.jpg": True, "large.jpg": False}
 
     rig.add("b.jpg")
     stranger = {
@@ -158,6 +186,12 @@ def test_tls_is_set_up_by_our_settings_or_by_dasks_and_a_stranger_is_refused(rig
     summary = rig.once(**files | stranger)
     assert (summary["done"], summary["remote"]) == (1, 0)
     assert summary["log"][0]["event"] == "cluster unreachable"
+
+
+def test_a_missing_file_for_tls_is_named(rig):
+    settings = {"cluster__address": "tls://127.0.0.1:1", "cluster__tls_key": "no.key"}
+    ran = rig.command("once", rig.drop, rig.out, **settings)
+    assert (ran.returncode, "cluster.tls_key is wrong" in ran.stderr) == (2, True)
 
 
 def test_without_the_extra_the_flag_names_it(rig):

@@ -13,11 +13,14 @@ from photodrop.store.records import Photo
 @pytest.fixture
 def slots():
     helpers = {name: SimpleNamespace(address=name, threads=2) for name in ("one", "two")}
-    return Slots(SimpleNamespace(helpers=helpers), Board(), most_bytes=100, timeout_seconds=1)
+    return Slots(
+        SimpleNamespace(helpers=helpers), Board(), most_bytes=100, timeout_seconds=lambda: 1
+    )
 
 
 def lend(slots, size, path="a.jpg", is_viewed=False):
-    return slots.lend(Photo(path, size, 0, 0), is_viewed=is_viewed)
+    loan = slots.lend([(Photo(path, size, 0, 0), is_viewed)])
+    return loan and loan[1]
 
 
 def test_the_work_is_spread_and_no_thread_gets_two_photos(slots):
@@ -34,6 +37,14 @@ def test_the_bytes_in_flight_are_bounded_and_a_video_takes_none(slots):
     assert lend(slots, 10**9, "film.mp4").size == 0
     first.release()
     assert lend(slots, 100).size == 100
+
+
+def test_photos_that_have_to_stay_do_not_hold_up_the_others(slots):
+    slots.kept_here.add("tried.jpg")
+    waiting = [("viewed.jpg", 1, True), ("tried.jpg", 1, False), ("huge.jpg", 101, False)]
+    waiting += [("next.jpg", 1, False), ("later.jpg", 1, False)]
+    path, _ = slots.lend((Photo(path, size, 0, 0), viewed) for path, size, viewed in waiting)
+    assert path == "next.jpg"
 
 
 @pytest.mark.parametrize(("remote_seconds", "is_lent"), [(None, False), (2, False), (0.5, True)])

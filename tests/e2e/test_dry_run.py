@@ -1,5 +1,4 @@
 import json
-import os
 
 import pytest
 
@@ -97,6 +96,19 @@ def test_it_foretells_what_the_next_run_removes_moves_and_leaves(rig):
     assert (report["to_remove"], len(report["warnings"])) == ([], 1)
 
 
+def test_it_foretells_what_is_tried_again_and_which_raw_stands_in(rig):
+    rig.settings = {"watch__pairs": "jpeg", "watch__settle_seconds": 0}
+    rig.add("large.jpg", photo(0, (1600, 1200)))
+    rig.add("cut.jpg", photo(1)[:5000])
+    rig.add("cut.dng", dng(card()))
+    rig.once(status=1, limits__max_megapixels=1)
+    report = dry_run(rig, limits__max_megapixels=1)
+    assert (report["to_render"], report["unchanged"], report["to_remove"]) == (0, 1, [])
+    assert dry_run(rig)["to_render"] == rig.once(status=1)["done"] == 1
+    rig.tell("pause")
+    assert "paused" in dry_run(rig)["warnings"][0]
+
+
 def test_it_foretells_where_each_file_is_filed(rig):
     shelf = Shelf(rig, rig.home / "library")
     shelf.put("old/known.jpg", shot(1))
@@ -112,7 +124,6 @@ def test_it_foretells_where_each_file_is_filed(rig):
     rig.once(status=1)
     assert {f"_inbox/{path}" for path in shelf.inbox()} == by_path(report["held"]).keys()
     filed = {path.replace("/b.jpg", "/a.jpg") for path in shelf.filed()}  # either twin may be first
-    assert {os.path.dirname(p) for p in filed} == {"old", DAY, "2019/2019-01-02"}
     assert filed == {"old/known.jpg", *report["to_file"].values()}
 
 

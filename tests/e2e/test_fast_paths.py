@@ -1,6 +1,7 @@
 import ctypes
 import mmap
 import os
+import shutil
 
 import pytest
 
@@ -36,6 +37,7 @@ def test_each_has_a_setting_that_shows_in_the_metrics_and_to_the_doctor(rig):
     assert in_use(daemon) == ALL
     daemon.stop()
     fast = rig.renditions()
+    shutil.rmtree(rig.out)
     assert doctors_words(rig, fast_paths__ffmpeg=True).count(": in use") == len(FastPath)
 
     rig.settings = {f"fast_paths__{path}": False for path in ALL}
@@ -93,7 +95,8 @@ def test_the_next_photo_and_no_other_is_fetched_while_the_worker_is_busy(rig):
         with file.open("rb") as stream:
             os.fsync(stream.fileno())
             os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    need(not any(cached_pages(files[1])), "needs a filesystem that drops its cache when asked")
+    is_dropped = not any(cached_pages(files[1]) + cached_pages(files[2]))
+    need(is_dropped, "needs a filesystem that drops its cache when asked")
     daemon.api("resume", {})
     wait_for(lambda: all(cached_pages(files[1])))
     assert not any(cached_pages(files[2]))

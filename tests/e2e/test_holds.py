@@ -43,6 +43,17 @@ def test_rendering_pauses_as_space_runs_low_and_resumes_by_itself(rig, mounts):
     assert len(daemon.logged("paused for lack of space")) == 1
 
 
+def test_a_rename_that_waits_for_its_hash_keeps_no_deletion_from_making_room(rig):
+    for seed in range(3):
+        rig.add(f"{seed}.jpg", seed=seed)
+    rig.once()
+    (rig.drop / "0.jpg").rename(rig.drop / "moved.jpg")
+    (rig.drop / "1.jpg").unlink()
+    assert rig.once(status=1, min_free="100%")["removed"] == 1
+    assert set(rig.renditions()) == all_sizes("0.jpg", "2.jpg")
+    assert rig.once()["moved"] == 1
+
+
 def test_outside_its_hours_backfill_waits_and_nothing_else_does(rig):
     for seed, name in enumerate(["viewed", "asked", "waiting", "too", "also"]):
         rig.add(f"{name}.jpg", seed=seed)

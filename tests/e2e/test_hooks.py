@@ -93,12 +93,20 @@ def test_retries_are_bounded_and_a_failing_hook_fails_no_run(rig, listener):
     rig.add("a.jpg")
     listener.statuses = [500, 307, 500]
     tables = [{"url": listener.url}, {"command": ["false"]}, {"command": ["/no/such/program"]}]
+    tables.append({"url": listener.url.replace("//", "//a:b@"), "headers": {"Authorization": "c"}})
     log = rig.once(hooks=hooks(*({"on": ["done"]} | each for each in tables)))["log"]
     assert len(listener.heard) == 3
-    for number, words in enumerate(["answered 500", "exited with status 1", "No such file"]):
+    for number, words in enumerate(
+        ["answered 500", "exited with status 1", "No such file", "ValueError"]
+    ):
         lines = [line for line in log if line.get("hook") == f"hooks.{number}"]
         assert [line["event"].split()[-1] for line in lines] == ["retried", "retried", "failed"]
         assert words in lines[-1]["reason"]
+
+
+def test_a_rendition_that_a_command_names_has_to_exist(rig):
+    ran = rig.command("once", "drop", "out", hooks=hooks({"command": ["cp", "{renditions.lwo}"]}))
+    assert (ran.returncode, "no rendition lwo" in ran.stderr) == (2, True)
 
 
 def test_a_stuck_hook_holds_nothing_up_and_what_it_misses_is_counted(rig):

@@ -56,9 +56,18 @@ def test_the_setting_applies_to_what_is_there_and_a_renamed_folder_decodes_nothi
     assert set(rig.renditions()) == all_sizes("tour/a.jpg", "tour/a.dng.jpg")
 
 
-def test_an_unrendered_raw_is_filed_with_its_partner(rig):
+def test_a_raw_whose_jpeg_was_the_only_rendered_photo_takes_over(rig):
+    rig.add("a.dng", RAW)
+    jpeg = rig.add("a.jpg")
+    rig.once()
+    jpeg.unlink()
+    assert rig.once()["done"] == 1
+    assert set(rig.renditions()) == all_sizes("a.dng.jpg")
+
+
+def test_a_raw_is_filed_with_its_partner_unless_it_is_cut(rig):
     shelf = Shelf(rig, rig.home / "library")
-    shelf.add({"a.dng": RAW, "a.jpg": shot()})
-    assert rig.once()["held"] == 0
-    assert set(shelf.filed()) == {f"{DAY}/a.dng", f"{DAY}/a.jpg"}
-    assert set(rig.renditions()) == all_sizes(f"{DAY}/a.jpg")
+    shelf.add({"a.dng": RAW, "a.jpg": shot(), "b.dng": RAW[:3000], "b.jpg": shot(1)})
+    assert "incomplete: _inbox/b.dng" in rig.command("once", rig.drop, rig.out).stdout
+    assert set(shelf.filed()) == {f"{DAY}/a.dng", f"{DAY}/a.jpg", f"{DAY}/b.jpg"}
+    assert set(rig.renditions()) == all_sizes(f"{DAY}/a.jpg", f"{DAY}/b.jpg")

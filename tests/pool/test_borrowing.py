@@ -12,9 +12,11 @@ class Lender:
     def __init__(self):
         self.is_free, self.running, self.answer = True, None, None
 
-    def borrow(self, handle):
-        was_free, self.is_free = self.is_free, False
-        return self if was_free else None
+    def borrow(self, ids):
+        if self.is_free and (chosen := next((each for each in ids if each != "stays"), None)):
+            self.is_free = False
+            return chosen, self
+        return None
 
     async def run(self, payload):
         self.running, self.answer = payload, asyncio.get_running_loop().create_future()
@@ -30,6 +32,7 @@ async def test_a_borrowed_slot_takes_the_most_urgent_job_only_when_it_is_free(ma
     pool = make_pool(borrow=lender.borrow, transform=lambda h: transformed.append(h) or h)
     pool.submit((gate,))
     await reached(gate)
+    pool.submit("stays", id="stays")
     later, sooner = pool.submit("later", priority=2), pool.submit("sooner", priority=1)
     await turns()
     lender.is_free = True

@@ -1,14 +1,16 @@
 """FFmpeg's way through a HEIC has to give libheif's picture, or leave the file to libheif."""
 
 import io
+import math
 import random
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import pillow_heif
 import pytest
-from PIL import Image, ImageChops, ImageFilter, ImageStat
+from PIL import ImageChops, ImageStat
 
 from photodrop.render import threads
 from photodrop.render.decoders import heif
@@ -17,7 +19,7 @@ from photodrop.render.fast_paths import FastPath
 from photodrop.render.pipeline import render
 from photodrop.render.plan import Plan, RenditionSpec
 from tests.needs import SHARED, need_shared
-from tests.pictures import assert_shows, card, exif_of, noise, opened, saved, stored
+from tests.pictures import assert_shows, card, exif_of, opened, saved, scene, stored
 
 SAMPLES = [
     str(file.relative_to(SHARED))
@@ -59,10 +61,6 @@ def assert_same_picture(photo, plan):
     colours = ImageStat.Stat(ImageChops.difference(fast.reduce(8), ordinary.reduce(8))).rms
     assert brightness < 2
     assert max(colours) < 1.6
-
-
-def scene(size):
-    return Image.blend(card(size), noise(size).filter(ImageFilter.GaussianBlur(2)), 0.5)
 
 
 @pytest.mark.parametrize("path", SAMPLES or ["photos/formats/heic"])
@@ -153,16 +151,27 @@ def test_what_is_not_fully_understood_goes_to_libheif(make):
 
 
 def test_a_damaged_tile_is_for_libheif_to_judge(libheif_decodes):
-    photo = saved(scene((256, 128)), "HEIF", tile_size=64)
-    start, chance = photo.index(b"mdat") + 4, random.Random(1)
+    photo = saved(scene((1024, 512)), "HEIF", tile_size=512, quality=50)
+    start, chance, passed_on = photo.index(b"mdat") + 4, random.Random(1), 0
     for _ in range(30):
         at = chance.randrange(start, len(photo) - 40)
         damaged = photo[:at] + chance.randbytes(40) + photo[at + 40 :]
         libheif_decodes.clear()
-        try:
-            render(damaged, plan_of(100))
-        except BadPicture:
-            assert libheif_decodes
+        with suppress(BadPicture):
+            made = opened(render(damaged, plan_of(1024)).renditions[0].data)
+            undecoded = (0, 135, 0)  # as zeros look
+            assert libheif_decodes or all(
+                math.dist(made.getpixel((x, y)), undecoded) > 5 for x in (511, 1023) for y in (511,)
+            )
+        passed_on += bool(libheif_decodes)
+    assert passed_on >= 2
+
+
+def test_a_file_with_no_picture_in_its_data_is_a_bad_picture():
+    photo = saved(card(), "HEIF")
+    at = photo.index(b"mdat") + 8
+    with pytest.raises(BadPicture):
+        render(photo[:at] + b"\x4c" + photo[at + 1 :], plan_of(100))
 
 
 def test_libheif_is_not_started_on_the_memory_that_ffmpeg_was_granted():

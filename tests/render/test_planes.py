@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 import pytest
-from PIL import Image, ImageChops, ImageFilter, ImageStat
+from PIL import Image, ImageChops, ImageStat
 
 from photodrop.render import resample, turbo
-from photodrop.render.errors import BadPicture
+from photodrop.render.errors import BadPicture, CutPicture
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.pipeline import render
 from photodrop.render.plan import Plan, RenditionSpec
 from tests.needs import need_shared
-from tests.pictures import DEFAULT_PLAN, card, exif_of, noise, opened, saved
+from tests.pictures import DEFAULT_PLAN, card, exif_of, noise, opened, saved, scene, stored
 
 pytestmark = pytest.mark.usefixtures("turbojpeg")
 
@@ -51,10 +51,6 @@ def assert_same_picture(photo, edge, **options):
     assert max(ImageStat.Stat(ImageChops.difference(fast.reduce(8), ordinary.reduce(8))).rms) < 3
 
 
-def scene(size):
-    return Image.blend(card(size), noise(size).filter(ImageFilter.GaussianBlur(2)), 0.5)
-
-
 @pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
 @pytest.mark.parametrize("size", [(640, 480), (643, 477)])
 @pytest.mark.parametrize("edge", [501, 300, 150, 75])
@@ -75,6 +71,44 @@ def test_planes_are_turned_and_cropped_together(orientation, square):
 def test_the_smallest_pictures_keep_their_colour(size, edge):
     for made in both_ways(saved(Image.new("RGB", size, (200, 90, 30))), edge):
         assert ImageStat.Stat(opened(made)).mean == pytest.approx([200, 90, 30], abs=3)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_colour_keeps_in_step_with_brightness_up_to_an_odd_edge(orientation):
+    squares = Image.new("RGB", (33, 33))
+    squares.putdata([[(200, 40, 40), (40, 40, 200)][n % 2] for n in range(33 * 33)])
+    picture = squares.resize((990, 990), Image.Resampling.NEAREST)
+    photo = saved(
+        stored(picture, orientation), quality=100, subsampling=0, exif=exif_of({274: orientation})
+    )
+    wanted = picture.resize((319, 319), Image.Resampling.LANCZOS)
+    fast, ordinary = (
+        max(ImageStat.Stat(ImageChops.difference(opened(made), wanted)).rms)
+        for made in both_ways(photo, 319)
+    )
+    assert fast < 1.15 * ordinary
+
+
+@pytest.mark.parametrize(
+    ("factors", "is_in_planes"),
+    [("121111", True), ("411111", False), ("221212", False), ("222121", False), ("121212", False)],
+)
+def test_only_the_usual_samplings_are_given_to_the_library(factors, is_in_planes, monkeypatch):
+    photo, decoded = bytearray(saved(card((320, 240)))), []
+    at = photo.index(b"\xff\xc0") + 11
+    photo[at : at + 9 : 3] = bytes.fromhex(factors)
+    monkeypatch.setattr(
+        turbo, "decode", lambda *a, real=turbo.decode: decoded.append(a) or real(*a)
+    )
+    assert opened(both_ways(bytes(photo), 100)[0]).size == (100, 75)
+    assert bool(decoded) == is_in_planes
+
+
+def test_a_warning_does_not_hide_that_scans_are_missing():
+    photo = saved(scene((640, 480)), progressive=True)
+    cut = photo[: photo.index(b"\xff\xc4", photo.index(b"\xff\xda"))]
+    with pytest.raises(CutPicture):
+        render(cut + b"stray" * 9 + b"\xff\xfe\xff\xf0\xff\xd9", DEFAULT_PLAN)
 
 
 def test_a_jpeg_that_is_not_in_ycbcr_is_left_to_pillow():

@@ -18,6 +18,7 @@ from photodrop.ingest import opening
 from photodrop.ingest.service import Unavailable
 from photodrop.settings import CONFIG_VARIABLE, SettingsError
 from photodrop.store.errors import Refused
+from photodrop.telemetry.logs import configure_logging
 
 if TYPE_CHECKING:
     from photodrop.cli.targets import Catalog, Daemon
@@ -119,6 +120,7 @@ def once(
             raise typer.Exit(run_once(settings, as_json=as_json))
         from photodrop.cli.dry_run import dry_run as report
 
+        configure_logging("error")
         report(make_config(settings), as_json=as_json)
 
 

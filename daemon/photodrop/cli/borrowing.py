@@ -1,9 +1,11 @@
 """Puts the cluster beside a run, if the settings name one. Otherwise Dask is never imported."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.util import find_spec
+from pathlib import Path
 
 from photodrop.ingest.service import Ingest
 from photodrop.settings import Settings, SettingsError
@@ -21,13 +23,17 @@ async def borrowing(ingest: Ingest, settings: Settings, *, wait: bool) -> AsyncI
             "the setting cluster.address needs photodrop's 'cluster' extra; to install it, "
             "run pip install '.[cluster]' in the photodrop checkout"
         )
+    for key, file in cluster:
+        if isinstance(file, Path) and not os.access(file, os.R_OK):
+            raise SettingsError(f"the setting cluster.{key} is wrong: cannot read {file}")
     from photodrop.cluster.link import Access, Link
     from photodrop.cluster.slots import Slots
 
     access = Access(cluster.address, cluster.tls_ca_file, cluster.tls_cert, cluster.tls_key)
     link = Link(access, ingest.board)
-    timeout_seconds = settings.workers.timeout_seconds
-    ingest.lender = Slots(link, ingest.board, int(cluster.max_in_flight), timeout_seconds)
+    ingest.lender = Slots(
+        link, ingest.board, int(cluster.max_in_flight), lambda: ingest.config.timeout_seconds
+    )
     running = asyncio.create_task(link.run())
     try:
         if wait:

@@ -19,6 +19,7 @@ def effective(sources: Sources) -> Effective:
     max_workers, budget = worker_limits(settings)
     worked_out: dict[Key, object] = {
         ("state",): state_folder(settings, settings.output) if settings.output else settings.state,
+        ("min_free",): settings.min_free or "1GB, or 2% if that is less",
         ("workers", "max"): max_workers,
         ("workers", "memory_budget"): budget,
     }

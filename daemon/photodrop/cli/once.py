@@ -93,6 +93,8 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
         print(json.dumps(counts | totals | details))
     else:
         _print_summary(counts, totals, seconds, unrendered)
+        for trouble in troubles:
+            print(printable(trouble))
     return int(bool(troubles or counts["failed"] or counts["incomplete"]))
 
 

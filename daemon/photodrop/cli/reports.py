@@ -108,7 +108,7 @@ def show_config(settings: Effective, *, as_json: bool) -> None:
 def _status_lines(status: Json) -> list[str]:
     state = "stopped" if not status["running"] else "paused" if status["paused"] else "running"
     backlog = f"{status['backlog']:,}"
-    if status["backlog"] and status["rate"]:
+    if status["backlog"] and status["seconds_left"] is not None:
         backlog += f", {status['rate']:.3g} photos/s, {duration(status['seconds_left'])} left"
     photos = [
         f"{count:,} {name}"

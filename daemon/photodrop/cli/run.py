@@ -48,7 +48,7 @@ class _Daemon:
     def __init__(self, load: Callable[[], Sources], sources: Sources, ingest: Ingest) -> None:
         self._load = load
         self._ingest = ingest
-        self._first_settings = sources.settings
+        self._settings = sources.settings
         self._listen = sources.settings.http.listen
         self._effective = effective(sources)
         self._access = self._access_by(sources.settings)
@@ -61,7 +61,7 @@ class _Daemon:
 
     async def run(self) -> None:
         try:
-            async with borrowing(self._ingest, self._first_settings, wait=False):
+            async with borrowing(self._ingest, self._settings, wait=False):
                 await race(self._ingest.run(self._serve), self._reload_on_request())
         finally:
             await asyncio.shield(asyncio.gather(self._server.close(), self._hooks.close()))
@@ -119,6 +119,9 @@ class _Daemon:
         access = self._access_by(settings)
         if access.token != self._access.token and "http.token" not in changed:  # both are masked
             changed.append("http.token")
+        if settings.hooks != self._settings.hooks and not any("hooks." in key for key in changed):
+            changed.append("hooks")
+        self._settings = settings
 
         self._effective = listed | {key: before[key] for key in _NEED_A_RESTART}
         self._access = access

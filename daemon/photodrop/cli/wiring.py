@@ -1,13 +1,14 @@
 """Turns settings into what the layers below take, and runs them until a signal says stop."""
 
 import asyncio
+import os
 import signal
 from collections.abc import Awaitable, Callable
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from photodrop.hooks.hook import Hook
+from photodrop.hooks.hook import Hook, renditions_named_in
 from photodrop.ingest import memory
 from photodrop.ingest.config import Config
 from photodrop.ingest.limits import MinFree
@@ -62,6 +63,9 @@ def make_config(settings: Settings) -> Config:
         for name, each in sorted(settings.renditions.items())
         if each.enabled
     )
+    for argument in (each for hook in settings.hooks for each in hook.command or ()):
+        for name in set(renditions_named_in(argument)) - {spec.name for spec in renditions}:
+            raise SettingsError(f"the setting hooks.command is wrong: there is no rendition {name}")
     hours = settings.queue.backfill_hours
     fast = settings.fast_paths
     without = frozenset(path for path in FastPath if not getattr(fast, path))
@@ -102,7 +106,9 @@ def make_hooks(settings: Settings) -> list[Hook]:
         Hook(
             name=f"hooks.{number}",
             events=frozenset(hook.on),
-            command=tuple(hook.command or ()),
+            command=(os.path.expanduser(hook.command[0]), *hook.command[1:])
+            if hook.command
+            else (),
             url=hook.url.get_secret_value() if hook.url else "",
             headers=tuple((key, value.get_secret_value()) for key, value in hook.headers.items()),
             **hook.model_dump(exclude={"on", "command", "url", "headers"}),

@@ -4,8 +4,6 @@ from functools import cache
 from typing import Any
 
 from photodrop import __version__
-from photodrop.ingest import job
-from photodrop.ingest.orders import Order, Outcome
 from photodrop.render import threads
 from photodrop.render.fast_paths import LOADED, not_installed
 from photodrop.render.plan import installed_extras
@@ -26,7 +24,3 @@ def prepare() -> dict[str, Any]:
     threads.limit = 1
     unusable = [path for path in set(LOADED) - not_installed() if fault_of(path)]
     return {"extras": sorted(installed_extras()), "unusable": [*map(str, unusable)]}
-
-
-def render(order: Order, whole: Outcome, data: bytes) -> Outcome:
-    return job.render(order, whole, data)

@@ -12,6 +12,7 @@ from distributed import Client, Security
 
 from photodrop import __version__
 from photodrop.cluster import helper
+from photodrop.ingest import job
 from photodrop.ingest.board import Board
 from photodrop.ingest.events import HelperChanged, SlotsChanged, Trouble
 from photodrop.ingest.orders import Order, Outcome
@@ -22,6 +23,14 @@ from photodrop.render.plan import installed_extras
 _LOOK_SECONDS = 1
 _CONNECT_SECONDS = 3  # also the pause between two tries
 _ANSWER_SECONDS = 30
+_FIRST_GREETING_SECONDS = 15
+_DASKS_LOGGERS = (
+    "distributed",
+    "distributed.client",
+    "distributed.gc",
+    "tornado",
+    "tornado.application",
+)
 
 
 @dataclass(frozen=True)
@@ -41,16 +50,22 @@ class Helper:
     bytes_a_job: int
     unusable: frozenset[FastPath]
     client: Any
-    has_left: asyncio.Event = field(default_factory=asyncio.Event)
+    has_left: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
     async def render(self, order: Order, whole: Outcome, data: bytes) -> Outcome:
-        future = self.client.submit(
-            helper.render, order, whole, data, workers=[self.address], pure=False
+        """Dask would keep a task for a helper that has left, in case it came back."""
+        task = self.client.submit(
+            job.render, order, whole, data, workers=[self.address], pure=False
         )
+        result = asyncio.ensure_future(task.result())
         try:
-            outcome: Outcome = await future
+            await asyncio.wait([result, self.has_left], return_when=asyncio.FIRST_COMPLETED)
+            if not result.done() or result.cancelled():
+                raise ConnectionError("the helper or its scheduler has gone")
+            outcome: Outcome = result.result()
         finally:
-            future.release()  # which also withdraws a task that has not begun
+            result.cancel()
+            task.release()
         return outcome
 
 
@@ -61,10 +76,8 @@ class Link:
         self._access = access
         self._board = board
         self._greetings: dict[str, asyncio.Task[None]] = {}  # by address, for as long as it stays
-        for name in ("distributed", "tornado"):  # each of their faults gets one line of ours
-            logging.getLogger(name).handlers = [logging.NullHandler()]
+        for name in _DASKS_LOGGERS:  # each fault gets one line of ours
             logging.getLogger(name).propagate = False
-        for name in ("distributed.client", "distributed.gc", "tornado.application"):
             logging.getLogger(name).handlers = [logging.NullHandler()]
 
     async def run(self) -> None:
@@ -72,10 +85,11 @@ class Link:
             try:
                 await self._stay_connected()
             except Exception as error:
+                why = "no answer" if isinstance(error, TimeoutError) else _cause_of(error)
+                reason = f"cannot use the cluster at {self._access.address}: {why}; working locally"
                 if Trouble.CLUSTER_UNREACHABLE not in self._board.troubles:
-                    why = summarize(error.__cause__ or error)
-                    reason = f"cannot use the cluster at {self._access.address}: {why}"
-                    self._board.report(Trouble.CLUSTER_UNREACHABLE, f"{reason}; working locally")
+                    self._board.report(Trouble.CLUSTER_UNREACHABLE, reason)
+            self._follow(None, {})
             self.has_tried.set()
             await asyncio.sleep(_CONNECT_SECONDS)
 
@@ -90,24 +104,26 @@ class Link:
             direct_to_workers=False,  # so the NAS needs to reach the scheduler alone
         )
         try:
-            await asyncio.wait_for(client, 3 * _CONNECT_SECONDS)
-            # It unpacks every task, so it needs photodrop too.
-            if fault := await _fault_of(client.run_on_scheduler):
-                raise ConnectionError(f"its scheduler {fault}")
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                await client
+                # It unpacks every task, so it needs photodrop too.
+                if fault := await _fault_of(client.run_on_scheduler):
+                    raise ConnectionError(f"its scheduler {fault}")
             self._board.report(Trouble.CLUSTER_UNREACHABLE, None)
             stream = client.scheduler_comm
             while client.scheduler_comm is stream:  # Dask reconnects to a new scheduler unasked
-                facts = await asyncio.wait_for(client.scheduler.identity(), _ANSWER_SECONDS)
+                async with asyncio.timeout(_ANSWER_SECONDS):
+                    facts = await client.scheduler.identity()
                 self._follow(client, facts["workers"])
-                if not self.has_tried.is_set():
-                    await asyncio.gather(*self._greetings.values())
-                    self.has_tried.set()
+                if self._greetings and not self.has_tried.is_set():
+                    await asyncio.wait(self._greetings.values(), timeout=_FIRST_GREETING_SECONDS)
+                self.has_tried.set()
                 await asyncio.sleep(_LOOK_SECONDS)
             raise ConnectionError("the connection to its scheduler was lost")
         finally:
-            self._follow(client, {})
             with suppress(Exception):
-                await asyncio.wait_for(client.close(), 1)
+                async with asyncio.timeout(1):
+                    await client.close()
 
     def _security(self) -> Security:
         access = self._access
@@ -123,26 +139,28 @@ class Link:
         for address in self._greetings.keys() - workers.keys():
             self._greetings.pop(address).cancel()
             if gone := self.helpers.pop(address, None):
-                gone.has_left.set()
+                gone.has_left.set_result(None)
                 self._board.emit(HelperChanged(address, "left"), SlotsChanged())
         for address in workers.keys() - self._greetings.keys():
             greeting = self._greet(client, address, workers[address])
             self._greetings[address] = asyncio.create_task(greeting)
 
     async def _greet(self, client: Any, address: str, facts: Mapping[str, Any]) -> None:
+        """It waits for as long as the helper is listed, as one that sleeps may wake."""
+
         async def ask(function: Callable[[], Any]) -> Any:
             return (await client.run(function, workers=[address]))[address]
 
-        if not (fault := await _fault_of(ask)):
-            try:
-                abilities = await asyncio.wait_for(ask(helper.prepare), _ANSWER_SECONDS)
-            except Exception as error:
-                fault = f"cannot render: {summarize(error)}"
-            else:
-                if lacking := ",".join(sorted(installed_extras() - {*abilities["extras"]})):
-                    fault = (
-                        f"lacks an extra that is used here; there, run pip install '.[{lacking}]'"
-                    )
+        try:
+            abilities = {} if (fault := await _fault_of(ask)) else await ask(helper.prepare)
+        except OSError:  # no answer, which is no verdict: the next look greets it again
+            del self._greetings[address]
+            return
+        except Exception as error:
+            fault = f"cannot render: {summarize(error)}"
+        if not fault and (lacking := installed_extras() - {*abilities["extras"]}):
+            cure = f"pip install '.[{','.join(sorted(lacking))}]'"
+            fault = f"lacks an extra that is used here; there, run {cure}"
         if fault:
             self._board.emit(HelperChanged(address, "passed over", f"it {fault}"))
             return
@@ -154,9 +172,20 @@ class Link:
 
 async def _fault_of(ask: Callable[[Callable[[], str]], Any]) -> str | None:
     try:
-        version = await asyncio.wait_for(ask(helper.version), _ANSWER_SECONDS)
+        version = await ask(helper.version)
+    except OSError:
+        raise
     except Exception as error:
         return f"needs photodrop {__version__} installed, and says {summarize(error)}"
-    if version != __version__:
-        return f"needs photodrop {__version__} installed, and has {version}"
-    return None
+    return (
+        None
+        if version == __version__
+        else f"needs photodrop {__version__} installed, and has {version}"
+    )
+
+
+def _cause_of(error: BaseException) -> str:
+    """Dask reports a refused connection or certificate as a timeout, with the cause behind it."""
+    if "ssl_context" in str(error):
+        return "TLS needs the settings cluster.tls_ca_file, tls_cert and tls_key"
+    return summarize(error.__cause__ or error)

@@ -1,13 +1,14 @@
 """Each thread of a helper is a slot. The photo is still read here, and only rendered there."""
 
 import asyncio
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from photodrop.formats.sniff import has_photo_extension
 from photodrop.ingest import job
 from photodrop.ingest.board import Board
-from photodrop.ingest.events import Event, HandedBack, JobEnded, Result
+from photodrop.ingest.events import Event, HandedBack, JobEnded, Result, SlotsChanged
 from photodrop.ingest.lanes import Lane
 from photodrop.ingest.lender import RemoteLoad
 from photodrop.ingest.orders import Finding, Order, Outcome
@@ -24,7 +25,9 @@ _WEIGHT_OF_LATEST = 0.2
 
 
 class Slots:
-    def __init__(self, link: "Link", board: Board, most_bytes: int, timeout_seconds: float) -> None:
+    def __init__(
+        self, link: "Link", board: Board, most_bytes: int, timeout_seconds: Callable[[], float]
+    ) -> None:
         self.link = link
         self.board = board
         self.timeout_seconds = timeout_seconds
@@ -36,20 +39,27 @@ class Slots:
         self._seconds: dict[bool, float] = {}  # of a usual job, by whether it is remote
         board.subscribe(self._on_event)
 
-    def lend(self, photo: Photo, *, is_viewed: bool) -> "Slot | None":
-        if photo.path in self.kept_here or (is_viewed and not self._is_quicker()):
-            return None
-        # Of any other file only the start is read, and it is handed back if it needs more.
-        size = photo.size * (has_photo_extension(photo.path) and photo.size <= self._most_bytes)
+    def lend(self, waiting: Iterable[tuple[Photo, bool]]) -> "tuple[str, Slot] | None":
         helper = max(self.link.helpers.values(), key=self._free_threads, default=None)
-        has_room = size + sum(slot.size for slot in self.lent) <= self._most_bytes
-        if helper is None or self._free_threads(helper) <= 0 or not has_room:
+        if helper is None or self._free_threads(helper) <= 0:
             return None
-        self.lent.append(Slot(self, helper, photo.path, size))
-        return self.lent[-1]
+        for photo, is_viewed in waiting:
+            # Of another kind of file only the start is read. It is handed back if it needs more.
+            size = photo.size * has_photo_extension(photo.path)
+            stays = photo.path in self.kept_here or (is_viewed and not self._is_quicker())
+            if stays or size > self._most_bytes:
+                continue
+            if size + sum(slot.size for slot in self.lent) > self._most_bytes:
+                return None
+            self.lent.append(Slot(self, helper, photo, size))
+            return photo.path, self.lent[-1]
+        return None
 
     def load(self) -> list[RemoteLoad]:
-        busy = [RemoteLoad(slot.helper.address, slot.path, slot.stage) for slot in self.lent]
+        busy = [
+            RemoteLoad(slot.helper.address, slot.photo.path, "render" if slot.rendering else "read")
+            for slot in self.lent
+        ]
         helpers = self.link.helpers.values()
         idle = [
             RemoteLoad(h.address, None, None) for h in helpers for _ in range(self._free_threads(h))
@@ -74,54 +84,45 @@ class Slots:
 class Slot:
     slots: Slots
     helper: "Helper"
-    path: str
+    photo: Photo
     size: int
-    stage: str = "read"
+    rendering: asyncio.Task[Outcome] | None = None
 
     def release(self) -> None:
+        """A thread cannot be stopped, so it is free only when its photo has come back."""
+        if self.rendering and not self.rendering.done():
+            self.rendering.add_done_callback(lambda _: self.release())
+            return
+        if self.rendering and not self.rendering.cancelled():
+            self.rendering.exception()  # or asyncio logs one that nobody was waiting for
         self.slots.lent.remove(self)
+        self.slots.board.emit(SlotsChanged())
 
     async def run(self, payload: Order) -> Outcome:
         lane, helper = self.slots.lane, self.helper
-        outcome, data = await lane.run(
-            job.read, replace(payload, granted_bytes=self.size), _cannot_decode
-        )
-        if data is not None:
-            self.stage = "render"
-            plan = replace(payload.plan, without=payload.plan.without | helper.unusable)
-            order = replace(payload, plan=plan, granted_bytes=helper.bytes_a_job)
-            try:
-                outcome = await self._render(order, outcome, data)
-            except Exception as error:
-                return self._hand_back(summarize(error))
-            outcome = await lane.run(job.unless_vanished, order, outcome)
-        if outcome.finding is Finding.COSTLY:
-            return self._hand_back(None)
-        return replace(outcome, helper=helper.address)
-
-    async def _render(self, order: Order, whole: Outcome, data: bytes) -> Outcome:
-        rendering = asyncio.create_task(self.helper.render(order, whole, data))
-        leaving = asyncio.create_task(self.helper.has_left.wait())
-        try:
-            await asyncio.wait(
-                [rendering, leaving],
-                timeout=self.slots.timeout_seconds,
-                return_when=asyncio.FIRST_COMPLETED,
-            )
-        finally:
-            is_rendered, has_left = rendering.done() and not rendering.cancelled(), leaving.done()
-            rendering.cancel()
-            leaving.cancel()
-        if is_rendered:
-            return rendering.result()
-        if has_left or rendering.done():
-            raise ConnectionError("the helper or its scheduler has gone")
-        self.helper.threads -= 1  # a thread cannot be killed, so it may never be free again
-        raise TimeoutError(f"it took more than {self.slots.timeout_seconds:g} s")
+        to_read = replace(payload, granted_bytes=self.size)
+        outcome, data = await lane.run(job.read, to_read, _cannot_decode)
+        if outcome.finding is Finding.COSTLY and outcome.signature != self.photo.signature:
+            return Outcome(Finding.HANDED_BACK, outcome.signature)  # it grew, and may come again
+        if data is None:
+            return self._hand_back(None) if outcome.finding is Finding.COSTLY else outcome
+        plan = replace(payload.plan, without=payload.plan.without | helper.unusable)
+        order = replace(payload, plan=plan, granted_bytes=helper.bytes_a_job)
+        self.rendering = asyncio.create_task(helper.render(order, outcome, data))
+        seconds = self.slots.timeout_seconds()
+        await asyncio.wait([self.rendering], timeout=seconds)
+        if not self.rendering.done():
+            return self._hand_back(f"it took more than {seconds:g} s")
+        if error := self.rendering.exception():
+            return self._hand_back(summarize(error))
+        # A refusal may be the helper's own shortcoming, and only this machine's is recorded.
+        if (outcome := self.rendering.result()).finding is not Finding.WHOLE:
+            return self._hand_back(outcome.reason)
+        return await lane.run(job.unless_vanished, order, replace(outcome, helper=helper.address))
 
     def _hand_back(self, fault: str | None) -> Outcome:
-        self.slots.kept_here.add(self.path)
-        self.slots.board.emit(HandedBack(self.path, self.helper.address, fault))
+        self.slots.kept_here.add(self.photo.path)
+        self.slots.board.emit(HandedBack(self.photo.path, self.helper.address, fault))
         return Outcome(Finding.HANDED_BACK)
 
 

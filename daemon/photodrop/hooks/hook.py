@@ -18,12 +18,12 @@ from photodrop.pool.process import Process, describe_exit
 Notice = Mapping[str, Any]  # sent as JSON
 
 _PLACEHOLDER = re.compile(r"\{([\w.-]+)\}")
-_NAMES = ("event", "original", "reason", "done", "failed", "removed", "filed")
+_NAMES = ("event", "path", "moved_from", "original", "reason", "done", "failed", "removed", "filed")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hook:
-    name: str
+    name: str = field(compare=False)
     events: frozenset[str]
     command: tuple[str, ...]
     url: str = field(repr=False)  # these two may hold secrets
@@ -45,6 +45,11 @@ async def call(hook: Hook, notice: Notice, lane: Lane) -> str | None:
             return await _run([_filled(each, notice) for each in hook.command], body, lane)
     except TimeoutError:
         return f"it took more than {hook.timeout_seconds:g} s"
+
+
+def renditions_named_in(argument: str) -> list[str]:
+    names = (name.partition(".") for name in _PLACEHOLDER.findall(argument))
+    return [name for kind, _, name in names if kind == "renditions"]
 
 
 def _filled(argument: str, notice: Notice) -> str:
@@ -103,5 +108,5 @@ async def _post(hook: Hook, body: bytes) -> str | None:
             return None if 200 <= response.status < 300 else f"it answered {response.status}"
     except aiohttp.ClientConnectorError as error:
         return str(error)
-    except aiohttp.ClientError as error:  # the others may quote the whole URL
+    except (aiohttp.ClientError, ValueError) as error:  # the others may quote the whole URL
         return f"the request failed: {type(error).__name__}"

@@ -18,9 +18,12 @@ class Hooks:
 
     async def change_to(self, hooks: Sequence[Hook]) -> None:
         """A hook that stays as it was keeps its queue."""
-        old = {caller.hook: caller for caller in self._callers}
-        self._callers = [old.pop(h) if h in old else Caller(h, self._ingest.board) for h in hooks]
-        await asyncio.gather(*(caller.close() for caller in old.values()))
+        old, self._callers = self._callers, []
+        for hook in hooks:
+            same = [place for place, caller in enumerate(old) if caller.hook == hook]
+            self._callers.append(old.pop(same[0]) if same else Caller(hook, self._ingest.board))
+            self._callers[-1].hook = hook  # its place in the settings is its name
+        await asyncio.gather(*(caller.close() for caller in old))
 
     async def finish(self) -> None:
         await asyncio.gather(*(caller.finish() for caller in self._callers))

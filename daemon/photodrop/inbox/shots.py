@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from enum import IntEnum
 
 from photodrop.formats.sniff import has_photo_extension, has_raw_extension
-from photodrop.ingest.pairs import PAIRED
 from photodrop.store.history import Filing
 from photodrop.store.records import Photo, State
 
@@ -78,8 +77,7 @@ def owner_of(sidecar: str) -> str | None:
 
 def why_it_stays(row: Photo) -> str | None:
     """A photo is filed once it has been rendered, which shows that it is whole."""
-    needs_no_rendering = kind_of(row.path) > Kind.RAW or row.reason == PAIRED
-    if row.state is State.DONE or (row.state is State.IGNORED and needs_no_rendering):
+    if row.state is State.DONE or (row.state is State.IGNORED and kind_of(row.path) > Kind.RAW):
         return None
     if row.state is State.IGNORED:
         return row.reason or "it is no photo, video or sidecar"

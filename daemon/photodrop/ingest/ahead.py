@@ -12,7 +12,7 @@ from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
 from photodrop.watch.roots import Roots
 
 _MOST_BYTES = 64 << 20
-_STEP = 1 << 20  # the kernel cuts each hint down to about this much
+_STEP = 128 << 10  # on some disks, the kernel cuts each hint down to this much
 
 
 class ReadAhead:

@@ -3,7 +3,7 @@
 import asyncio
 import heapq
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -33,9 +33,8 @@ from photodrop.ingest.events import (
 from photodrop.ingest.job import prepare_worker, run_job
 from photodrop.ingest.lanes import race
 from photodrop.ingest.ledger import Desk, Ledger
-from photodrop.ingest.lender import Lender, RemoteSlot
+from photodrop.ingest.lender import Lender
 from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
-from photodrop.ingest.pairs import PAIRED
 from photodrop.ingest.reconcile import wake_due
 from photodrop.ingest.trials import Trials, unwanted_for
 from photodrop.ingest.viewing import Viewing
@@ -48,9 +47,10 @@ from photodrop.pool import (
     WorkerDied,
     WorkerPool,
 )
+from photodrop.pool.borrowed import Slot
 from photodrop.pool.resources import usable_cores
 from photodrop.store.errors import OutputUnwritable
-from photodrop.store.records import Photo, Priority, State
+from photodrop.store.records import PAIRED, Photo, Priority, State
 
 Urgency = tuple[float, ...]  # a priority, and a place within it
 _EVERYTHING: Urgency = ()  # sorts before any other
@@ -247,9 +247,9 @@ class Feeder:
     def _cost(self, handle: Handle) -> int:
         return max(self._grant, handle.photo.cost)
 
-    def _borrow(self, lender: Lender, path: str) -> RemoteSlot | None:
-        entry = self._queued[path]
-        return lender.lend(entry.handle.photo, is_viewed=entry.urgency < _ALL_BUT_VIEWING)
+    def _borrow(self, lender: Lender, paths: Iterator[str]) -> tuple[str, Slot] | None:
+        entries = (self._queued[path] for path in paths)
+        return lender.lend((each.handle.photo, each.urgency < _ALL_BUT_VIEWING) for each in entries)
 
     def _on_dispatch(self, path: Hashable) -> None:
         entry = self._started[str(path)] = self._queued.pop(str(path))

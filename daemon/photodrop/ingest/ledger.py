@@ -79,7 +79,7 @@ class Ledger:
         self.catalog = store.catalog
         self.output = store.output
         self.now = clock
-        self.recipes = {spec.name: config.plan.recipe(spec.name) for spec in config.plan.renditions}
+        self.recipes = config.plan.recipes()
         self.rules = Rules(config.rules, config.roots)
         self.unsynced: list[Published] = []
         self.moving: set[str] = set()  # paths that are being filed, which reconcile passes over

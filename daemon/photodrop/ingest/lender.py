@@ -1,8 +1,9 @@
 """What ingest needs of whoever lends it slots on other machines."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-from photodrop.ingest.orders import Order, Outcome
+from photodrop.pool.borrowed import Slot
 from photodrop.store.records import Photo
 
 
@@ -12,15 +13,10 @@ class RemoteLoad(NamedTuple):
     stage: str | None
 
 
-class RemoteSlot(Protocol):
-    async def run(self, payload: Order) -> Outcome: ...
-
-    def release(self) -> None: ...
-
-
 class Lender(Protocol):
     """It emits `SlotsChanged` when it may have a slot that it did not have before."""
 
-    def lend(self, photo: Photo, *, is_viewed: bool) -> RemoteSlot | None: ...
+    def lend(self, waiting: Iterable[tuple[Photo, bool]]) -> tuple[str, Slot] | None:
+        """Of the photos, each with whether it is viewed, the first that may leave, and its slot."""
 
     def load(self) -> list[RemoteLoad]: ...

@@ -13,14 +13,13 @@ from photodrop.ingest.ledger import Ledger
 from photodrop.ingest.reconcile import as_pending
 from photodrop.ingest.renditions import remove
 from photodrop.ingest.rules import TURNED_OFF, turned_off
-from photodrop.store.records import Photo, State
-
-PAIRED = "the JPEG or HEIC of its name is rendered in its place (the setting watch.pairs)"
+from photodrop.store.records import PAIRED, Photo, State
 
 
 def review(ledger: Ledger, path: str) -> None:
     """Bring the RAWs of this file's shot in line, whichever of its files has changed."""
-    if not (has_raw_extension(path) or is_partner(path)):
+    # Only rendering shows that a RAW is whole, and it must not be filed before that.
+    if ledger.config.roots.is_in_inbox(path) or not (has_raw_extension(path) or is_partner(path)):
         return
     stem = os.path.splitext(path)[0]
     shot = ledger.catalog.photos_named(stem, absent_too=True)

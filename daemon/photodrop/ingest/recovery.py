@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from photodrop import __version__
 from photodrop.formats.sniff import has_raw_extension
 from photodrop.ingest import pairs, renditions
+from photodrop.ingest.config import Config
 from photodrop.ingest.events import CatalogRebuilding, RenditionsRemoved, StrayFound
 from photodrop.ingest.ledger import BATCH, Desk, Ledger
 from photodrop.ingest.opening import REBUILD_NOTE
@@ -18,7 +19,7 @@ from photodrop.store.output import TEMPORARY_NAME
 from photodrop.store.records import Priority, State
 from photodrop.watch.ignore import is_litter
 
-_ABILITIES_NOTE = "abilities"
+ABILITIES_NOTE = "abilities"
 _RULES_NOTE = "rules"
 
 
@@ -33,11 +34,14 @@ def recover(ledger: Ledger) -> None:
     catalog.restart_clock(ledger.now())
 
     # A photo that was turned away gets another try when anything changes that could let it in.
-    limits = config.max_file_size, config.plan.max_megapixels
-    abilities = repr((__version__, sorted(installed_extras()), limits, ledger.recipes))
-    if catalog.note(_ABILITIES_NOTE) != abilities:
+    if catalog.note(ABILITIES_NOTE) != (abilities := abilities_of(config)):
         catalog.wake_refused(ledger.now(), MAX_ATTEMPTS)
-        catalog.put_note(_ABILITIES_NOTE, abilities)
+        catalog.put_note(ABILITIES_NOTE, abilities)
+
+
+def abilities_of(config: Config) -> str:
+    limits = config.max_file_size, config.plan.max_megapixels
+    return repr((__version__, sorted(installed_extras()), limits, config.plan.recipes()))
 
 
 async def apply_new_rules(desk: Desk) -> None:

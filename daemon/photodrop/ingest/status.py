@@ -47,7 +47,8 @@ class Status:
 
 def describe_status(status: Status) -> dict[str, Any]:
     config, backlog = status.config, status.counts[State.PENDING]
-    seconds_left = round(backlog / status.rate) if status.rate else None
+    is_held = Trouble.QUIET_HOURS in status.troubles
+    seconds_left = round(backlog / status.rate) if status.rate and not is_held else None
     local = [
         {
             "pid": w.pid,

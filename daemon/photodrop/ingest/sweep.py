@@ -14,12 +14,13 @@ from photodrop.watch.tree import Tree
 HASH_POLL_SECONDS = 0.1
 
 
-def seconds_to_sweep(ledger: Ledger) -> float | None:
+def seconds_to_sweep(ledger: Ledger, is_halted: bool) -> float | None:
     """How long until it is worth asking again: 0 to sweep now, None if nothing is to be done."""
-    if ledger.catalog.awaits_hashes():
-        return HASH_POLL_SECONDS
-    oldest = ledger.catalog.gone(1)
-    return max(0, _ripe_at(ledger, oldest[0]) - ledger.now()) if oldest else None
+    awaits_hashes = ledger.catalog.awaits_hashes()
+    # While work is halted no hash comes, and it may be deletions that are to make room.
+    if (is_halted or not awaits_hashes) and (oldest := ledger.catalog.gone(1)):
+        return max(0, _ripe_at(ledger, oldest[0]) - ledger.now())
+    return HASH_POLL_SECONDS if awaits_hashes else None
 
 
 def sweep(ledger: Ledger) -> None:

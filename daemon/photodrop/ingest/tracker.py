@@ -190,7 +190,7 @@ class Tracker:
     async def _sweep_some(self) -> float | None:
         """Gives the time until the next try, or None to wait for the next scan or hint."""
         async with self._following:
-            pause = await self._desk.run(sweep.seconds_to_sweep)
+            pause = await self._desk.run(sweep.seconds_to_sweep, self._board.is_halted)
             if pause == 0:
                 await self._lanes.look.run(self._scanner.confirm_view)
             if self._has_scan:

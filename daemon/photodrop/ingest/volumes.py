@@ -46,7 +46,7 @@ def doubt_deletions(ledger: Ledger) -> None:
 
 def note_return(ledger: Ledger, photo: Photo) -> None:
     """Neither a stray video nor a photo that came during the outage shows that it is over."""
-    if photo.absence is State.MISSING and photo.state is not State.IGNORED:
+    if photo.absence is State.MISSING and photo.counts_as_photo:
         for volume, last_id in ledger.catalog.volumes().items():
             if photo.id <= last_id and _is_on(ledger, volume, photo.path):
                 ledger.catalog.put_volume(volume, offline=0)

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from photodrop.pool.job import Work
@@ -15,6 +15,10 @@ class Slot(Protocol):
         """Stands in for the pool's function. It is cancelled with its job."""
 
     def release(self) -> None: ...
+
+
+# Is given the waiting jobs' ids, the most urgent first, and may give one of them with its slot.
+Borrow = Callable[[Iterator[Any]], tuple[Any, Slot] | None]
 
 
 def run_in(

@@ -10,7 +10,7 @@ from itertools import count, filterfalse
 from typing import Any, Generic, Self, TypedDict, TypeVar, Unpack, overload
 
 from photodrop.pool import script, wire
-from photodrop.pool.borrowed import Slot, run_in
+from photodrop.pool.borrowed import Borrow, run_in
 from photodrop.pool.clock import Clock
 from photodrop.pool.crew import Crew
 from photodrop.pool.errors import Displaced, PoolClosed, WorkerBootError
@@ -41,7 +41,7 @@ class _Options(TypedDict, total=False):
     memory_budget: float | None
     recycle_after_jobs: int | None
     recycle_above_bytes: int | None
-    borrow: Callable[[Any], Slot | None] | None
+    borrow: Borrow | None
     on_dispatch: Callable[[Any], object] | None
     on_worker_exit: Callable[[WorkerExit], object] | None
     clock: Clock | None
@@ -103,7 +103,7 @@ class WorkerPool(Generic[Handle, Result]):
         memory_budget: float | None = None,
         recycle_after_jobs: int | None = None,
         recycle_above_bytes: int | None = None,
-        borrow: Callable[[Any], Slot | None] | None = None,
+        borrow: Borrow | None = None,
         on_dispatch: Callable[[Any], object] | None = None,
         on_worker_exit: Callable[[WorkerExit], object] | None = None,
         clock: Clock | None = None,
@@ -250,10 +250,10 @@ class WorkerPool(Generic[Handle, Result]):
             if not self._startable() or not (worker := self._crew.take_idle()):
                 break
             self._dispatch(worker)
-        while self._borrow and self._queue and (slot := self._borrow(self._queue.first().handle)):
-            self._queue.discard(work := self._queue.first())
+        while self._borrow and (loan := self._borrow(w.job.id for w in self._queue.in_order())):
+            self._queue.discard(work := self._live[loan[0]])
             call_hook(self._on_dispatch, work.job.id)
-            run_in(slot, work, self._transform, self._schedule_soon)
+            run_in(loan[1], work, self._transform, self._schedule_soon)
         self._crew.grow(self._startable())
         if self._room_waiters:
             self._offer_room(self._queue.room)

@@ -1,7 +1,7 @@
 """A bounded priority queue of keys. Plain data: no I/O and no clock."""
 
-from collections.abc import Hashable
-from itertools import count
+from collections.abc import Hashable, Iterator
+from itertools import count, islice
 from typing import Any, Generic, TypeVar
 
 from pqdict import pqdict
@@ -45,6 +45,12 @@ class BoundedQueue(Generic[Key]):
 
     def first(self) -> Key:
         return self._most_urgent.top()
+
+    def in_order(self) -> Iterator[Key]:
+        """The first costs next to nothing, and the second a copy of the queue."""
+        if len(self):
+            yield self.first()
+            yield from islice(self._most_urgent.copy().popkeys(), 1, None)
 
     def add(self, key: Key, priority: Any) -> Key | None:
         """Queue `key` and return the key that it displaced, if any, or raise QueueFull."""

@@ -129,11 +129,14 @@ class Plan:
                 lineage.append(geometry)
         return tuple(lineage)
 
+    def recipes(self) -> dict[str, str]:
+        return {spec.name: self.recipe(spec.name) for spec in self.renditions}
+
     def recipe(self, name: str) -> str:
-        """A digest of every setting that can change this rendition's bytes, and of no other."""
+        """A digest of every setting that this rendition depends on, which no fast path is."""
         spec = self.spec(name)
         progressive = spec.progressive and spec.format == "jpeg"
         encoding = spec.format, spec.quality, progressive, spec.srgb, spec.metadata
         lineage = [tuple(geometry) for geometry in self.lineage(name)]
-        settings = _RENDERER_VERSION, lineage, encoding, *sorted(map(str, self.without))
+        settings = _RENDERER_VERSION, lineage, encoding
         return hashlib.sha256(repr(settings).encode()).hexdigest()[:16]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 from PIL import Image
@@ -42,5 +43,18 @@ class Planar:
 def as_image(picture: Image.Image | Planar) -> Image.Image:
     if not isinstance(picture, Planar):
         return picture
-    bands = [plane.resize(picture.size, Image.Resampling.NEAREST) for plane in picture.planes]
-    return Image.merge("RGB", bands).convert("RGB", picture.coding.to_rgb)
+    (brightness, *colour), (width, height) = picture.planes, picture.size
+    area = 0, 0, width / picture.sampling[0], height / picture.sampling[1]
+    bands = [plane.resize(picture.size, Image.Resampling.NEAREST, area) for plane in colour]
+    return Image.merge("RGB", [brightness, *bands]).convert("RGB", picture.coding.to_rgb)
+
+
+def extended(plane: Image.Image, size: Size, at: tuple[int, int] = (0, 0)) -> Image.Image:
+    """The plane, placed in one that is up to a pixel larger, with its edge repeated to fill it."""
+    if plane.size == size:
+        return plane
+    result = Image.new("L", size, None)
+    lefts, tops = (dict.fromkeys([size[n] - plane.size[n] - at[n], at[n]]) for n in (0, 1))
+    for place in product(lefts, tops):  # its own comes last
+        result.paste(plane, place)
+    return result

@@ -1,16 +1,19 @@
 """Brings decoded pixels to a rendition's size, in a mode that the resamplers take."""
 
+from collections.abc import Sequence
 from math import ceil
+from typing import NamedTuple
 
 from PIL import Image
 
 from photodrop.render.photo import Area, Packed, Pixels
 from photodrop.render.plan import Size
-from photodrop.render.planar import Planar
+from photodrop.render.planar import Planar, extended
 from photodrop.render.resample import Resampler
 
 BAND_PIXELS = 1 << 21
 _READY_MODES = ("L", "RGB", "CMYK", "RGBa")
+_REVERSING = (2, 3, 7, 8), (3, 4, 6, 7)  # the turns that reverse the stored rows, and the columns
 
 
 def shrink(
@@ -27,13 +30,39 @@ def shrink(
     if not isinstance(image, Planar):
         return _shrunk(image, area, size, resampler, pixels.levels)
 
-    # Colour goes to half the size, which is all that a rendition's format keeps of it.
-    (brightness, *colour), (across, down) = image.planes, image.sampling
-    colour_area = area[0] / across, area[1] / down, area[2] / across, area[3] / down
-    half = ceil(size[0] / 2), ceil(size[1] / 2)
+    brightness, *colour = image.planes
     planes = [_shrunk(brightness, area, size, resampler, pixels.levels)]
-    planes += [_shrunk(plane, colour_area, half, resampler, pixels.levels) for plane in colour]
+    across, down = (
+        _halved(area[n::2], image.sampling[n], size[n], pixels.orientation in _REVERSING[n])
+        for n in (0, 1)
+    )
+    part, inner = (across.start, down.start, across.end, down.end), (across.pairs, down.pairs)
+    for plane in colour:
+        shrunk = _shrunk(plane, part, inner, resampler, pixels.levels)
+        half = ceil(size[0] / 2), ceil(size[1] / 2)
+        planes.append(extended(shrunk, half, (across.place, down.place)))
     return Planar(planes, image.coding)
+
+
+class _Span(NamedTuple):
+    start: float  # these two in the source's plane of colour
+    end: float
+    pairs: int
+    place: int  # of the first pair in the result
+
+
+def _halved(span: Sequence[float], sampling: int, length: int, is_reversed: bool) -> _Span:
+    """Colour gets a sample for each pair of pixels, which is all that a rendition's format keeps.
+
+    An odd pixel has to come last once the picture is upright, or every pair would be out of step.
+    """
+    start, end = (edge / sampling for edge in span)
+    if length % 2 == 0 or length == 1:
+        return _Span(start, end, ceil(length / 2), 0)
+    pixel = (end - start) / length
+    if is_reversed:
+        return _Span(start + pixel, end, length // 2, 1)
+    return _Span(start, end - pixel, length // 2, 0)
 
 
 def _around(area: Area) -> tuple[int, int, int, int]:

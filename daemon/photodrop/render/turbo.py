@@ -15,23 +15,25 @@ from PIL import Image
 from photodrop.render.errors import Declined
 from photodrop.render.fast_paths import FastPath, turbojpeg
 from photodrop.render.plan import Size
-from photodrop.render.planar import Coding, Planar
+from photodrop.render.planar import Coding, Planar, extended
 
-_SAMPLINGS = {0: (1, 1), 1: (2, 1), 2: (2, 2), 4: (1, 2)}  # by the library's code
-_HALF_EACH_WAY, _YCBCR = 2, 1
+# The library's code for each sampling of brightness, with colour at (1, 1). Version 2.0 gives the
+# same codes for some other samplings, and then writes past the planes.
+SAMPLINGS = {(1, 1): 0, (2, 1): 1, (2, 2): 2, (1, 2): 4}
+_YCBCR = 1
 _ACCURATE_DCT, _PROGRESSIVE = 4096, 16384
 _BORNE = b"Corrupt JPEG data", b"Invalid SOS"  # warnings, which Pillow passes over too
 
 
-def decode(picture: bytes, size: Size) -> Planar:
+def decode(picture: bytes, size: Size, sampling: tuple[int, int]) -> Planar:
     """`size` is the picture's at the wanted scale. Raises `Declined` if it cannot be done."""
     with _session("tjInitDecompress") as call:
         source, (width, height) = (picture, c_ulong(len(picture))), size
         _, _, code, space = facts = [c_int() for _ in range(4)]
         call("tjDecompressHeader3", *source, *map(byref, facts))
-        if code.value not in _SAMPLINGS or space.value != _YCBCR:
+        if (code.value, space.value) != (SAMPLINGS[sampling], _YCBCR):
             raise Declined(FastPath.TURBOJPEG)
-        across, down = _SAMPLINGS[code.value]
+        across, down = sampling
         colour = ceil(width / across), ceil(height / down)
         written = [(colour[0] * across, colour[1] * down), colour, colour]
         buffers = [(c_char * prod(each))() for each in written]
@@ -41,32 +43,23 @@ def decode(picture: bytes, size: Size) -> Planar:
         Image.frombuffer("L", shown, buffer, "raw", "L", stride, 1)  # type: ignore[arg-type]
         for shown, buffer, (stride, _) in zip([size, colour, colour], buffers, written, strict=True)
     ]
-    return Planar(planes, Coding(), (across, down))
+    return Planar(planes, Coding(), sampling)
 
 
 def encode(picture: Planar, quality: int, *, progressive: bool) -> bytes:
     """For planes in JPEG's coding, with colour at half the size each way."""
     brightness, *colour = picture.planes
-    planes = (c_char_p * 3)(_with_even_edges(brightness).tobytes(), *(p.tobytes() for p in colour))
+    # The library reads two pixels each way for each sample of colour.
+    brightness = extended(brightness, (2 * colour[0].width, 2 * colour[0].height))
+    planes = (c_char_p * 3)(*(plane.tobytes() for plane in (brightness, *colour)))
     (width, height), flags = picture.size, _ACCURATE_DCT | _PROGRESSIVE * progressive
-    source, data, length = (planes, width, None, height, _HALF_EACH_WAY), c_void_p(), c_ulong()
+    source, data, length = (planes, width, None, height, SAMPLINGS[2, 2]), c_void_p(), c_ulong()
     with _session("tjInitCompress") as call:
         try:
             call("tjCompressFromYUVPlanes", *source, byref(data), byref(length), quality, flags)
             return ctypes.string_at(data, length.value)
         finally:
             _function("tjFree", None)(data)
-
-
-def _with_even_edges(plane: Image.Image) -> Image.Image:
-    """The library reads a whole pair of pixels for each sample of colour."""
-    width, height = plane.size
-    if not (width % 2 or height % 2):
-        return plane
-    even = plane.crop((0, 0, width + width % 2, height + height % 2))
-    even.paste(even.crop((width - 1, 0, width, height)), (width, 0))
-    even.paste(even.crop((0, height - 1, even.width, height)), (0, height))
-    return even
 
 
 @contextmanager

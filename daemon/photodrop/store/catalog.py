@@ -9,6 +9,7 @@ from typing import Any
 
 from photodrop.store import schema
 from photodrop.store.history import History
+from photodrop.store.names import bounds_of_stem
 from photodrop.store.records import Claim, Photo, Priority, State
 
 CATALOG_NAME = "catalog.db"
@@ -18,6 +19,7 @@ COUNT_HELD = f"SELECT count(*) FROM photos WHERE {HELD}"
 
 _PUT_PHOTO = f"REPLACE INTO photos VALUES ({', '.join('?' * len(Photo._fields))})"
 _READY = "state = 'pending' AND absence IS NULL AND due IS NULL"
+_UNHASHED = f"photos INDEXED BY unhashed WHERE maybe_moved AND {_READY}"
 _WAITING = "due IS NOT NULL AND absence IS NULL"
 
 
@@ -93,9 +95,8 @@ class Catalog:
 
     def photos_named(self, start: str, *, absent_too: bool = False) -> list[Photo]:
         """Those that are named `start`, or that with more after a dot."""
-        exact = os.fsencode(start)
         where = "(path = ? OR path > ? AND path < ?) AND (? OR +absence IS NULL)"
-        return self._photos(where, exact, exact + b".", exact + b"/", absent_too)
+        return self._photos(where, *bounds_of_stem(start), absent_too)
 
     def with_content(self, size: int, content: bytes | None, outside: str) -> list[Photo]:
         where = "absence IS NULL AND size = ? AND content IS ? AND NOT (path > ? AND path < ?)"
@@ -118,7 +119,9 @@ class Catalog:
         return self._photos(f"{_WAITING} AND due = ?", time)
 
     def gone(self, limit: int) -> list[Photo]:
-        return self._photos("absence = 'gone' ORDER BY since LIMIT ?", limit)
+        """Without those that a file which is yet to be hashed may turn out to be."""
+        where = f"absence = 'gone' AND size NOT IN (SELECT size FROM {_UNHASHED})"
+        return self._photos(f"{where} ORDER BY since LIMIT ?", limit)
 
     def unrendered(self, limit: int) -> list[Photo]:
         where = f"state IN ('failed', 'incomplete') AND absence IS NULL OR {HELD}"
@@ -137,8 +140,7 @@ class Catalog:
         return next(iter(self._photos(where, size, digest)), None)
 
     def awaits_hashes(self) -> bool:
-        query = f"SELECT 1 FROM photos INDEXED BY unhashed WHERE maybe_moved AND {_READY} LIMIT 1"
-        return self._execute(query).fetchone() is not None
+        return self._execute(f"SELECT 1 FROM {_UNHASHED} LIMIT 1").fetchone() is not None
 
     def has_missing_below(self, folder: str) -> bool:
         where = "absence = 'missing' AND path > ? AND path < ? LIMIT 1"

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from photodrop.store.names import bounds_of_stem
+
 
 class Stage(StrEnum):
     PLANNED = "planned"  # it may or may not have reached the library
@@ -45,11 +47,8 @@ class History:
 
     def latest_from(self, start: str, limit: int) -> list[Filing]:
         """Of the sources that are named `start`, or that with more after a dot."""
-        exact = os.fsencode(start)
         where = "(source = ? OR source > ? AND source < ?) AND stage != 'planned'"
-        return self._filings(
-            f"{where} ORDER BY +id DESC LIMIT ?", exact, exact + b".", exact + b"/", limit
-        )
+        return self._filings(f"{where} ORDER BY +id DESC LIMIT ?", *bounds_of_stem(start), limit)
 
     def has_source_between(self, low: bytes, high: bytes) -> bool:
         return bool(self._filings("source > ? AND source < ? LIMIT 1", low, high))

@@ -26,6 +26,12 @@ def output_path(
     return next(filter(can_be_file, _candidates(path, name, stem, extension)))
 
 
+def bounds_of_stem(stem: str) -> tuple[bytes, bytes, bytes]:
+    """The stem itself, and what every name sorts between that adds to it after a dot."""
+    exact = os.fsencode(stem)
+    return exact, exact + b".", exact + b"/"  # "/" follows "."
+
+
 def shortened(name: str, most_bytes: int) -> str:
     while len(os.fsencode(name)) > most_bytes:
         name = name[:-1]  # by characters, so that none is cut in two

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 Stamp = tuple[int, int]  # a rendition's size and mtime, as it was written
 
+PAIRED = "the JPEG or HEIC of its name is rendered in its place (the setting watch.pairs)"
+
 
 class State(StrEnum):
     PENDING = "pending"  # waiting or running: the backlog
@@ -54,6 +56,10 @@ class Photo(NamedTuple):
     @property
     def shown_state(self) -> State:
         return self.absence or self.state
+
+    @property
+    def counts_as_photo(self) -> bool:
+        return self.state is not State.IGNORED or self.reason == PAIRED
 
     @property
     def is_held(self) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from photodrop.store.catalog import bounds_below
 from photodrop.store.output import OutputFolder
+from photodrop.store.records import PAIRED
 
 _BELOW = "path > ? AND path < ?"
 _WALK_BATCH = 2000
@@ -53,10 +54,11 @@ class Survey:
         """
         known = (
             f"FROM photos LEFT JOIN seen USING (path) WHERE {_BELOW} AND id <= ?"
-            f" AND NOT ({_BELOW}) AND state != 'ignored' AND absence IS NOT 'gone'"
+            f" AND NOT ({_BELOW}) AND (state != 'ignored' OR reason = ?)"
+            " AND absence IS NOT 'gone'"
         )
         left_out = bounds_below(outside) if outside else (b"", b"")
-        parameters = (*bounds_below(folder), self.last_id, *left_out)
+        parameters = (*bounds_below(folder), self.last_id, *left_out, PAIRED)
         met = f"SELECT 1 {known} AND seen.size = photos.size LIMIT 1"
         if self._execute(met, parameters).fetchone():
             return False

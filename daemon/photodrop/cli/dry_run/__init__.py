@@ -27,8 +27,14 @@ _SHOWN = 10  # of each list; --json has them whole
 def dry_run(config: Config, *, as_json: bool) -> None:
     try:
         opening.check_start(config)
-        if (output := check_writable("output folder", config.output)).verdict is Verdict.FAULT:
-            raise Refused(f"{output.detail}; {output.fix}")
+        written = {
+            "output folder": config.output,
+            "state folder": config.state,
+            "library": config.library,
+        }
+        for name, folder in written.items():
+            if folder and (finding := check_writable(name, folder)).verdict is Verdict.FAULT:
+                raise Refused(f"{finding.detail}; {finding.fix}")
         census = take_census(config)
     except OutputOffline as error:
         raise Unavailable(str(error)) from None
@@ -46,6 +52,10 @@ async def _report(config: Config, census: Census) -> dict[str, Any]:
     total, _, free = shutil.disk_usage(nearest_to(config.output))
     if free - size < config.min_free.of(Space(free, total)):
         census.warnings.append(f"with {size_of(free)} free, rendering would pause at min_free")
+    if (hours := config.backfill_hours) and not hours.is_open() and census.to_render:
+        census.warnings.append(
+            f"photos that are there already wait for queue.backfill_hours, {hours}"
+        )
     return {
         "dry_run": True,
         "photos": len(census.formats),
@@ -68,7 +78,9 @@ async def _report(config: Config, census: Census) -> dict[str, Any]:
 
 def _lines(report: Mapping[str, Any]) -> Iterator[str]:
     formats = ", ".join(f"{count:,} {name}" for name, count in report["formats"].items())
-    yield f"Found {report['photos']:,} photos" + (formats and f": {formats}")
+    yield f"Found {report['photos']:,} photo{'s' * (report['photos'] != 1)}" + (
+        formats and f": {formats}"
+    )
     others = "".join(f", {report[n]:,} {n}" for n in ("unchanged", "moved") if report[n])
     yield f"Would render {report['to_render']:,}{others}"
     for key, verb in (
@@ -85,7 +97,7 @@ def _lines(report: Mapping[str, Any]) -> Iterator[str]:
         yield from _listed(f"Would {deed.format(len(moves))}:", moves)
     if sampled := (guess := report["estimate"])["sampled"]:
         yield (
-            f"Estimate: {duration(round(guess['seconds']) or 1)} on {report['workers']} workers, "
+            f"Estimate: {duration(round(guess['seconds']) or 1)}, {report['workers']} at a time, "
             f"and {size_of(guess['bytes'])} of the {size_of(report['free_bytes'])} that is free "
             f"(from {sampled} rendered in memory)"
         )

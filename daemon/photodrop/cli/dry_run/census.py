@@ -14,17 +14,21 @@ from photodrop.formats.sniff import (
 )
 from photodrop.ingest import opening, pairs
 from photodrop.ingest.config import Config
+from photodrop.ingest.control import PAUSE_NOTE, PAUSE_REASON
+from photodrop.ingest.outcomes import MAX_ATTEMPTS
+from photodrop.ingest.recovery import ABILITIES_NOTE, abilities_of
 from photodrop.ingest.rules import TURNED_OFF, Rules
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.listing import Listing, Selection
-from photodrop.store.records import Photo, State
+from photodrop.store.records import PAIRED, Photo, State
+from photodrop.watch.endings import check_ending
 from photodrop.watch.ignore import IgnoreRules, is_litter
 from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
 from photodrop.watch.roots import joined
 from photodrop.watch.signature import Signature
 
 _PAGE = 1000
-_AS_BEFORE = (State.FAILED, State.INCOMPLETE, State.CANCELLED)
+_AS_BEFORE = (State.INCOMPLETE, State.CANCELLED)
 
 
 @dataclass
@@ -45,23 +49,26 @@ class _Known:
     row: Photo
     files: list[str]
     is_current: bool
+    stuck: str | None  # why a run would leave it unrendered, if it has not changed
 
 
 def take_census(config: Config) -> Census:
     census = Census()
     _walk(config, census)
     known = _read_catalog(config, census)
-    rules = Rules(config.rules, config.roots)
+    rules, is_in_inbox = Rules(config.rules, config.roots), config.roots.is_in_inbox
     absent = {path: each for path, each in known.items() if path not in census.files}
     movable = {each.row.signature[:2]: path for path, each in absent.items() if each.is_current}
     off = {path: TURNED_OFF for path in census.files if rules.is_off(path)}
     kinds = {path: _kind_of(config, path, census) for path in census.files if path not in off}
+    stuck = {
+        p: k.stuck for p, k in known.items() if k.stuck and k.row.signature == census.files.get(p)
+    }
     if config.skip_paired_raw:
-        stems = {
-            os.path.splitext(p)[0] for p, kind in kinds.items() if kind and pairs.is_partner(p)
-        }
+        good = [p for p, kind in kinds.items() if kind and p not in stuck and not is_in_inbox(p)]
+        stems = {os.path.splitext(path)[0] for path in good if pairs.is_partner(path)}
         raws = [p for p in kinds if has_raw_extension(p) and os.path.splitext(p)[0] in stems]
-        off |= dict.fromkeys(raws, pairs.PAIRED)
+        off |= dict.fromkeys(raws, PAIRED)
 
     for path, signature in sorted(census.files.items()):
         before = known.get(path)
@@ -70,11 +77,10 @@ def take_census(config: Config) -> Census:
             census.to_remove += before.files if before else []
         elif kind := kinds[path]:
             census.formats[path] = kind
-            is_same = before is not None and before.row.signature == signature
-            if before and is_same and before.is_current:
+            if before and before.row.signature == signature and before.is_current:
                 census.counts["unchanged"] += 1
-            elif before and is_same and before.row.state in _AS_BEFORE:
-                census.unrendered[before.row.reason or f"it is {before.row.state}"].append(path)
+            elif path in stuck:
+                census.unrendered[stuck[path]].append(path)
             elif not before and (donor := movable.pop(signature[:2], None)):
                 census.counts["moved"] += 1
                 del absent[donor]
@@ -92,6 +98,8 @@ def _walk(config: Config, census: Census) -> None:
             census.unrendered[f"it cannot be read: {error.strerror}"].append(joined(name, path))
 
         def note_left_out(path: str, is_folder: bool, name: str = name) -> None:
+            if os.path.basename(path).startswith(".photodrop"):
+                return
             if is_litter(os.path.basename(path)):
                 reason = "it is hidden, temporary, a recycle bin or the NAS's own"
             elif patterns.ignores(path, is_folder=is_folder):
@@ -108,8 +116,11 @@ def _read_catalog(config: Config, census: Census) -> dict[str, _Known]:
     file, known, after = config.state / CATALOG_NAME, {}, ""
     if not file.exists():
         return {}
-    recipes = {spec.name: config.plan.recipe(spec.name) for spec in config.plan.renditions}
+    recipes = config.plan.recipes()
     with closing(Listing(file, leave_no_trace=True)) as listing:
+        has_new_abilities = listing.note(ABILITIES_NOTE) != abilities_of(config)
+        if listing.note(PAUSE_NOTE):
+            census.warnings.append(PAUSE_REASON)
         while rows := listing.page(Selection(), after, _PAGE):
             after = rows[-1].path
             for row in rows:
@@ -117,7 +128,10 @@ def _read_catalog(config: Config, census: Census) -> dict[str, _Known]:
                 made = {c.name: c.recipe for c in claims if os.path.exists(config.output / c.file)}
                 is_current = row.state is State.DONE and recipes.items() <= made.items()
                 planned = [claim.file for claim in claims if claim.name in recipes]
-                known[row.path] = _Known(row, planned, is_current)
+                is_retried = has_new_abilities and row.attempts < MAX_ATTEMPTS
+                is_stuck = row.state in _AS_BEFORE or (row.state is State.FAILED and not is_retried)
+                why = row.reason or f"it is {row.state}"
+                known[row.path] = _Known(row, planned, is_current, why if is_stuck else None)
                 census.to_remove += [claim.file for claim in claims if claim.name not in recipes]
     return known
 
@@ -127,7 +141,8 @@ def _kind_of(config: Config, path: str, census: Census) -> str | None:
     name, rest = config.roots.split(path)
     try:
         with open_photo(str(config.roots.by_name[name]), rest, trust_lease=False) as file:
-            found, fault = sniff(file.head(HEAD_BYTES)), "it is in no known picture format"
+            head = file.head(HEAD_BYTES)
+        found, fault = sniff(head), check_ending(head).reason
     except (NotAFile, StillBeingWritten) as error:
         found, fault = None, str(error)
     except OSError as error:
@@ -145,9 +160,7 @@ def _note_deletions(
     config: Config, census: Census, known: dict[str, _Known], absent: dict[str, _Known]
 ) -> None:
     is_in_inbox = config.roots.is_in_inbox
-    photos = [
-        p for p, k in known.items() if k.row.state is not State.IGNORED and not is_in_inbox(p)
-    ]
+    photos = [p for p, k in known.items() if k.row.counts_as_photo and not is_in_inbox(p)]
     if photos and all(path in absent for path in photos):
         census.warnings.append("none of the known photos is there, so their renditions are kept")
     elif not config.keep_on_delete:

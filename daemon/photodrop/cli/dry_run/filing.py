@@ -15,7 +15,6 @@ from photodrop.inbox.shots import Kind, Original
 from photodrop.ingest.config import Config
 from photodrop.ingest.orders import Finding
 from photodrop.ingest.outcomes import facts_of
-from photodrop.ingest.pairs import PAIRED
 from photodrop.store.records import Photo, State
 from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
 
@@ -58,7 +57,7 @@ async def _examine(
         if outcome.finding is not Finding.WHOLE or outcome.rendered is None:
             raise Held(outcome.reason or "it is changing")
         facts = facts_of(outcome.rendered)
-    elif shots.kind_of(path) <= Kind.RAW and reason != PAIRED:
+    elif shots.kind_of(path) <= Kind.RAW:
         raise Held(reason)
     with open_photo(str(config.drop), config.roots.split(path)[1], trust_lease=False) as file:
         return placing.examine(books.Member(row, facts, None), file)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from math import ceil
+from math import ceil, prod
 from typing import TYPE_CHECKING
 
 from PIL import Image
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _LIBRARY_COST = 24 << 20
 _BYTES_A_TILE_PIXEL = 16  # for each thread: a frame, the decoder's tables and a converted copy
+_LARGEST_TILE = 4_000_000  # pixels; past that, libheif takes less memory
 _FORMATS = {
     f"yuv{j}{ratio}p{bits}"
     for j, bits in [("", ""), ("j", ""), ("", "10le")]
@@ -47,9 +48,10 @@ def decodings(
 
     if cicp and cicp[1] in HDR_TRANSFERS:
         return  # so steep a curve would show the rounding of 8-bit planes
+    if prod(grid.tile_size) > _LARGEST_TILE:
+        return
     width, height = grid.size
-    decoder = _BYTES_A_TILE_PIXEL * grid.tile_size[0] * grid.tile_size[1]
-    decoder *= min(threads.allowed(), len(grid.tiles))
+    decoder = _BYTES_A_TILE_PIXEL * prod(grid.tile_size) * min(threads.allowed(), len(grid.tiles))
     for reduction in (8, 4, 2, 1):
         if reduction == 1 or not any(edge % (2 * reduction) for edge in grid.tile_size):
             # Averaging blurs, unless Lanczos has at least another half to take off.
@@ -77,7 +79,7 @@ def _decode(data: bytes, grid: Grid, reduction: int) -> Pixels:
             size: Size = plane.width, plane.height
             part = Image.frombuffer("L", size, plane, "raw", "L", plane.line_size, 1)  # type: ignore[arg-type]
             whole.paste(part, (column * size[0], row * size[1]))
-    if codings != codings[:1] * len(grid.tiles):
+    if len(codings) != len(grid.tiles) or len(set(codings)) != 1:
         raise Declined(FastPath.FFMPEG)
     return Pixels(Planar(planes, codings[0]), area=(0, 0, width, height))
 
@@ -110,10 +112,28 @@ def _frames(data: bytes, grid: Grid) -> Iterator[tuple[int, "VideoFrame"]]:
                     or (frame.width, frame.height) != grid.tile_size
                 ):
                     raise Declined(FastPath.FFMPEG)
+                # Damage can end a tile early with no complaint. Frames start as zeros, which are
+                # no colour, and come round again: so the last pixel is put back to that.
+                corner = _last_pixel(frame, grid, frame.pts)
+                if not any(map(any, corner)):
+                    raise Declined(FastPath.FFMPEG)
                 awaited.remove(frame.pts)
                 yield frame.pts, frame
+                for sample in corner:
+                    sample[:] = bytes(len(sample))
     except av.FFmpegError as error:
         raise Declined(FastPath.FFMPEG) from error
+
+
+def _last_pixel(frame: "VideoFrame", grid: Grid, number: int) -> list[memoryview]:
+    """Of those that are shown, as some phones fill the rest of a tile with zeros."""
+    place, depth = divmod(number, grid.columns)[::-1], ceil(frame.format.components[0].bits / 8)
+    x, y = (min(edge, grid.size[n] - place[n] * edge) - 1 for n, edge in enumerate(grid.tile_size))
+    samples = []
+    for plane in frame.planes:
+        row, column = y * plane.height // frame.height, x * plane.width // frame.width
+        samples.append(memoryview(plane)[row * plane.line_size + column * depth :][:depth])
+    return samples
 
 
 def _coding_of(frame: "VideoFrame", grid: Grid) -> Coding:

@@ -59,8 +59,10 @@ def _reductions(frame: Frame) -> tuple[int, ...]:
 
 
 def _has_planes(frame: Frame) -> bool:
+    brightness, *colour = frame.sampling.values()
+    is_usual = brightness in turbo.SAMPLINGS and colour == [(1, 1)] * 2 and not frame.lossless
     # TurboJPEG is told a size and not a scale, and on a tiny picture several scales share one.
-    return len(frame.sampling) == 3 and not frame.lossless and min(frame.size) >= 16
+    return is_usual and min(frame.size) >= 16
 
 
 def _reduced(frame: Frame, reduction: int) -> Size:
@@ -72,9 +74,14 @@ def _has_many_scans(header: Header, frame: Frame) -> bool:
     return frame.progressive or in_first_scan < len(frame.sampling)
 
 
+def _needs_no_walk(header: Header, frame: Frame) -> bool:
+    """As with most. Between scans, a segment could reach past what only looks like the end."""
+    return header.data.endswith(END_MARKER) and not _has_many_scans(header, frame)
+
+
 def _cost(header: Header, frame: Frame, reduction: int, in_planes: bool) -> int:
     width, height = _reduced(frame, reduction)
-    copies = 1 if header.data.endswith(END_MARKER) else 3
+    copies = 1 if _needs_no_walk(header, frame) else 3
     depth = len(frame.sampling) if in_planes or len(frame.sampling) == 1 else 4
     cost = copies * len(header.data) + width * height * depth
     if _has_many_scans(header, frame):  # every coefficient is held until the last, at any scale
@@ -85,14 +92,15 @@ def _cost(header: Header, frame: Frame, reduction: int, in_planes: bool) -> int:
 def _decode(
     header: Header, frame: Frame, reduction: int, orientation: int, in_planes: bool
 ) -> Pixels:
-    if header.data.endswith(END_MARKER):  # as most do, which saves a walk through the scans
+    if _needs_no_walk(header, frame):
         picture = header.bare() + memoryview(header.data)[header.segments[-1].end :]
     else:
         picture = _whole_picture(header, frame)
     size = _reduced(frame, reduction)
     area = 0, 0, frame.size[0] / reduction, frame.size[1] / reduction
     if in_planes:
-        return Pixels(turbo.decode(picture, size), orientation, header.icc, area=area)
+        planes = turbo.decode(picture, size, next(iter(frame.sampling.values())))
+        return Pixels(planes, orientation, header.icc, area=area)
     image = Image.new(_MODES[len(frame.sampling)], size, None)
     with decoder_errors(Format.JPEG):
         image.frombytes(picture, "jpeg", *_decoder_arguments(image, reduction))

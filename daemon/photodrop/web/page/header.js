@@ -54,7 +54,7 @@ function drawSummary(status, isLost) {
 function paceOf(status) {
   const { done, failed } = status.photos;
   if (status.paused) return "Paused";
-  if (!status.backlog || !status.rate) {
+  if (!status.backlog || status.seconds_left === null) {
     return `${number(done)} ready${failed ? ` · ${number(failed)} failed` : ""}`;
   }
   return `${rate(status.rate)} · about ${duration(status.seconds_left)} left`;
