@@ -33,6 +33,13 @@ class Packed:
                 "the file is damaged: its pixels are not as its header says"
             ) from error
 
+    def as_grey(self) -> Image.Image | None:
+        """Plain RGB as a grey picture three times as wide, with no copy."""
+        (width, height), layout = self.size, ("raw", "L", self.stride, 1)
+        if self.mode != "RGB" or len(self.data) < self.stride * height:
+            return None
+        return Image.frombuffer("L", (3 * width, height), self.data, *layout)  # type: ignore[arg-type]
+
     def crop(self, box: tuple[int, int, int, int]) -> Image.Image:
         left, top, right, bottom = box
         rows, size = self.data[top * self.stride :], (self.size[0], bottom - top)

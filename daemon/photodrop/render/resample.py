@@ -30,7 +30,7 @@ class Cykooz(Resampler):
     def resize(self, image: Image.Image, size: Size, area: Area) -> Image.Image:
         """Down, and then across. Left to join the two, it would first clear a buffer for them."""
         (width, height), (left, top, right, bottom) = size, area
-        if image.mode != "L":
+        if image.mode != "L" or width == image.width:
             shortened = self._pass(image, (image.width, height), (0, top, image.width, bottom))
             return self._pass(shortened, size, (left, 0, right, height))
 

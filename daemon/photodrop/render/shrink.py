@@ -77,6 +77,11 @@ def _shrunk(
     levels: tuple[float, float],
 ) -> Image.Image:
     left, top, right, bottom = _around(area)
+    if isinstance(image, Packed) and not resampler.copies and (rows := image.as_grey()):
+        # Shortening treats every byte of a row alike, so it can read the decoder's own buffer.
+        short = resampler.resize(rows, (rows.width, size[1]), (0, area[1], rows.width, area[3]))
+        short = Image.frombytes("RGB", (image.size[0], size[1]), short.tobytes())
+        return _shrunk(short, (area[0], 0, area[2], size[1]), size, resampler, levels)
     if isinstance(image, Image.Image) and _is_ready(image):
         if (right - left, bottom - top) == size:
             return image if image.size == size else image.crop((left, top, right, bottom))
@@ -85,10 +90,10 @@ def _shrunk(
             return resampler.resize(image, size, area)
 
     # Converting needs a copy, so convert and narrow a band at a time, and then shorten the whole.
-    rows = max(1, BAND_PIXELS // image.size[0])
+    step = max(1, BAND_PIXELS // image.size[0])
     narrowed: Image.Image | None = None
-    for y in range(top, bottom, rows):
-        band = _ready(image.crop((left, y, right, min(y + rows, bottom))), levels)
+    for y in range(top, bottom, step):
+        band = _ready(image.crop((left, y, right, min(y + step, bottom))), levels)
         if narrowed is None:
             narrowed = Image.new(band.mode, (size[0], bottom - top), None)
         narrowed.paste(_resized(band, (size[0], band.height), resampler), (0, y - top))
