@@ -14,7 +14,7 @@ from photodrop.watch.tree import Tree
 HASH_POLL_SECONDS = 0.1
 
 
-def seconds_to_sweep(ledger: Ledger, is_halted: bool) -> float | None:
+def seconds_to_sweep(ledger: Ledger, is_halted: bool = False) -> float | None:
     """How long until it is worth asking again: 0 to sweep now, None if nothing is to be done."""
     awaits_hashes = ledger.catalog.awaits_hashes()
     # While work is halted no hash comes, and it may be deletions that are to make room.

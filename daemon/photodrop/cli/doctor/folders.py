@@ -21,7 +21,7 @@ from photodrop.watch.mounts import mount_of, read_mounts
 from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
 
 _GRANT = "add the user to the folder's group, or run setfacl -R -m u:{0}:{1},d:u:{0}:{1} on it"
-_LOW_SPACE = 5_000_000_000
+_LOW_SPACE, _NO_SPACE = 5_000_000_000, 10_000_000
 
 
 def check_folders(config: Config) -> Iterator[Finding]:
@@ -154,6 +154,8 @@ def _check_space(folder: Path, min_free: MinFree) -> Finding:
     fix = "free some space, or name an output folder on a larger disk"
     if usage.free < min_free.of(Space(usage.free, usage.total)):
         return Finding.fault("free space", f"{detail}, which is below min_free", fix)
+    if usage.free < _NO_SPACE:
+        return Finding.fault("free space", detail, fix)
     if usage.free < _LOW_SPACE:
         return Finding.warning("free space", detail, fix)
     return Finding.ok("free space", detail)
