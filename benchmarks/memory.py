@@ -16,7 +16,9 @@ def measure(photo, count, **settings):
     with scratch_rig() as rig:
         copy_round([photo], count, rig.drop)
         command = [*INSTALLED, "once", rig.drop, rig.out, "--workers", "8"]
-        environment = rig.environment(settings | {"workers__timeout_seconds": 600})
+        # Through FFmpeg, a HEIC is too small to strain the budget.
+        settings |= {"workers__timeout_seconds": 600, "fast_paths__ffmpeg": False}
+        environment = rig.environment(settings)
         peak, started = 0, time.perf_counter()
         with subprocess.Popen(
             command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True

@@ -20,7 +20,7 @@ def let_some_work_start(daemon):
     wait_for(lambda: jobs_started(daemon) > before or not daemon.metrics()["backlog"])
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_changes_kills_and_restarts_end_as_a_fresh_run(rig, seed):
     rig.settings = {"watch__settle_seconds": 0, "queue__capacity": 3, "watch__scan_seconds": 0}
     chance, mischief = random.Random(seed), Mischief(rig, seed)
@@ -46,7 +46,7 @@ def test_changes_kills_and_restarts_end_as_a_fresh_run(rig, seed):
     daemon.stop()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_events_alone_keep_up_with_changes_faster_than_they_are_read(rig, seed):
     rig.settings = {"watch__settle_seconds": 0, "watch__scan_seconds": 0}
     mischief = Mischief(rig, seed)

@@ -64,6 +64,12 @@ def test_photos_of_another_owner_get_no_lease(rig, unprivileged):
     assert "CAP_LEASE" in examine(rig, status=0)["leases"]
 
 
+def test_a_folder_that_cannot_be_made_is_no_reason_to_open_up_its_parent(rig, unprivileged):
+    (rig.home / "locked").mkdir(mode=0o555)
+    ran = rig.command("once", "drop", "locked/out", "--dry-run")
+    assert (ran.returncode, "locked/out for this user" in ran.stderr) == (2, True)
+
+
 def test_a_fuse_mount_and_a_full_disk(rig, mounts):
     (server := rig.home / "server").mkdir()
     mounts.fuse(server, rig.drop)

@@ -144,7 +144,10 @@ def check_writable(check: str, folder: Path) -> Finding:
     if os.statvfs(nearest).f_flag & os.ST_RDONLY:
         return Finding.fault(check, f"{nearest} is mounted read-only", "mount it read-write")
     if not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
-        return Finding.fault(check, f"cannot write to {nearest}", _GRANT.format(os.getuid(), "rwX"))
+        grant, create = _GRANT.format(os.getuid(), "rwX"), f"create {folder} for this user"
+        return Finding.fault(
+            check, f"cannot write to {nearest}", grant if nearest == folder else create
+        )
     return Finding.ok(check, f"{folder} {'is writable' if nearest == folder else 'can be created'}")
 
 
