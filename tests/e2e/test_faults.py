@@ -117,6 +117,36 @@ def test_a_lost_or_corrupt_catalog_is_rebuilt_and_lists_what_it_cannot_claim(rig
     assert rig.once()["log"] == []
 
 
+@pytest.mark.parametrize(
+    "nonsense",
+    [
+        "UPDATE photos SET state = 'dond'",
+        "UPDATE photos SET absence = 'gond'",
+        "UPDATE photos SET priority = 67",
+        "UPDATE photos SET since = 'soon', state = 'pending'",
+        "UPDATE photos SET path = x'61002e6a7067'",
+        "UPDATE claims SET file = CAST('../drop/' || name AS BLOB)",
+        "UPDATE facts SET facts = '{\"width'",
+        "INSERT INTO filings VALUES (x'61', x'62', 1, 1, x'00', '', 1, 0, 'dond', 1)",
+        "INSERT INTO notes VALUES ('library', '2g')",
+        "ALTER TABLE photos RENAME COLUMN attempts TO attemptr",
+        "PRAGMA user_version = 0",
+    ],
+)
+def test_a_value_that_makes_no_sense_is_damage_like_any_other(rig, nonsense):
+    rig.add("a.jpg")
+    rig.once()
+    before = rig.renditions()
+    with closing(sqlite3.connect(catalog(rig))) as connection, connection:
+        connection.execute(nonsense)
+    for command in (["status", "--output", rig.out], ["once", rig.drop, rig.out, "--dry-run"]):
+        assert "Traceback" not in rig.command(*command).stderr
+
+    assert rig.once()["log"][0]["event"].startswith("rebuilding the catalog")
+    assert catalog(rig).with_name("catalog.db.damaged").exists()
+    assert rig.renditions() == before
+
+
 def test_a_catalog_that_is_deleted_under_the_daemon_is_rebuilt(rig):
     rig.add("a.jpg")
     daemon = rig.start()

@@ -120,6 +120,7 @@ class Catalog:
                 f"({error.strerror}); start photodrop run, or give its settings with --config"
             ) from None
         with self._listing() as listing:
+            listing.check()
             library = settings.library.path or library_in(listing.note(LIBRARY_NOTE))
         self._config = replace(make_config(self._settings), library=library)
 

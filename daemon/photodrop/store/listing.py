@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from photodrop.store import schema
+from photodrop.store import integrity, schema
 from photodrop.store.catalog import (
     COUNT_HELD,
     COUNT_STATES,
@@ -35,15 +35,21 @@ class Listing:
         mode = "mode=ro" if os.path.exists(f"{catalog}-wal") else "immutable=1"
         mode += "&readonly_shm=1" * leave_no_trace  # a reader would otherwise mark its place
         self._connection = sqlite3.connect(f"{catalog.as_uri()}?{mode}", uri=True)
+        self._connection.text_factory = schema.lenient_text
         self._execute = self._connection.execute
         try:
             schema.refuse_newer(catalog, self._execute("PRAGMA user_version").fetchone()[0])
+            if leave_no_trace:
+                self.check()
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
         self._connection.close()
+
+    def check(self) -> None:
+        integrity.check(self._connection)
 
     def counts(self) -> Counter[State]:
         return Counter({State(state): count for state, count in self._execute(COUNT_STATES)})

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
+from photodrop.store import integrity
 from photodrop.store.errors import Refused
 
 # Entry n takes a catalog from version n to n + 1. Released entries never change.
@@ -73,6 +74,9 @@ MIGRATIONS = (
     CREATE INDEX sources ON filings (source);
     CREATE INDEX unfinished ON filings (id) WHERE stage != 'done';
     """,
+    """
+    CREATE INDEX lookalikes ON photos (size, mtime, absence, state);
+    """,
 )
 
 
@@ -84,14 +88,11 @@ def connect(file: Path) -> sqlite3.Connection:
         if header.startswith(b"SQLite format 3\0"):
             refuse_newer(file, int.from_bytes(header[60:]))
     connection = sqlite3.connect(file)
+    connection.text_factory = lenient_text
     try:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         refuse_newer(file, version)
-        (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-        if verdict != "ok":
-            damage = sqlite3.DatabaseError(verdict)
-            damage.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-            raise damage
+        integrity.check(connection)
         connection.execute("PRAGMA journal_mode = WAL")
         # A power cut may lose the last commits, which start-up redoes. It cannot corrupt.
         connection.execute("PRAGMA synchronous = NORMAL")
@@ -103,9 +104,12 @@ def connect(file: Path) -> sqlite3.Connection:
     return connection
 
 
-def is_damage(error: BaseException) -> bool:
-    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+is_damage = integrity.is_damage
+
+
+def lenient_text(data: bytes) -> str:
+    """A flipped bit in a message is not worth a catalog."""
+    return data.decode(errors="replace")
 
 
 def set_aside(file: Path) -> Path:

@@ -1,0 +1,81 @@
+"""Tells whether a catalog is damaged: in its structure, or by a value that makes no sense."""
+
+import sqlite3
+
+
+def _is(kinds: str, *columns: str) -> str:
+    allowed = ", ".join(f"'{kind}'" for kind in kinds.split())
+    return " AND ".join(f"typeof({column}) IN ({allowed})" for column in columns)
+
+
+def _is_path(column: str) -> str:
+    """Relative, with no empty part, no ".." and no NUL."""
+    faults = [f"instr({column}, x'00')"]
+    faults += [f"instr('/' || {column} || '/', '{part}')" for part in ("//", "/../")]
+    return f"{_is('blob', column)} AND NOT ({' OR '.join(faults)})"
+
+
+# What holds of every row, in every format of the catalog.
+_RULES = {
+    "photos": [
+        _is_path("path"),
+        _is("integer", "size", "mtime", "ctime", "revision", "attempts", "cost"),
+        _is("real", "rank", "since"),
+        _is("real null", "due"),
+        _is("blob null", "digest", "content"),
+        _is("text null", "reason", "held"),
+        "state IN ('pending', 'done', 'incomplete', 'failed', 'cancelled', 'ignored')",
+        "coalesce(absence, 'gone') IN ('missing', 'gone')",
+        "priority IN (0, 1, 2, 3) AND maybe_moved IN (0, 1) AND min(size, attempts, cost) >= 0",
+    ],
+    "claims": [
+        _is_path("file"),
+        _is("text", "name", "recipe"),
+        _is("integer", "photo", "skipped", "synced"),
+        _is("integer null", "size", "mtime"),
+    ],
+    "facts": ["CASE WHEN json_valid(facts) THEN json_type(facts) = 'object' ELSE 0 END"],
+    "filings": [
+        _is_path("source"),
+        _is_path("target"),
+        _is("integer", "size", "mtime", "is_duplicate"),
+        _is("blob", "digest"),
+        _is("text", "taken"),
+        "time BETWEEN -1e10 AND 1e11 AND stage IN ('planned', 'placed', 'done')",
+    ],
+    "volumes": [_is("blob", "path"), _is("integer", "offline")],
+    "notes": [
+        _is("text", "key", "value"),
+        "(key != 'library' OR length(value) % 2 = 0 AND value NOT GLOB '*[^0-9a-f]*')",
+    ],
+}
+
+
+class Damaged(sqlite3.DatabaseError):
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+def is_damage(error: BaseException) -> bool:
+    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def check(connection: sqlite3.Connection) -> None:
+    """Raises an error that `is_damage` unless the catalog is sound, or has yet to be written."""
+    (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise Damaged(verdict)
+    if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+        return
+    if connection.execute("PRAGMA user_version").fetchone()[0] < 1:
+        raise Damaged("it has tables but no format")
+    for table, rules in _RULES.items():
+        query = f"SELECT 1 FROM {table} WHERE ({' AND '.join(rules)}) IS NOT 1 LIMIT 1"
+        try:
+            has_nonsense = connection.execute(query).fetchone()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:  # a table or a column is missing
+                raise Damaged(str(error)) from error
+            raise
+        if has_nonsense:
+            raise Damaged(f"a row of its table {table} has a value that makes no sense")
