@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -166,3 +167,26 @@ def test_a_photo_and_a_folder_can_trade_places(rig):
     shutil.rmtree(rig.drop / "x.jpg")
     rig.add("x.jpg", seed=3)
     rig.wait_for_files(all_sizes("x.jpg"))
+
+
+def test_a_move_into_a_folder_that_was_made_just_before_is_a_move(rig):
+    add_trip(rig)
+    rig.add("loose.jpg", seed=5)
+    daemon = rig.start()
+    daemon.wait_until_done(4)
+    daemon.api("pause", {})
+    rig.add("trip/unwanted.jpg", seed=6)
+    daemon.wait_for_metrics({"backlog": 1})
+    daemon.api("cancel", {"paths": ["trip/unwanted.jpg"]})
+    daemon.api("resume", {})
+
+    # While it is stopped, the daemon cannot watch the new folder in time to see the arrivals.
+    daemon.process.send_signal(signal.SIGSTOP)
+    (rig.drop / "new").mkdir()
+    for name in ("trip", "loose.jpg"):
+        (rig.drop / name).rename(rig.drop / "new" / name)
+    daemon.process.send_signal(signal.SIGCONT)
+    daemon.wait_for_log("moved", 4)
+    daemon.wait_until_done(4)
+    assert daemon.api("photos/new/trip/unwanted.jpg")["state"] == "cancelled"
+    assert daemon.decodes() == 4

@@ -32,6 +32,13 @@ def reconcile(
                 ledger.save(photo, photo._replace(absence=State.GONE, since=ledger.now()))
 
 
+def possible_old_names(ledger: Ledger, seen: Mapping[str, Signature | None]) -> list[str]:
+    """The known files that have the size and mtime of one that is new."""
+    new = {found[:2] for path, found in seen.items() if found and not ledger.catalog.photo(path)}
+    rows = (row for size, mtime in new for row in ledger.catalog.lookalikes(size, mtime, BATCH))
+    return [row.path for row in rows if row.path not in seen]
+
+
 def notice(ledger: Ledger, path: str, signature: Signature) -> None:
     """For a file that someone has named, perhaps before its event or its scan."""
     photo = ledger.catalog.photo(path)

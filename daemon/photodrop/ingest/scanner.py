@@ -10,7 +10,7 @@ from photodrop.ingest.board import Board
 from photodrop.ingest.events import ScanEnded, ScanStarted, Trouble
 from photodrop.ingest.lanes import Lane, Lanes
 from photodrop.ingest.ledger import BATCH, Desk
-from photodrop.ingest.reconcile import notice, reconcile, wake_unreadable
+from photodrop.ingest.reconcile import notice, possible_old_names, reconcile, wake_unreadable
 from photodrop.store.errors import OutputUnwritable
 from photodrop.store.records import Priority
 from photodrop.store.survey import Survey
@@ -102,14 +102,18 @@ class Scanner:
         All looks share a lane, so the ledger never gets an older one after a newer.
         """
 
-        def look() -> dict[str, tuple[int, int, int] | None]:
+        def look(paths: Sequence[str]) -> dict[str, tuple[int, int, int] | None]:
             seen = self._folder.look(paths, self._note_unreadable)
             if None in seen.values():
                 self.confirm_view()
             return seen
 
-        seen = await self._lanes.look.run(look)
+        seen = await self._lanes.look.run(look, paths)
         wanted = {path: found for path, found in seen.items() if not (found and absent_only)}
+        # A moved file can be found at its new name before anything has told of its old one.
+        if old_names := await self._desk.run(possible_old_names, wanted):
+            others = await self._lanes.look.run(look, old_names)
+            wanted |= {path: None for path, found in others.items() if not found}
         await self._desk.run(reconcile, wanted, priority, witnessed)
         return [path for path, found in seen.items() if found]
 

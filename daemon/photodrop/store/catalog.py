@@ -128,12 +128,18 @@ class Catalog:
         return self._photos(f"{where} ORDER BY path LIMIT ?", limit)
 
     def has_absent_size(self, size: int) -> bool:
-        return bool(self._photos("absence NOT NULL AND size = ? AND digest NOT NULL LIMIT 1", size))
+        # The range, unlike NOT NULL, lets the index pass over the rows that have no digest.
+        return bool(self._photos("absence NOT NULL AND size = ? AND digest >= x'' LIMIT 1", size))
+
+    def lookalikes(self, size: int, mtime: int, limit: int) -> list[Photo]:
+        """Files that are believed to be there, and that a file of this size and date may be."""
+        return self._photos(
+            "size = ? AND mtime = ? AND absence IS NULL LIMIT ?", size, mtime, limit
+        )
 
     def has_gone_cancelled(self, size: int, mtime: int) -> bool:
-        where = "absence NOT NULL AND size = ? AND digest IS NULL AND mtime = ?"
-        where += " AND +absence = 'gone' AND state = 'cancelled' LIMIT 1"  # "+": go by the size
-        return bool(self._photos(where, size, mtime))
+        where = "size = ? AND mtime = ? AND absence = 'gone' AND state = 'cancelled'"
+        return bool(self._photos(f"{where} AND +digest IS NULL LIMIT 1", size, mtime))
 
     def absent_twin(self, size: int, digest: bytes) -> Photo | None:
         where = "absence NOT NULL AND size = ? AND digest = ? LIMIT 1"
