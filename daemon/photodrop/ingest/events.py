@@ -126,10 +126,24 @@ class CatalogRebuilding:
 
 
 @dataclass(frozen=True)
+class CatalogBehind:
+    """The output has renditions that were written after the catalog's last change."""
+
+
+@dataclass(frozen=True)
 class StrayFound:
-    """After a rebuild: a file in the output that belongs to no photo, and was left alone."""
+    """After a rebuild or a restore: a file in the output that belongs to no photo."""
 
     file: str
+    is_removed: bool = False
+
+
+@dataclass(frozen=True)
+class ForeignFileFound:
+    """A file that photodrop cannot prove it wrote has the name of a rendition."""
+
+    file: str
+    set_aside_as: str | None = None
 
 
 @dataclass(frozen=True)
@@ -241,7 +255,9 @@ Event = (
     | VolumeReturned
     | EventsLost
     | CatalogRebuilding
+    | CatalogBehind
     | StrayFound
+    | ForeignFileFound
     | Filed
     | FileHeld
     | AwaitingQuiet

@@ -135,7 +135,7 @@ class Ledger:
     def stale(self, photo: Photo) -> tuple[str, ...]:
         """The planned renditions that the catalog does not hold to be right."""
         claims = self.catalog.claims(photo) if photo.digest else []
-        made = {claim.name: claim.recipe for claim in claims if claim.stamp}
+        made = {claim.name: claim.recipe for claim in claims if claim.is_valid}
         return tuple(name for name, recipe in self.recipes.items() if made.get(name) != recipe)
 
 

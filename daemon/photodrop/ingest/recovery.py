@@ -2,13 +2,14 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterator
 
 from photodrop import __version__
 from photodrop.formats.sniff import has_raw_extension
 from photodrop.ingest import pairs, renditions
 from photodrop.ingest.config import Config
-from photodrop.ingest.events import CatalogRebuilding, RenditionsRemoved, StrayFound
+from photodrop.ingest.events import CatalogBehind, CatalogRebuilding, RenditionsRemoved, StrayFound
 from photodrop.ingest.ledger import BATCH, Desk, Ledger
 from photodrop.ingest.opening import REBUILD_NOTE
 from photodrop.ingest.outcomes import MAX_ATTEMPTS
@@ -30,6 +31,8 @@ def recover(ledger: Ledger) -> None:
     ledger.output.probe()
     if reason := catalog.note(REBUILD_NOTE):
         ledger.emit(CatalogRebuilding(reason))
+    else:
+        _notice_restore(ledger)
     renditions.discard_unsynced(ledger)
     catalog.restart_clock(ledger.now())
 
@@ -37,6 +40,19 @@ def recover(ledger: Ledger) -> None:
     if catalog.note(ABILITIES_NOTE) != (abilities := abilities_of(config)):
         catalog.wake_refused(ledger.now(), MAX_ATTEMPTS)
         catalog.put_note(ABILITIES_NOTE, abilities)
+
+
+def _notice_restore(ledger: Ledger) -> None:
+    """Each publication touches the marker, so a later touch than the catalog knows shows a gap."""
+    catalog, (inode, touched) = ledger.catalog, ledger.store.marker.last_touch()
+    if not catalog.note(renditions.BEHIND_NOTE):
+        noted = re.fullmatch(rf"{inode} (\d+)", catalog.note(renditions.TOUCH_NOTE))
+        if noted and touched > int(noted[1]):
+            catalog.put_note(renditions.BEHIND_NOTE, noted[1])
+            ledger.emit(CatalogBehind())
+        elif not catalog.note(renditions.TOUCH_NOTE) and catalog.photos_after(0, 1):
+            catalog.put_note(renditions.BEHIND_NOTE, "0")  # format 1 cannot tell, so check anyway
+    catalog.put_note(renditions.TOUCH_NOTE, f"{inode} {touched}")
 
 
 def abilities_of(config: Config) -> str:
@@ -79,8 +95,9 @@ def _apply_rules_after(ledger: Ledger, photo_id: int) -> int:
 
 
 async def list_strays(desk: Desk) -> None:
-    """End a rebuild by listing the files that no photo has claimed. They are never deleted."""
-    if await desk.run(lambda ledger: ledger.catalog.note(REBUILD_NOTE)):
+    """End a rebuild or a restore by going through the files that no photo has claimed."""
+    notes = REBUILD_NOTE, renditions.BEHIND_NOTE
+    if await desk.run(lambda ledger: any(map(ledger.catalog.note, notes))):
         files = _walk_output(desk.ledger)
         while await desk.run(_check_some, files):
             pass
@@ -112,7 +129,20 @@ def _check_some(ledger: Ledger, files: Iterator[str]) -> bool:
     batch = list(itertools.islice(files, BATCH))
     for file in batch:
         if not ledger.catalog.claim_on(file):
-            ledger.emit(StrayFound(str(ledger.output.path / file)))
+            if is_orphan := _is_orphan(ledger, file):
+                ledger.output.remove(file)
+            if is_orphan or ledger.catalog.note(REBUILD_NOTE):
+                ledger.emit(StrayFound(str(ledger.output.path / file), is_orphan))
     if not batch:
         ledger.catalog.put_note(REBUILD_NOTE, "")
+        ledger.catalog.put_note(renditions.BEHIND_NOTE, "")
     return bool(batch)
+
+
+def _is_orphan(ledger: Ledger, file: str) -> bool:
+    """Whether we wrote this file after the restored catalog was saved, for a photo now deleted."""
+    saved = ledger.catalog.note(renditions.BEHIND_NOTE)
+    if not saved or ledger.config.keep_on_delete or file.partition("/")[0] not in ledger.recipes:
+        return False
+    mark = ledger.output.occupant(file).mark
+    return mark is not None and (ledger.output.path / file).lstat().st_ctime_ns > int(saved)

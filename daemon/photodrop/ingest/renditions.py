@@ -8,22 +8,31 @@ import os
 from collections.abc import Iterable, Sequence
 
 from photodrop.ingest import volumes
-from photodrop.ingest.events import PhotoChanged, RenditionsRemoved
+from photodrop.ingest.events import ForeignFileFound, PhotoChanged, RenditionsRemoved
 from photodrop.ingest.ledger import Ledger
 from photodrop.ingest.opening import REBUILD_NOTE
 from photodrop.ingest.reconcile import as_pending
 from photodrop.render.result import Rendition
+from photodrop.store.mark import Mark, with_mark
 from photodrop.store.names import output_path
 from photodrop.store.output import TEMPORARY_NAME
-from photodrop.store.records import Claim, Photo, Priority, State
+from photodrop.store.records import Claim, Photo, Priority, Stamp, State
+
+TOUCH_NOTE = "last publication"  # the marker's inode and mtime after it
+BEHIND_NOTE = "behind"  # since when the output has files that the catalog does not know
 
 
 def publish(ledger: Ledger, photo: Photo, renditions: Sequence[Rendition]) -> list[str]:
-    claims = [_claim(ledger, photo, each.name, each.skipped, len(each.data)) for each in renditions]
+    assert photo.digest
+    claims, contents = [], []
+    for each in renditions:
+        contents.append(with_mark(each.data, Mark.of(ledger.recipes[each.name], photo.digest)))
+        stamp = len(contents[-1]), photo.mtime
+        claims.append(_claim(ledger, photo, each.name, each.skipped, stamp, picture=each.data))
+    note_touch(ledger)
     ledger.commit()
-    for claim, rendition in zip(claims, renditions, strict=True):
-        stamp = ledger.output.write(claim.file, rendition.data, photo.mtime)
-        ledger.catalog.put_claim(claim._replace(stamp=stamp))
+    for claim, content in zip(claims, contents, strict=True):
+        _confirm(ledger, claim, ledger.output.write(claim.file, content, photo.mtime))
     return [claim.file for claim in claims]
 
 
@@ -35,34 +44,39 @@ def adopt(ledger: Ledger, photo: Photo, donor: Photo) -> list[str]:
     ledger.save(donor, donor._replace(digest=None, absence=State.GONE))
     volumes.note_return(ledger, donor)
     claims = [
-        _claim(ledger, photo, each.name, each.skipped, each.size, each.file) for each in sources
+        _claim(ledger, photo, each.name, each.skipped, each.stamp, source=each.file)
+        for each in sources
     ]
+    note_touch(ledger)
     ledger.commit()
     for source, claim in zip(sources, claims, strict=True):
-        stamp = ledger.output.move(source.file, claim.file, photo.mtime)
-        ledger.catalog.put_claim(claim._replace(stamp=stamp))
+        _confirm(ledger, claim, ledger.output.move(source.file, claim.file, photo.mtime))
         if ledger.output.stamp(source.file):  # an output that ignores case has one file for both
             ledger.catalog.delete_claim(source)
     return [claim.file for claim in claims]
 
 
+def note_touch(ledger: Ledger) -> None:
+    ledger.store.marker.touch()
+    ledger.catalog.put_note(TOUCH_NOTE, "{} {}".format(*ledger.store.marker.last_touch()))
+
+
 def verify(ledger: Ledger, photo: Photo) -> None:
     """Stop believing in renditions that are not on the disk as they were written."""
-    for claim in ledger.catalog.claims(photo):
-        if claim.stamp and claim.stamp != ledger.output.stamp(claim.file):
-            ledger.catalog.put_claim(claim._replace(stamp=None))
+    claims = ledger.catalog.claims(photo)
+    disbelieve(ledger, [c for c in claims if c.is_valid and c.stamp != ledger.output.stamp(c.file)])
     remove_unplanned(ledger, photo)
 
 
 def disbelieve(ledger: Ledger, claims: Iterable[Claim]) -> None:
     for claim in claims:
-        ledger.catalog.put_claim(claim._replace(stamp=None))
+        ledger.catalog.put_claim(claim._replace(recipe=""))
 
 
 def redate(ledger: Ledger, photo: Photo) -> None:
     """Give the photo's mtime to the renditions that it keeps."""
     for claim in ledger.catalog.claims(photo):
-        if claim.stamp and claim.stamp[1] != photo.mtime:
+        if claim.is_valid and claim.stamp and claim.stamp[1] != photo.mtime:
             is_intact = claim.stamp == ledger.output.stamp(claim.file)
             stamp = ledger.output.move(claim.file, claim.file, photo.mtime) if is_intact else None
             ledger.catalog.put_claim(claim._replace(stamp=stamp))
@@ -75,7 +89,10 @@ def remove_unplanned(ledger: Ledger, photo: Photo) -> None:
 
 def remove(ledger: Ledger, claims: Sequence[Claim]) -> None:
     for claim in claims:
-        ledger.output.remove(claim.file, keep_top=claim.name in ledger.recipes)
+        if ledger.output.is_ours(claim):
+            ledger.output.remove(claim.file, keep_top=claim.name in ledger.recipes)
+        else:
+            ledger.emit(ForeignFileFound(str(ledger.output.path / claim.file)))
         ledger.catalog.delete_claim(claim)
     ledger.output.sync(claim.file for claim in claims)
 
@@ -114,14 +131,28 @@ def discard_unsynced(ledger: Ledger) -> None:
         ledger.output.remove(f"{folder}/{TEMPORARY_NAME}")
 
 
+def _confirm(ledger: Ledger, claim: Claim, stamp: Stamp | None) -> None:
+    ledger.catalog.put_claim(claim._replace(recipe=ledger.recipes[claim.name], stamp=stamp))
+
+
 def _claim(
-    ledger: Ledger, photo: Photo, name: str, skipped: bool, size: int, source: str | None = None
+    ledger: Ledger,
+    photo: Photo,
+    name: str,
+    skipped: bool,
+    stamp: Stamp | None,
+    *,
+    picture: bytes = b"",
+    source: str | None = None,
 ) -> Claim:
     """Claim a file for a rendition: its usual one, or failing that a free one."""
-    extensions = ledger.config.plan.spec(name).extensions
+    output, extensions = ledger.output, ledger.config.plan.spec(name).extensions
     earlier = [claim for claim in ledger.catalog.claims(photo) if claim.name == name]
     if earlier and earlier[0].file.lower().endswith(extensions):
         file = earlier[0].file
+        if not output.is_ours(earlier[0], picture):
+            kept = output.set_aside(file)
+            ledger.emit(ForeignFileFound(str(output.path / file), str(output.path / kept)))
     else:
         remove(ledger, earlier)
         file = output_path(
@@ -131,24 +162,25 @@ def _claim(
             can_be_folder=lambda path: _vacate(ledger, ledger.catalog.claim_on(path)),
             can_be_file=lambda path: (
                 path == source
-                or (_vacate_all(ledger, path) and not _holds_foreign_file(ledger, path, size))
+                or (_vacate_all(ledger, path) and _may_replace(ledger, photo, path, picture))
             ),
         )
-    claim = Claim(photo.id, name, file, ledger.recipes[name], skipped)
+    claim = Claim(photo.id, name, file, "", skipped, stamp)
     ledger.catalog.put_claim(claim)
     return claim
 
 
-def _holds_foreign_file(ledger: Ledger, path: str, size: int) -> bool:
-    """Whether an unclaimed name holds something that could be lost.
-
-    A file of the rendition's own size, or of none, is one whose claim a power cut took.
-    """
-    stamp = ledger.output.stamp(path)
-    if stamp is None or stamp[0] in (0, size):
-        return False
-    # Either of these leaves renditions of ours unclaimed.
-    return not (ledger.config.keep_on_delete or ledger.catalog.note(REBUILD_NOTE))
+def _may_replace(ledger: Ledger, photo: Photo, file: str, picture: bytes) -> bool:
+    """Whether whatever has a name that nobody claims can give way to this photo's rendition."""
+    is_disposable, mark = ledger.output.occupant(file, picture)
+    if is_disposable or (mark and mark.is_of(photo.digest or b"")):
+        return True
+    # A catalog that was lost or restored does not know the renditions of a photo's earlier self.
+    has_gaps = ledger.catalog.note(REBUILD_NOTE) or ledger.catalog.note(BEHIND_NOTE)
+    if mark and has_gaps and not ledger.config.keep_on_delete:
+        return ledger.output.has_exact_name(file)
+    ledger.emit(ForeignFileFound(str(ledger.output.path / file)))
+    return False
 
 
 def _vacate_all(ledger: Ledger, path: str) -> bool:
@@ -164,6 +196,8 @@ def _vacate(ledger: Ledger, claim: Claim | None) -> bool:
         return True
     holder = ledger.catalog.photo_by_id(claim.photo)
     if holder is None or holder.absence is not State.GONE:
+        return False
+    if ledger.config.keep_on_delete and holder.digest:
         return False
     remove(ledger, [claim])
     return True

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from photodrop.store.errors import InUse
@@ -40,6 +41,15 @@ class Marker:
             return os.path.samestat(self._path.lstat(), os.fstat(self._descriptor))
         except OSError:
             return False
+
+    def last_touch(self) -> tuple[int, int]:
+        """Its inode, which a copy of the output would not have, and its mtime."""
+        stat = os.fstat(self._descriptor)
+        return stat.st_ino, stat.st_mtime_ns
+
+    def touch(self) -> None:
+        with suppress(OSError):  # a restored catalog then goes unnoticed, and nothing worse
+            os.utime(self._descriptor)
 
     def close(self) -> None:
         os.close(self._descriptor)

@@ -38,6 +38,13 @@ def shortened(name: str, most_bytes: int) -> str:
     return name
 
 
+def with_suffix(name: str, suffix: str) -> str:
+    """Add to a name before its extension, shortening it as far as it has to be."""
+    stem, extension = os.path.splitext(name)
+    ending = suffix + shortened(extension, 16)
+    return shortened(stem, NAME_MAX - len(os.fsencode(ending))) + ending
+
+
 def _candidates(parent: str, source: str, stem: str, extension: str) -> Iterator[str]:
     if len(os.fsencode(stem + extension)) <= NAME_MAX:
         yield f"{parent}/{stem}{extension}"

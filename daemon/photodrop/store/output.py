@@ -5,25 +5,40 @@ after an unmount. No link is followed, so nothing can land among the originals.
 """
 
 import errno
+import hashlib
 import os
+import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
-from stat import S_ISREG
+from stat import S_ISDIR, S_ISREG
+from typing import NamedTuple
+
+from blake3 import blake3
 
 from photodrop.store.descent import FOLDER, descend
 from photodrop.store.errors import NameRejected, OutputUnwritable
+from photodrop.store.mark import Mark, read_mark
+from photodrop.store.names import with_suffix
 from photodrop.store.records import Claim, Stamp
 
 # Only one thread writes, so one name will do. It fits whatever the photo is called.
 TEMPORARY_NAME = ".photodrop.tmp"
+SET_ASIDE_FOLDER = ".photodrop-set-aside"
 
 _NAME_ERRORS = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.ENOTDIR, errno.EISDIR)
 _IN_THE_WAY = {
     errno.ENOTDIR: "a file or a link stands where a folder should, and links are not followed",
     errno.EISDIR: "a folder in there has the rendition's name",
 }
+
+
+class Occupant(NamedTuple):
+    """What stands at a name in the output."""
+
+    is_disposable: bool  # nothing would be lost with it
+    mark: Mark | None = None
 
 
 class OutputFolder:
@@ -48,12 +63,56 @@ class OutputFolder:
 
     def open(self, claim: Claim) -> BufferedReader | None:
         """Open a rendition, unless it is no longer as it was written."""
-        folder, name = os.path.split(claim.file)
-        if claim.stamp is None or claim.stamp != self.stamp(claim.file):
-            return None
-        with self._open(folder) as parent:
-            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-            return open(os.open(name, flags, dir_fd=parent), "rb")
+        is_intact = claim.is_valid and claim.stamp == self.stamp(claim.file)
+        return self._read(claim.file) if is_intact else None
+
+    def occupant(self, file: str, replacement: bytes = b"") -> Occupant:
+        """An empty file is disposable, and so is one that holds just what is to replace it."""
+        try:
+            stat = os.stat(file, dir_fd=self._root, follow_symlinks=False)
+        except OSError:  # if there is more to it than a free name, writing there will say so
+            return Occupant(is_disposable=True)
+        if S_ISDIR(stat.st_mode):  # no write or removal of a file can harm a folder
+            return Occupant(is_disposable=True)
+        if S_ISREG(stat.st_mode):
+            with suppress(OSError), self._read(file) as found:
+                is_same = stat.st_size == len(replacement) and found.read() == replacement
+                return Occupant(is_same or not stat.st_size, read_mark(found.fileno()))
+        return Occupant(is_disposable=False)
+
+    def is_ours(self, claim: Claim, replacement: bytes = b"") -> bool:
+        """Whether the file under a claimed name may be overwritten or deleted."""
+        if claim.stamp and claim.stamp == self.stamp(claim.file):
+            return True
+        occupant = self.occupant(claim.file, replacement)
+        return occupant.is_disposable or occupant.mark is not None
+
+    def has_exact_name(self, file: str) -> bool:
+        """On a filesystem that ignores case, a name can lead to a file that is spelt otherwise."""
+        while file:
+            file, name = os.path.split(file)
+            with self._faults(file), self._open(file) as folder:
+                if name not in os.listdir(folder):
+                    return False
+        return True
+
+    def set_aside(self, file: str) -> str:
+        """Move someone else's file out of a rendition's way, and say where to."""
+        folder, name = os.path.split(file)
+        # Named by its content, so that a program which makes the same edit again fills no disk.
+        suffix = secrets.token_hex(8)
+        with suppress(OSError), self._read(file) as found:
+            suffix = hashlib.file_digest(found, blake3).hexdigest()[:16]  # type: ignore[type-var]
+        name = with_suffix(name, f"~{suffix}")
+        with self._faults(folder):
+            try:
+                self._rename(file, kept := f"{SET_ASIDE_FOLDER}/{folder}/{name}")
+            except OSError as error:
+                if error.errno != errno.EXDEV:  # its folder may be on a disk of its own
+                    raise
+                self._rename(file, kept := f"{folder}/{SET_ASIDE_FOLDER}/{name}")
+        self.sync([kept])
+        return kept
 
     def write(self, file: str, data: bytes, mtime: int) -> Stamp | None:
         folder, name = os.path.split(file)
@@ -64,15 +123,9 @@ class OutputFolder:
 
     def move(self, source: str, file: str, mtime: int) -> Stamp | None:
         """Rename and date a rendition. Gives None if it has disappeared."""
-        (old_folder, old_name), (folder, name) = os.path.split(source), os.path.split(file)
-        with (
-            self._faults(folder),
-            suppress(FileNotFoundError),
-            self._open(old_folder) as old_parent,
-            self._open(folder, create=True) as parent,
-        ):
-            os.rename(old_name, name, src_dir_fd=old_parent, dst_dir_fd=parent)
-            _set_mtime(name, parent, mtime)
+        with self._faults(os.path.dirname(file)), suppress(FileNotFoundError):
+            self._rename(source, file)
+            _set_mtime(file, self._root, mtime)
             return self.stamp(file)
         return None
 
@@ -112,6 +165,17 @@ class OutputFolder:
         # Random bytes, as a compressing filesystem finds room for any amount of zeros.
         with self._faults(folder, size), self._temporary(folder, os.urandom(size or 1)) as parent:
             os.unlink(TEMPORARY_NAME, dir_fd=parent)
+
+    def _read(self, file: str) -> BufferedReader:
+        folder, name = os.path.split(file)
+        with self._open(folder) as parent:
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            return open(os.open(name, flags, dir_fd=parent), "rb")
+
+    def _rename(self, source: str, file: str) -> None:
+        (old_folder, old_name), (folder, name) = os.path.split(source), os.path.split(file)
+        with self._open(old_folder) as old_parent, self._open(folder, create=True) as parent:
+            os.rename(old_name, name, src_dir_fd=old_parent, dst_dir_fd=parent)
 
     @contextmanager
     def _temporary(self, folder: str, data: bytes) -> Iterator[int]:

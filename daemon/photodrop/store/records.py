@@ -76,11 +76,11 @@ class Claim(NamedTuple):
     photo: int
     name: str  # the rendition's
     file: str  # relative to the output folder
-    recipe: str
+    recipe: str  # empty unless the file is believed to be right
     skipped: bool
-    stamp: Stamp | None = None  # None unless the file is believed to be right
+    stamp: Stamp | None = None  # while the file has this, it is the one that we wrote
     synced: bool = False
 
     @property
-    def size(self) -> int:
-        return self.stamp[0] if self.stamp else 0
+    def is_valid(self) -> bool:
+        return bool(self.recipe and self.stamp)

@@ -131,6 +131,14 @@ def log_event(event: Event) -> None:
             log.warning("events lost; scanning the drop folder", reason=reason)
         case events.CatalogRebuilding(reason):
             log.warning("rebuilding the catalog by rendering every photo again", reason=reason)
+        case events.CatalogBehind():
+            log.warning("the catalog is behind the output, as after a restore; checking every file")
+        case events.ForeignFileFound(file, None):
+            log.warning("left alone, as it is not this photo's rendition", file=file)
+        case events.ForeignFileFound(file, kept):
+            log.warning("set aside, as it is not as photodrop wrote it", file=file, kept_as=kept)
+        case events.StrayFound(file, is_removed=True):
+            log.info("removed, as its photo is gone", file=file)
         case events.StrayFound(file):
             log.warning("left alone, as the rebuilt catalog has no photo for it", file=file)
         case events.HelperChanged(address, change, None):

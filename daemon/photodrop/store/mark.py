@@ -1,0 +1,62 @@
+"""The mark in each rendition, by which photodrop knows its own files even without a catalog.
+
+It is 34 bytes: a signature, the recipe, a tag of the photo's content, and a checksum of the whole
+file. Any edit breaks the checksum, so a file with a sound mark holds nobody else's work.
+"""
+
+import os
+import struct
+from typing import NamedTuple
+
+from blake3 import blake3
+
+_SIGNATURE = b"photodrop\0"
+_FIELD = 8
+_SIZE = len(_SIGNATURE) + 3 * _FIELD
+_HEAD_BYTES = 200_000  # in a JPEG the mark follows the JFIF, EXIF and XMP segments
+_CHUNK_BYTES = 1 << 20
+
+
+class Mark(NamedTuple):
+    recipe: str
+    origin: bytes  # tells only someone who has the photo already that it is the source
+
+    @classmethod
+    def of(cls, recipe: str, photo_digest: bytes) -> "Mark":
+        return cls(recipe, blake3(recipe.encode() + photo_digest).digest(_FIELD))
+
+    def is_of(self, photo_digest: bytes) -> bool:
+        return self == Mark.of(self.recipe, photo_digest)
+
+
+def with_mark(picture: bytes, mark: Mark) -> bytes:
+    """Put the mark in a segment, chunk or box that viewers pass over."""
+    if picture.startswith(b"\xff\xd8"):
+        at = 2
+        while picture[at : at + 2] in (b"\xff\xe0", b"\xff\xe1"):  # these have to come first
+            at += 2 + int.from_bytes(picture[at + 2 : at + 4])
+        before, after = picture[:at] + struct.pack(">2sH", b"\xff\xef", 2 + _SIZE), picture[at:]
+    elif picture.startswith(b"RIFF"):
+        header = struct.pack("<4sI", b"RIFF", len(picture) + _SIZE)
+        before, after = header + picture[8:] + struct.pack("<4sI", b"pdrp", _SIZE), b""
+    else:
+        before, after = picture + struct.pack(">I4s", 8 + _SIZE, b"free"), b""
+    before += _SIGNATURE + bytes.fromhex(mark.recipe) + mark.origin
+    return b"".join((before, blake3(before).update(after).digest(_FIELD), after))
+
+
+def read_mark(descriptor: int) -> Mark | None:
+    """The mark of an open file, unless it has none or has been changed since it was written."""
+    size = os.fstat(descriptor).st_size
+    start = os.pread(descriptor, _HEAD_BYTES, 0).find(_SIGNATURE)
+    if start < 0:
+        start = max(0, size - _SIZE)
+    found = os.pread(descriptor, _SIZE, start)
+    if len(found) < _SIZE or not found.startswith(_SIGNATURE):
+        return None
+    recipe, origin, checksum = struct.unpack("8s8s8s", found[len(_SIGNATURE) :])
+    digest = blake3()
+    for low, high in ((0, start + _SIZE - _FIELD), (start + _SIZE, size)):
+        for at in range(low, high, _CHUNK_BYTES):
+            digest.update(os.pread(descriptor, min(_CHUNK_BYTES, high - at), at))
+    return Mark(recipe.hex(), origin) if digest.digest(_FIELD) == checksum else None
