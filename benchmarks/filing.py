@@ -43,8 +43,8 @@ def time_round(rig, daemon, turn):
     os.sync()
     supervisor = psutil.Process(daemon.process.pid)
     started, used = time.perf_counter(), sum(supervisor.cpu_times()[:2])
-    staged.rename(rig.drop / "card")
-    wait_for(lambda: not os.listdir(rig.drop))
+    card = staged.rename(rig.drop / f"card-{turn}")
+    wait_for(lambda: not os.listdir(card))
     spent = time.perf_counter() - started, sum(supervisor.cpu_times()[:2]) - used
     daemon.wait_for_metrics({"filings_total:filed": (turn + 1) * PHOTOS, "photos:gone": 0})
     return [each / PHOTOS for each in spent]

@@ -375,7 +375,7 @@ def library():
     run(f"photodrop prune --config {SETTINGS}")
     run(f"umask 007; mkdir {DROP}/trip", "alice")
     drop_photo("trip/far.jpg")
-    soon("another user's photo crosses filesystems", lambda: not (DROP / "trip").exists())
+    soon("another user's photo crosses filesystems", lambda: not [*DROP.glob("trip/*")])
     for user in ("alice", "bob"):
         check(f"{user} still reads it", attempt(f"cat {day}/far.jpg", user).returncode == 0)
     thumb = OUTPUT / "thumb" / day.relative_to(LIBRARY) / "far.jpg"

@@ -1,6 +1,5 @@
 """Kills a filing daemon at random moments, for a test and for the longer benchmark."""
 
-import os
 import re
 import time
 
@@ -36,5 +35,5 @@ def _wait_for_filings(daemon, count):
 
 def require_all_filed(shelf, wanted):
     shelf.rig.once()
-    assert (shelf.filed(), os.listdir(shelf.rig.drop)) == (wanted, [])
+    assert (shelf.filed(), shelf.left_in_inbox()) == (wanted, {"card", "phone"})
     assert set(shelf.rig.renditions()) == all_sizes(*wanted)

@@ -59,7 +59,14 @@ class Shelf:
         return found
 
     def inbox(self):
-        return files_in(self.rig.drop)
+        found = files_in(self.rig.drop)
+        found.pop(".photodrop-inbox", None)
+        return found
+
+    def left_in_inbox(self):
+        """Every file and folder, but for the inbox's marker."""
+        paths = {str(path.relative_to(self.rig.drop)) for path in self.rig.drop.rglob("*")}
+        return paths - {".photodrop-inbox"}
 
     def held(self, summary):
         return {

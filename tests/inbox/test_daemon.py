@@ -29,7 +29,7 @@ def test_renditions_come_at_once_and_follow_the_photo_with_no_second_decode(rig,
     file.write_text("library.quiet_seconds = 0")
     daemon.process.send_signal(signal.SIGHUP)
     rig.wait_for_files(all_sizes(f"{DAY}/a.jpg", "old/b.jpg"))
-    wait_for(lambda: not os.listdir(rig.drop))
+    wait_for(lambda: shelf.left_in_inbox() == {"trip"})
     assert daemon.api(f"photos/{DAY}/a.jpg")["facts"]["taken"] == "2020-05-17T12:00:00"
 
     (shelf.library / "2020").rename(shelf.library / "spring")
@@ -84,7 +84,7 @@ def test_with_no_lease_a_hidden_file_that_changes_is_put_back(rig, mounts, far_s
 def test_a_hidden_file_is_put_back_though_the_catalog_is_lost(rig, shelf):
     rig.add("trip/.photodrop-leaving-0123abcd-a.jpg", shot(1))
     once(rig)
-    assert (shelf.filed(), os.listdir(rig.drop)) == ({f"{DAY}/a.jpg": shot(1)}, [])
+    assert (shelf.filed(), shelf.left_in_inbox()) == ({f"{DAY}/a.jpg": shot(1)}, {"trip"})
 
 
 def test_a_copy_that_has_rotted_unseen_does_not_take_a_duplicates_place(rig, mounts):
@@ -221,7 +221,7 @@ def test_an_original_that_cannot_be_removed_is_filed_and_reported_once(rig, shel
     rig.tell("prune")
     assert (rig.once()["filed"], shelf.filed()[f"{DAY}/a.jpg"]) == (1, shot())
     (rig.drop / "card").chmod(0o755)
-    assert (rig.once()["held"], os.listdir(rig.drop)) == (0, [])
+    assert (rig.once()["held"], shelf.left_in_inbox()) == (0, {"card"})
 
 
 def test_a_copy_keeps_its_owner_mode_and_acl_and_new_folders_the_librarys(rig, far_shelf):

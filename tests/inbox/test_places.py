@@ -1,6 +1,5 @@
 """Where files go: dates, names, duplicates and companions."""
 
-import os
 import shutil
 from datetime import datetime
 
@@ -82,7 +81,7 @@ def test_the_date_is_the_cameras_else_the_names_else_the_mtime(rig, shelf):
         rig.add(f"card/{name}", data, mtime=datetime(2010, 6, 15, 12).timestamp())
     once(rig)
     assert shelf.filed() == {f"{day}/{name}": data for name, (data, day) in files.items()}
-    assert os.listdir(rig.drop) == []
+    assert shelf.left_in_inbox() == {"card"}
 
 
 def test_a_template_takes_the_camera_and_the_source_folder(rig, shelf):
@@ -217,7 +216,7 @@ def test_what_cannot_be_filed_stays_and_is_listed_and_so_do_its_folders(rig, she
     summary = rig.once(status=1)
     assert shelf.held(summary).keys() == staying.keys()
     assert all(staying[path][1] in reason for path, reason in shelf.held(summary).items())
-    assert sorted(os.listdir(rig.drop)) == ["a", "b", "never used"]
+    assert shelf.left_in_inbox() - shelf.inbox().keys() == {"a", "b", "c", "never used"}
     assert len(shelf.filed()) == 3
 
     listed = rig.tell("failed")

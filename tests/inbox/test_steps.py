@@ -46,7 +46,7 @@ def test_nothing_is_lost_or_doubled_and_the_next_run_finishes(request, rig, way,
     require_every_step_was_struck(rig, "rename_new" if way == "rename" else "unlink")
 
     sabotage.once(rig)
-    assert (shelf.filed(), os.listdir(rig.drop)) == (wanted, [])
+    assert (shelf.filed(), shelf.left_in_inbox()) == (wanted, set())
     assert not [*shelf.library.rglob(".photodrop-*.tmp*")]
     assert set(rig.renditions()) == all_sizes(*wanted)
     if way != "duplicate":

@@ -24,9 +24,12 @@ class Subfolders:
         self._ctimes[folder] = self._ctime(folder), disturbed
 
     def remove_if_empty(self, folder: str) -> tuple[str, float] | None:
-        """With the parents that this empties. Gives one that is not yet quiet, and how long."""
+        """With the parents that this empties. Gives one that is not yet quiet, and how long.
+
+        A folder directly under the inbox stays, as a phone or a script may upload into it.
+        """
         with suppress(OSError):
-            while folder and not self._has_entries(folder):
+            while "/" in folder and not self._has_entries(folder):
                 wait = self._disturbed(folder) + self._quiet_seconds - time.time()
                 if 0 < wait <= self._quiet_seconds:  # any longer, and a clock is wrong
                     return folder, wait
