@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from watchdog.observers.inotify import InotifyEmitter, InotifyObserver, InotifyWatchGroup
 from watchdog.observers.inotify_c import InotifyConstants, InotifyEvent, WatchDescriptor
@@ -104,6 +105,12 @@ class SelectiveObserver(InotifyObserver):
                     skips=skips,
                     health=health,
                 )
+
+            def build_and_queue_event(self, *arguments: Any, **keywords: Any) -> None:
+                # After queueing a folder's move, watchdog walks the folder recursively to make up
+                # events that we ignore. A very deep folder must not end the emitter's thread.
+                with suppress(RecursionError):
+                    super().build_and_queue_event(*arguments, **keywords)
 
         self._emitter_class = Emitter
 
