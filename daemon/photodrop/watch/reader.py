@@ -109,6 +109,7 @@ def _pinned(root: str, path: str) -> Iterator[int]:
 
         def hold(name: str, flags: int, parent: int | None = None) -> int:
             pin = os.open(name, os.O_PATH | flags, dir_fd=parent)
+            held.close()  # keeping every parent open would use up the descriptors on a deep path
             held.callback(os.close, pin)
             return pin
 
