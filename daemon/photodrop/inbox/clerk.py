@@ -78,16 +78,14 @@ class Clerk:
         """Put back the files that were left hidden, and find the folders that were left empty."""
         inbox = self._tree.folders[INBOX]
         self._mover.kept.clear()
-        for parent, folders, names in os.walk(inbox.path):
-            folder = os.path.relpath(parent, inbox.path).removeprefix(".")
+        for folder, names in inbox.folders():
             for hidden in set(names) - self._mover.hidden:
                 if name := own_name(hidden):
                     with suppress(OSError), open_folder(inbox.path, folder) as descriptor:
                         self._hint(joined(INBOX, folder, put_back(descriptor, hidden, name)))
-            is_empty = folder and not (folders or names)
+            is_empty = folder and not names
             if is_empty and self._ask(books.was_filed_from, joined(INBOX, folder)):
                 waits[Emptied(folder)] = 0
-            folders[:] = [name for name in folders if not inbox.is_excluded(joined(folder, name))]
 
     def _see_off(self, leaving: Leaving, waits: Waits) -> None:
         with ExitStack() as stack, self._subfolders.changing(leaving.removal.folder):

@@ -103,6 +103,23 @@ class DropFolder:
             except OSError as error:
                 on_unreadable(folder, error)
 
+    def folders(self) -> Iterator[tuple[str, list[str]]]:
+        """Yield each folder that `walk` enters and can list, with every name in it.
+
+        `os.walk` would not do: it is recursive before Python 3.12, and fails on a deep tree.
+        """
+        waiting = [""]
+        while waiting:
+            folder = waiting.pop()
+            try:
+                with os.scandir(os.path.join(self.path, folder)) as entries:
+                    is_folder = {each.name: each.is_dir(follow_symlinks=False) for each in entries}
+            except OSError:
+                continue
+            yield folder, [*is_folder]
+            inner = (os.path.join(folder, name) for name in is_folder if is_folder[name])
+            waiting += (path for path in inner if not self.is_excluded(path))
+
     def is_excluded(self, folder: str) -> bool:
         """Whether walks and watches stay out of a folder whose parent they have entered."""
         marker = os.path.join(self.path, folder, self._marker)

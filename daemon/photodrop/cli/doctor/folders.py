@@ -103,11 +103,7 @@ def _check_filesystem(config: Config, view: View) -> Finding:
 
 
 def _check_watches(folder: DropFolder) -> Finding:
-    needed = 0
-    for parent, names, _ in os.walk(folder.path):
-        needed += 1
-        inner = os.path.relpath(parent, folder.path)
-        names[:] = [n for n in names if not folder.is_excluded(os.path.normpath(f"{inner}/{n}"))]
+    needed = sum(1 for _ in folder.folders())
     # A user namespace has its own limit, beside the machine's.
     files = ("/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_watches")
     limit = min(int(Path(file).read_text()) for file in files)
