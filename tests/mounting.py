@@ -22,6 +22,11 @@ class Mounts:
         """Gives the process that serves the mount."""
         return self._serve([need_tool("bindfs"), "-f", *options, source], point)
 
+    def mergerfs(self, branch, point, options):
+        self._serve(
+            [need_tool("mergerfs"), "-f", "-o", f"minfreespace=1M,{options}", branch], point
+        )
+
     def ignoring_case(self, image, point):
         image.write_bytes(bytes(8_000_000))
         subprocess.run([need_tool("mkntfs"), "-FQq", image], capture_output=True, check=True)

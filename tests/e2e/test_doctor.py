@@ -29,7 +29,7 @@ def test_a_healthy_machine_passes_every_check_and_nothing_is_written(rig):
         "test picture: 3 renditions",
     ):
         assert f"ok      {line}" in ran.stdout
-    assert not rig.out.exists()
+    assert os.listdir(rig.home) == ["drop"]
 
 
 def test_a_wrong_setting(rig):
@@ -77,6 +77,22 @@ def test_a_fuse_mount_and_a_full_disk(rig, mounts):
     found = examine(rig, status=1)
     assert "(fuse" in found["filesystem"]
     assert found["free space"].startswith("fault: 1.0 MB of 1.0 MB")
+
+
+def test_a_filesystem_that_cannot_hold_the_catalog_is_named_with_its_cure(rig, mounts):
+    (disk := rig.home / "disk").mkdir()
+    mounts.mergerfs(disk, rig.out, "cache.files=off")
+    rig.add("a.jpg")
+    assert "shared mmap" in examine(rig, status=1)["state folder"]
+    assert os.listdir(disk) == []
+    for command in ("run", "once"):
+        assert "shared mmap" in rig.command(command, "drop", "out").stderr
+    assert "shared mmap" in examine(rig, status=1)["state folder"]
+    assert "state folder" not in examine(rig, status=0, state=rig.home / "state")
+
+    mounts.unmount(rig.out)
+    mounts.mergerfs(disk, rig.out, "cache.files=auto-full")
+    assert rig.once()["done"] == 1
 
 
 def test_too_few_watches(rig):

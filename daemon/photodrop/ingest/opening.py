@@ -161,6 +161,12 @@ def relink(config: Config) -> None:
 def describe_fault(config: Config, error: OSError | sqlite3.Error) -> str:
     if isinstance(error, OSError):
         return f"cannot write to {error.filename or config.output}: {error.strerror}"
+    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_IOERR_SHMMAP:
+        return (
+            f"cannot use the catalog in {config.state}: SQLite's WAL mode needs shared mmap, which "
+            "this filesystem refuses, as mergerfs does with cache.files=off; use the setting state "
+            "to name a folder on a local disk or, for mergerfs, mount with cache.files=auto-full"
+        )
     return (
         f"cannot use the catalog in {config.state}: {error}; "
         "the setting state can name another folder for it"

@@ -1,4 +1,4 @@
-"""`photodrop doctor`: checks what the daemon depends on, and changes nothing."""
+"""`photodrop doctor`: checks what the daemon depends on, and leaves everything as it was."""
 
 import json
 from collections.abc import Callable, Iterator

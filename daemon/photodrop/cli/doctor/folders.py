@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from photodrop.cli.doctor.finding import Finding
+from photodrop.cli.doctor.finding import Finding, Verdict
+from photodrop.cli.doctor.state import try_catalog
 from photodrop.cli.text import size_of
 from photodrop.formats.sniff import has_photo_extension
 from photodrop.inbox import readers
@@ -33,12 +34,19 @@ def check_folders(config: Config) -> Iterator[Finding]:
         yield Finding.fault("folders", detail, fix or "name other folders")
     yield from _check_drop(config)
     yield check_writable("output folder", config.output)
-    if not config.state.is_relative_to(config.output) or os.path.exists(config.state):
-        yield check_writable("state folder", config.state)
+    yield from _check_state(config)
     if config.library:
         yield from _check_library(config.drop, config.library)
     yield from _check_leftovers(config)
     yield _check_space(nearest_to(config.output), config.min_free)
+
+
+def _check_state(config: Config) -> Iterator[Finding]:
+    writable = check_writable("state folder", config.state)
+    if writable.verdict is Verdict.OK and (fault := try_catalog(config, nearest_to(config.state))):
+        yield fault
+    elif not config.state.is_relative_to(config.output) or os.path.exists(config.state):
+        yield writable
 
 
 def _check_library(inbox: Path, library: Path) -> Iterator[Finding]:
