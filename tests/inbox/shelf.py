@@ -1,13 +1,15 @@
 """A rig with a library, and the files that go into one."""
 
 import io
+import json
 import struct
 from datetime import UTC, datetime
 
 from PIL import Image
 
 from tests.drawings import drawing
-from tests.rig import files_in
+from tests.forks import run_forked
+from tests.rig import files_in, parse_log
 
 DAY = "2020/2020-05-17"
 
@@ -67,6 +69,13 @@ class Shelf:
         """Every file and folder, but for the inbox's marker."""
         paths = {str(path.relative_to(self.rig.drop)) for path in self.rig.drop.rglob("*")}
         return paths - {".photodrop-inbox"}
+
+    def once_after(self, prepare):
+        """As `Rig.once` with any exit status. The command's process calls `prepare` first."""
+        arguments = ["once", self.rig.drop, self.rig.out, "--json"]
+        ran = run_forked(arguments, self.rig.environment({}), self.rig.home, prepare)
+        assert "Traceback" not in ran.stderr, ran.stderr
+        return json.loads(ran.stdout) | {"log": parse_log(ran.stderr)}
 
     def held(self, summary):
         return {

@@ -10,7 +10,7 @@ from pathlib import Path
 from stat import S_ISREG
 
 from photodrop.inbox import files, readers
-from photodrop.inbox.attributes import copy_attributes, copy_times, give_owner
+from photodrop.inbox.attributes import copy_attributes, copy_times, creation_mode, make_like_parent
 from photodrop.inbox.errors import Changed, Held, LibraryUnusable
 from photodrop.inbox.files import digest_of, open_folder, path_of
 from photodrop.ingest.events import Trouble
@@ -109,10 +109,10 @@ class Library:
         """The name appears only once the copy is on the disk, and has been read back from it."""
         _require_room(path_of(folder), source.stat.st_size)
         self._discard_temporary(folder)
-        flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
+        flags, mode = os.O_RDWR | os.O_CREAT | os.O_EXCL, creation_mode(source.stat, folder)
         try:
-            with open(os.open(self._temporary, flags, 0o600, dir_fd=folder), "r+b") as copy:
-                copy_attributes(source.fileno(), copy.fileno())
+            with open(os.open(self._temporary, flags, mode, dir_fd=folder), "r+b") as copy:
+                copy_attributes(source.fileno(), copy.fileno(), folder)
                 check(copy.fileno())
                 copy.writelines(source.chunks())
                 copy.flush()
@@ -208,9 +208,7 @@ def _make_folder(parent: int, name: str, temporary: str) -> None:
     with suppress(FileExistsError):
         os.mkdir(temporary, dir_fd=parent)
     with open_folder(path_of(parent), temporary) as folder:
-        like = os.fstat(parent)
-        with suppress(PermissionError):  # some mounts give everything one owner and mode
-            os.fchmod(folder, give_owner(like, folder) | 0o700)
+        make_like_parent(folder, parent)
     try:  # a rename replaces no file, and only a folder that is empty
         os.rename(temporary, name, src_dir_fd=parent, dst_dir_fd=parent)
     except OSError as error:
