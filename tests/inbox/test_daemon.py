@@ -186,7 +186,7 @@ def test_a_companion_that_does_not_fit_leaves_no_file_hidden(rig, mounts):
     rig.settings["watch__settle_seconds"] = 0
     shelf.add({"a.jpg": shot(), "a.avi": bytes(400_000)})
     assert f"No space left on device for {DAY}/a.avi" in once(rig)["troubles"][0]
-    assert os.listdir(disk) == ["a.avi"]
+    assert shelf.left_in_inbox() == {"a.avi"}
 
 
 def test_a_read_only_disk_inside_the_library_holds_only_its_own_files(rig, mounts, shelf):

@@ -15,8 +15,9 @@ from photodrop.inbox.mover import Leaving, Mover
 from photodrop.inbox.placing import Placer, examine
 from photodrop.inbox.removal import own_name, put_back
 from photodrop.ingest.ledger import Desk
-from photodrop.ingest.opening import LIBRARY_ID_NOTE
+from photodrop.ingest.library_identity import LIBRARY_ID_NOTE
 from photodrop.store.history import Stage
+from photodrop.store.library_marker import id_in_inbox, mark_inbox
 from photodrop.store.records import Photo, State
 from photodrop.watch.reader import StillBeingWritten
 from photodrop.watch.roots import INBOX, joined
@@ -197,11 +198,14 @@ class Clerk:
             try:
                 root = stack.enter_context(open_folder(path, ""))
                 library = Library(path, root, self._view, store.marker.id)
-                found_id = library.identify(known_id)
+                found_id = library.identify(known_id or id_in_inbox(self._tree.roots.drop))
             except OSError as error:
                 raise offline(path, str(error.strerror)) from error
             if not known_id:
                 self._ask(lambda ledger: ledger.catalog.put_note(LIBRARY_ID_NOTE, found_id))
+            # The inbox may have been swapped since the start, or a sync tool may have tidied it.
+            with suppress(OSError):
+                mark_inbox(self._tree.roots.drop, found_id)
             yield library
 
 

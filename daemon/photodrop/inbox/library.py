@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,12 +13,12 @@ from photodrop.inbox.attributes import copy_attributes, copy_times, creation_mod
 from photodrop.inbox.errors import Changed, Held, LibraryUnusable
 from photodrop.inbox.files import digest_of, open_folder, path_of
 from photodrop.ingest.events import Trouble
+from photodrop.ingest.library_identity import UNKNOWN_LIBRARY, describe_offline
 from photodrop.store.history import Filing
+from photodrop.store.library_marker import id_of_library, mark_library
 from photodrop.watch.reader import NotAFile, OpenPhoto, open_photo
 from photodrop.watch.signature import Signature, signature_of
 from photodrop.watch.tree import TreeView
-
-ID_NAME = ".photodrop-library"
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 
@@ -34,22 +33,14 @@ class Library:
 
     def identify(self, known_id: str) -> str:
         """Gives the library's id, marking it at first use. Raises `LibraryUnusable`."""
-        marker, found = Path(self._root, ID_NAME), ""
-        with suppress(FileNotFoundError), marker.open("rb") as file:
-            found = file.read(32).decode(errors="replace")
+        found = id_of_library(Path(self._root))
         if known_id and found != known_id:
-            raise offline(self.path, f"it is not the one that photodrop knows by its {ID_NAME}")
+            raise offline(self.path, UNKNOWN_LIBRARY)
         if not os.access(self._root, os.W_OK):
             raise self._unwritable("it is read-only")
         with self._faults():
             _require_room(self._root, 1)
-        if not found:
-            with self._faults(), marker.open("w") as new:
-                new.write(found := uuid.uuid4().hex)
-                new.flush()
-                os.fsync(new.fileno())
-            self._sync_way_to("")
-        return found
+            return found or mark_library(Path(self._root))
 
     def is_free(self, path: str) -> bool:
         return not os.path.lexists(f"{self._root}/{path}")
@@ -182,8 +173,7 @@ class Library:
 
 
 def offline(path: Path, why: str) -> LibraryUnusable:
-    cure = "mount it again or, to use it as it is now, run photodrop relink with the same settings"
-    return LibraryUnusable(Trouble.LIBRARY_OFFLINE, f"cannot use the library {path}: {why}; {cure}")
+    return LibraryUnusable(Trouble.LIBRARY_OFFLINE, describe_offline(path, why))
 
 
 def _require_room(folder: str, size: int) -> None:

@@ -4,14 +4,16 @@ import os
 import sqlite3
 import uuid
 from collections.abc import Collection
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from photodrop.ingest import library_identity
 from photodrop.ingest.config import Config
 from photodrop.ingest.ledger import Store
-from photodrop.store import schema
+from photodrop.store import library_marker, schema
 from photodrop.store.catalog import CATALOG_NAME, Catalog
 from photodrop.store.errors import OutputOffline, OutputUnwritable, Refused
+from photodrop.store.listing import Listing
 from photodrop.store.marker import MARKER_NAME, Marker, drop_folder_of
 from photodrop.store.output import OutputFolder
 from photodrop.watch.folder import DropFolder
@@ -23,7 +25,6 @@ from photodrop.watch.tree import Tree
 OUTPUT_NOTE = "output"
 REBUILD_NOTE = "rebuild"  # why, until a rebuild has listed what it could not claim
 LIBRARY_NOTE = "library"  # its path, in hexadecimal as it need not be text
-LIBRARY_ID_NOTE = "library id"
 
 
 def check_layout(config: Config) -> None:
@@ -67,10 +68,24 @@ def check_ownership(config: Config) -> None:
         return
 
 
+def check_library_online(config: Config) -> None:
+    """Raise `OutputOffline` if a run would find the library offline, with no write."""
+    if not config.library:
+        return
+    noted_id = ""
+    with (
+        suppress(OSError, sqlite3.Error),
+        closing(Listing(config.state / CATALOG_NAME, leave_no_trace=True)) as listing,
+    ):
+        noted_id = listing.note(library_identity.LIBRARY_ID_NOTE)
+    library_identity.require_online(config.drop, config.library, noted_id)
+
+
 def check_start(config: Config) -> None:
     """Raise what a run would at its start, as far as that takes no write."""
     check_layout(config)
     _require_drop(config.drop)
+    check_library_online(config)
     _require_library(config.library)
     check_ownership(config)
 
@@ -101,6 +116,10 @@ def open_store(config: Config, known_id: str = "", *, is_damaged: bool = False) 
         try:
             if not is_known:
                 _require_drop(config.drop)
+            if config.library and not os.path.exists(file):
+                # The catalog may have gone with the library's disk, so nothing may be created.
+                library_identity.require_online(config.drop, config.library)
+            if not is_known:
                 _require_library(config.library)
             marker = _take_marker(config, is_known)
             undo.callback(marker.close)
@@ -118,7 +137,12 @@ def open_store(config: Config, known_id: str = "", *, is_damaged: bool = False) 
             _require_id(config, marker, bound_id)
             if not marker.id:  # it was cut short
                 marker.write(bound_id or known_id or uuid.uuid4().hex, config.drop)
+            is_first_use = not catalog.note(LIBRARY_NOTE)
             _note_library(config, catalog)
+            if config.library:
+                library_identity.remember(
+                    config.drop, config.library, catalog, is_first_use=is_first_use
+                )
             if not bound_id:
                 catalog.put_note(OUTPUT_NOTE, marker.id)
                 catalog.commit()
@@ -138,7 +162,8 @@ def relink(config: Config) -> None:
     file = config.state / CATALOG_NAME
     is_marked = os.path.exists(config.output / MARKER_NAME)
     if not (is_marked or os.path.exists(file)):
-        raise Refused(f"photodrop has never used {config.output}, so there is nothing to relink")
+        _relink_inbox_alone(config)
+        return
     with ExitStack() as stack:
         try:
             if not is_marked:
@@ -148,7 +173,7 @@ def relink(config: Config) -> None:
             catalog = _open_catalog(config, is_damaged=False)
             stack.callback(catalog.close)
             marker.write(catalog.note(OUTPUT_NOTE) or marker.id or uuid.uuid4().hex, config.drop)
-            catalog.put_note(LIBRARY_ID_NOTE, "")
+            library_identity.take_up(config.drop, config.library, catalog)
             if config.library:
                 _note_library(config, catalog)
             else:
@@ -156,6 +181,21 @@ def relink(config: Config) -> None:
             catalog.commit()
         except (OSError, sqlite3.Error) as error:
             raise Refused(describe_fault(config, error)) from error
+
+
+def _relink_inbox_alone(config: Config) -> None:
+    """For a new library whose output is new too, as when the old library held the old output."""
+    try:
+        check_library_online(config)
+        is_new_library = False
+    except OutputOffline:
+        is_new_library = True
+    if not (config.library and is_new_library):
+        raise Refused(f"photodrop has never used {config.output}, so there is nothing to relink")
+    try:
+        library_marker.mark_inbox(config.drop, library_marker.mark_library(config.library))
+    except OSError as error:
+        raise Refused(describe_fault(config, error)) from error
 
 
 def describe_fault(config: Config, error: OSError | sqlite3.Error) -> str:

@@ -17,6 +17,7 @@ from photodrop.ingest.config import Config
 from photodrop.ingest.limits import MinFree
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import OutputOffline, Refused
+from photodrop.store.library_marker import INBOX_MARKER
 from photodrop.watch.folder import DropFolder, View
 from photodrop.watch.mounts import mount_of, read_mounts
 from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
@@ -28,6 +29,7 @@ _LOW_SPACE, _NO_SPACE = 5_000_000_000, 10_000_000
 def check_folders(config: Config) -> Iterator[Finding]:
     try:
         opening.check_layout(config)
+        opening.check_library_online(config)
         opening.check_ownership(config)
     except (Refused, OutputOffline) as error:
         detail, _, fix = str(error).partition("; ")
@@ -56,6 +58,8 @@ def _check_library(inbox: Path, library: Path) -> Iterator[Finding]:
     yield check_writable("library", library)
     if os.path.isdir(inbox) and not os.access(inbox, os.W_OK):
         detail = f"cannot write to {inbox}, so filed originals will stay there too"
+        if not os.path.exists(inbox / INBOX_MARKER):
+            detail += ", and it cannot record which library it feeds"
         yield Finding.warning("inbox", detail, _GRANT.format(os.getuid(), "rwX"))
     with suppress(OSError):
         if who := readers.shut_out(readers.way_into(inbox), readers.way_into(library)):
