@@ -97,3 +97,43 @@ def test_a_former_inbox_can_be_watched_with_no_library(rig, shelf):
     says(rig, 0, "1 done", "once", rig.drop, "second")
     says(rig, 0, "now belongs", "relink", rig.drop, rig.out)
     assert (rig.once()["done"], os.listdir(rig.drop)) == (1, ["a.jpg"])
+
+
+@pytest.mark.parametrize("inbox", ["a/b/library", "a/b/library/album", "a", "link", "album link"])
+def test_a_library_is_refused_as_an_inbox(rig, inbox):
+    (rig.home / "a/b").mkdir(parents=True)
+    shelf = Shelf(rig, rig.home / "a/b/library")
+    rig.once(status=1, min_free="100%")  # its first use, which gets no further than the start
+    shelf.put("album/a.jpg", shot())
+    (rig.home / "link").symlink_to(shelf.library)
+    (rig.home / "album link").symlink_to(shelf.library / "album")
+    rig.settings["library__path"] = rig.drop
+    for output in ("out", "second"):
+        says(rig, 2, "filing would empty", "once", inbox, output)
+    for command in (["run"], ["relink"], ["once", "--dry-run"]):
+        says(rig, 2, "filing would empty", *command, inbox, "second")
+    says(rig, 1, "filing would empty", "doctor", inbox, "second")
+    assert (shelf.filed(), (rig.home / "second").exists()) == ({"album/a.jpg": shot()}, False)
+
+    del rig.settings["library__path"]
+    says(rig, 0, "1 done", "once", inbox, "second")
+
+
+def test_swapped_folders_get_no_advice_to_use_another_output(rig, shelf):
+    rig.once()
+    (shelf.library / ".photodrop-library").unlink()
+    says(rig, 2, "swapped?", "once", shelf.library, rig.out, library__path=rig.drop)
+
+
+def test_a_library_that_turns_up_in_a_watched_inbox_is_not_emptied(rig, shelf):
+    old = Shelf(rig, rig.home / "old")
+    old.put("album/a.jpg", shot(1))
+    says(rig, 0, "1 done", "once", rig.home / "drop", "old output")
+    (rig.drop / ".photodrop-inbox").unlink(missing_ok=True)
+    daemon = rig.start(library__path=shelf.library)
+    old.library.rename(rig.drop / "old")
+    rig.add("b.jpg", shot(2))
+    wait_for(lambda: len(daemon.logged("held") + daemon.logged("filed")) == 2, daemon.log_text)
+    assert "out of a library" in str(daemon.logged("held", photo="_inbox/old/album/a.jpg"))
+    assert [*shelf.filed()] == [f"{DAY}/b.jpg"]
+    daemon.stop()

@@ -19,6 +19,7 @@ from photodrop.inbox.shots import Original
 from photodrop.ingest.ledger import Desk
 from photodrop.store.errors import NameRejected, OutputUnwritable
 from photodrop.store.history import Filing, Stage
+from photodrop.store.library_marker import library_around
 from photodrop.store.records import Photo
 from photodrop.watch.reader import NotAFile, OpenPhoto, open_photo
 from photodrop.watch.roots import INBOX, joined
@@ -46,8 +47,10 @@ class Mover:
 
     @contextmanager
     def open_source(self, row: Photo) -> Iterator[tuple[int, OpenPhoto]]:
-        """With its folder. Raises `Changed` or `StillBeingWritten`."""
+        """With its folder. Raises `Changed`, `Held` or `StillBeingWritten`."""
         folder, name = os.path.split(self._view.roots.split(row.path)[1])
+        if library := library_around(self._inbox / folder):
+            raise Held(f"it is in the library {library}, and no file is moved out of a library")
         trust_lease = not self._view.is_blind_at(row.path)
         try:
             with (

@@ -13,6 +13,7 @@ from photodrop.ingest.ledger import Store
 from photodrop.store import library_marker, schema
 from photodrop.store.catalog import CATALOG_NAME, Catalog
 from photodrop.store.errors import OutputOffline, OutputUnwritable, Refused
+from photodrop.store.library_marker import LIBRARY_MARKER
 from photodrop.store.listing import Listing
 from photodrop.store.marker import MARKER_NAME, Marker, drop_folder_of
 from photodrop.store.output import OutputFolder
@@ -55,6 +56,24 @@ def check_layout(config: Config) -> None:
             )
 
 
+def check_inbox(config: Config) -> None:
+    """Refuse to move files out of a library. This lists every folder of the inbox."""
+    if not config.library:
+        return
+    if found := library_marker.library_around(config.drop):
+        relation = "is" if _is_same(found, config.drop) else "lies in"
+    else:
+        folders = watched(config, config.drop).folders()
+        marked = (config.drop / path for path, names in folders if LIBRARY_MARKER in names)
+        found, relation = next(marked, None), "holds"
+    if found:
+        raise Refused(
+            f"the drop folder {config.drop} {relation} the library {found}, which filing would "
+            "empty; are DROP and the library swapped? If not, name a drop folder outside every "
+            f"library or, if that one is no longer a library, delete {found / LIBRARY_MARKER}"
+        )
+
+
 def check_ownership(config: Config) -> None:
     """Raise what `open_store` would about whose the output is, with no lock and no write."""
     try:
@@ -85,6 +104,7 @@ def check_start(config: Config) -> None:
     """Raise what a run would at its start, as far as that takes no write."""
     check_layout(config)
     _require_drop(config.drop)
+    check_inbox(config)
     check_library_online(config)
     _require_library(config.library)
     check_ownership(config)
@@ -114,6 +134,8 @@ def open_store(config: Config, known_id: str = "", *, is_damaged: bool = False) 
     is_known = bool(known_id) or os.path.exists(file)
     with ExitStack() as undo:
         try:
+            if not known_id:  # once running, filing holds the files of a library that turns up
+                check_inbox(config)
             if not is_known:
                 _require_drop(config.drop)
             if config.library and not os.path.exists(file):
@@ -158,6 +180,7 @@ def relink(config: Config) -> None:
     """Declare that this output belongs to this drop folder, this library and this catalog."""
     check_layout(config)
     _require_drop(config.drop)
+    check_inbox(config)
     _require_library(config.library)
     file = config.state / CATALOG_NAME
     is_marked = os.path.exists(config.output / MARKER_NAME)
@@ -326,6 +349,12 @@ def _require_id(config: Config, marker: Marker, expected: str) -> None:
 def _require_own_drop(config: Config, marked_drop: str) -> None:
     owner = Path(marked_drop)
     if marked_drop and owner != config.drop and not _is_same(owner, config.drop):
+        if config.library and _is_same(owner, config.library):
+            raise Refused(
+                f"the output folder {config.output} belongs to the drop folder {owner}, which is "
+                "now given as the library; are DROP and the library swapped? If every photo in "
+                f"{config.drop} really is to move there, run photodrop relink with these settings"
+            )
         raise Refused(
             f"the output folder {config.output} belongs to the drop folder {owner}. If those "
             f"same photos are now at {config.drop}, run photodrop relink with the same folders "

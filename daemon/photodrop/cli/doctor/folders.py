@@ -29,6 +29,7 @@ _LOW_SPACE, _NO_SPACE = 5_000_000_000, 10_000_000
 def check_folders(config: Config) -> Iterator[Finding]:
     try:
         opening.check_layout(config)
+        opening.check_inbox(config)
         opening.check_library_online(config)
         opening.check_ownership(config)
     except (Refused, OutputOffline) as error:
