@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from photodrop.inbox import shots
+from photodrop.inbox import dates, shots
 from photodrop.ingest import renditions
 from photodrop.ingest.events import Filed, FileHeld
 from photodrop.ingest.ledger import BATCH, Ledger, Published
@@ -61,7 +61,8 @@ def earlier_filings(ledger: Ledger, shot: str) -> list[Filing]:
 
 def _is_edited_in_place(ledger: Ledger, filing: Filing) -> bool:
     row = ledger.catalog.photo(filing.target)
-    return bool(row and not row.absence and ledger.catalog.facts(row).get("taken") == filing.taken)
+    taken = row and not row.absence and dates.in_facts(ledger.catalog.facts(row))
+    return bool(taken) and taken == dates.parsed(filing.taken)
 
 
 def _as_it_is_now(ledger: Ledger, filing: Filing) -> Filing | None:

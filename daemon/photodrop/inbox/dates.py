@@ -1,6 +1,7 @@
 """The date that a file is filed under."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
@@ -16,6 +17,18 @@ def believed(time: datetime | None) -> datetime | None:
     if time is None or time.year < _EARLIEST_YEAR or time > datetime.now() + timedelta(days=2):
         return None
     return None if any(0 <= (zero - time.date()).days <= 1 for zero in _ZEROS) else time
+
+
+def parsed(text: object) -> datetime | None:
+    with suppress(ValueError):
+        return datetime.fromisoformat(str(text))
+    return None
+
+
+def in_facts(facts: Mapping[str, object]) -> datetime | None:
+    """A photo's time by its camera's clock. An older catalog may have a zone with it."""
+    time = parsed(facts.get("taken"))
+    return time and time.replace(tzinfo=None)
 
 
 def in_name(name: str) -> datetime | None:

@@ -37,9 +37,7 @@ def examine(member: books.Member, file: OpenPhoto) -> Original:
 
 
 def _time_taken(facts: Mapping[str, object], video: Video) -> datetime | None:
-    local = video.local_time
-    with suppress(ValueError):
-        local = datetime.fromisoformat(str(facts.get("taken")))
+    local = dates.in_facts(facts) or video.local_time
     header = dates.believed(video.header_time)
     return dates.believed(local) or (header and header.astimezone())
 

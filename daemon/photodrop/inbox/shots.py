@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from enum import IntEnum
 
 from photodrop.formats.sniff import has_photo_extension, has_raw_extension
+from photodrop.inbox import dates
 from photodrop.store.history import Filing
 from photodrop.store.records import Photo, State
 
@@ -106,8 +107,8 @@ def follows(original: Original, earlier: Filing) -> bool:
     if original.kind is Kind.SIDECAR:
         owner = owner_of(original.row.path)
         return owner is None or owner.lower() == earlier.source.lower()
-    if original.taken and earlier.taken:
-        return agree(original.taken, datetime.fromisoformat(earlier.taken))
+    if original.taken and (taken := dates.parsed(earlier.taken)):
+        return agree(original.taken, taken)
     gaps = time.time() - earlier.time, abs(original.row.mtime - earlier.mtime) / 1e9
     return kind is not original.kind and min(gaps) <= _SAME_DAY.total_seconds()
 

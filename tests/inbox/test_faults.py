@@ -1,0 +1,46 @@
+"""Whatever goes wrong with one file, the others are filed."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.inbox.shelf import DAY, shot, video
+from tests.pictures import segment, with_segments, xmp_of
+
+
+def dated_by_xmp(seed, date):
+    xmp = xmp_of(f'photoshop:DateCreated="{date}"')
+    return with_segments(shot(seed, None), segment(0xE1, b"http://ns.adobe.com/xap/1.0/\0" + xmp))
+
+
+def change_catalog(rig, statement, value):
+    with closing(sqlite3.connect(rig.out / ".photodrop/catalog.db")) as catalog, catalog:
+        assert catalog.execute(statement, (value,)).rowcount
+
+
+def test_an_xmp_date_counts_by_the_cameras_clock_in_each_of_its_forms(rig, shelf):
+    times = ["", "T23:30", "T23:30Z", "T00:30+12:00", "T23:30-09:30", "T23:30:15.5+02:00"]
+    files = {f"{n}.jpg": dated_by_xmp(n, f"2020-05-17{time}") for n, time in enumerate(times)}
+    shelf.add(files)
+    rig.once()
+    assert shelf.filed() == {f"{DAY}/{name}": data for name, data in files.items()}
+    assert rig.start().api(f"photos/{DAY}/3.jpg")["facts"]["taken"] == "2020-05-17T00:30:00"
+
+
+@pytest.mark.parametrize("taken", ["2020-05-17T12:00:00+02:00", "nonsense"])
+def test_an_odd_time_in_the_catalog_stops_no_filing(rig, shelf, taken):
+    shelf.add({"a.jpg": shot(1), "b.jpg": shot(2)})
+    rig.once()
+    rig.add("IMG_20200517.jpg", shot(3))
+    daemon = rig.start(library__quiet_seconds=3600)
+    daemon.wait_until_done(3)
+    daemon.stop()
+    change_catalog(rig, "UPDATE facts SET facts = ?", json.dumps({"taken": taken}))
+    change_catalog(rig, "UPDATE filings SET taken = ?", taken)
+    late = video(1, "2020-05-17T12:00:00")
+    shelf.add({"a.mov": late, "elsewhere/b.mov": late.replace(b"111", b"222")})
+    rig.once()
+    names = ["a.jpg", "a.mov", "b.jpg", "b.mov", "IMG_20200517.jpg"]
+    assert shelf.filed().keys() == {f"{DAY}/{name}" for name in names}
