@@ -3,9 +3,11 @@
 import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
+from tests.inbox import steps
 from tests.inbox.shelf import DAY, shot, video
 from tests.pictures import segment, with_segments, xmp_of
 
@@ -44,3 +46,26 @@ def test_an_odd_time_in_the_catalog_stops_no_filing(rig, shelf, taken):
     rig.once()
     names = ["a.jpg", "a.mov", "b.jpg", "b.mov", "IMG_20200517.jpg"]
     assert shelf.filed().keys() == {f"{DAY}/{name}" for name in names}
+
+
+def fail():
+    raise ZeroDivisionError("injected")
+
+
+@pytest.mark.parametrize("step", steps.STEPS)
+def test_an_unexpected_error_in_any_step_stops_only_its_own_file(rig, far_shelf, step):
+    """A new photo and a duplicate between them take every step."""
+    shelf = far_shelf
+    shelf.put("old/faulty.jpg", shot(1))
+    faulty = {"dad/faulty/faulty.jpg": shot(0), "mum/faulty.jpg": shot(1)}
+    shelf.add({"a.jpg": shot(2)} | faulty | {"z.jpg": shot(3)})
+    summary = shelf.once_after(partial(steps.before, step, "faulty", fail))
+    assert {f"{DAY}/a.jpg", f"{DAY}/z.jpg"} <= shelf.filed().keys()
+    named = [line["photo"] for line in summary["log"] if "injected" in line.get("reason", "")]
+    assert {"faulty" in path for path in named} == {True}
+    assert shelf.inbox().items() <= faulty.items()
+    assert shelf.inbox().keys() == shelf.held(summary).keys()
+    assert {*faulty.values()} <= {*shelf.inbox().values(), *shelf.filed().values()}
+
+    rig.once()
+    assert (shelf.inbox(), sorted(shelf.filed().values())) == ({}, sorted(map(shot, range(4))))

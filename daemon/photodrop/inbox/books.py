@@ -94,6 +94,16 @@ def hold(ledger: Ledger, row: Photo, reason: str) -> None:
         ledger.emit(FileHeld(row.path, reason))
 
 
+def hold_all(ledger: Ledger, name: str, reason: str) -> None:
+    """Hold a file, or each file of a shot. If none is left in the inbox, only report the name."""
+    rows = ledger.catalog.photos_named(name)
+    rows = [row for row in rows if name in (row.path, shots.split(row.path)[0])]
+    for row in rows:
+        hold(ledger, row, reason)
+    if not rows:
+        ledger.emit(FileHeld(name, reason))
+
+
 def look_again(ledger: Ledger, path: str) -> None:
     if (row := ledger.catalog.photo(path)) and not row.absence:
         ledger.save(row, as_pending(ledger, as_changed(ledger, row, row.signature), Priority.LIVE))

@@ -8,7 +8,14 @@ from functools import partial
 
 from photodrop.inbox import books, shots
 from photodrop.inbox.emptied import Subfolders
-from photodrop.inbox.errors import Changed, Held, Left, LibraryUnusable
+from photodrop.inbox.errors import (
+    Changed,
+    Held,
+    Left,
+    LibraryUnusable,
+    concerns_every_file,
+    reason_for,
+)
 from photodrop.inbox.files import open_folder
 from photodrop.inbox.library import Library, offline
 from photodrop.inbox.mover import Leaving, Mover
@@ -16,7 +23,7 @@ from photodrop.inbox.placing import Placer, examine
 from photodrop.inbox.removal import own_name, put_back
 from photodrop.ingest.ledger import Desk
 from photodrop.ingest.library_identity import LIBRARY_ID_NOTE
-from photodrop.store.history import Stage
+from photodrop.store.history import Filing, Stage
 from photodrop.store.library_marker import id_in_inbox, mark_inbox
 from photodrop.store.records import Photo, State
 from photodrop.watch.reader import StillBeingWritten
@@ -66,14 +73,18 @@ class Clerk:
         """Adds the tasks that follow, even if it raises `LibraryUnusable` and is to be redone."""
         match task:
             case Shot(stem):
-                self._file_shot(stem, waits)
+                with self._holding_on_error(stem):
+                    self._file_shot(stem, waits)
             case Emptied(folder):
-                if later := self._subfolders.remove_if_empty(folder):
-                    waits[Emptied(later[0])] = later[1]
+                with self._holding_on_error(joined(INBOX, folder)):
+                    if later := self._subfolders.remove_if_empty(folder):
+                        waits[Emptied(later[0])] = later[1]
             case Settle():
-                self._settle()
-            case Leaving():
-                self._see_off(task, waits)
+                with self._holding_on_error(INBOX):
+                    self._settle()
+            case Leaving(_, filing):
+                with self._holding_on_error(filing.source):
+                    self._see_off(task, waits)
 
     def restore(self, waits: Waits) -> None:
         """Put back the files that were left hidden, and find the folders that were left empty."""
@@ -82,11 +93,16 @@ class Clerk:
         for folder, names in inbox.folders():
             for hidden in set(names) - self._mover.hidden:
                 if name := own_name(hidden):
-                    with suppress(OSError), open_folder(inbox.path, folder) as descriptor:
+                    with (
+                        self._holding_on_error(joined(INBOX, folder, hidden)),
+                        suppress(OSError),
+                        open_folder(inbox.path, folder) as descriptor,
+                    ):
                         self._hint(joined(INBOX, folder, put_back(descriptor, hidden, name)))
-            is_empty = folder and not names
-            if is_empty and self._ask(books.was_filed_from, joined(INBOX, folder)):
-                waits[Emptied(folder)] = 0
+            if folder and not names:
+                with self._holding_on_error(path := joined(INBOX, folder)):
+                    if self._ask(books.was_filed_from, path):
+                        waits[Emptied(folder)] = 0
 
     def _see_off(self, leaving: Leaving, waits: Waits) -> None:
         with ExitStack() as stack, self._subfolders.changing(leaving.removal.folder):
@@ -106,14 +122,18 @@ class Clerk:
                 last_id = filings[-1].id
                 seen = self._tree.look([filing.source for filing in filings], lambda *_: None)
                 for filing in filings:
-                    if filing.stage is Stage.PLANNED:
-                        library.clean_up_after(filing.target)
-                        if (library.signature(filing.target) or [None])[0] != filing.size:
-                            self._ask(books.drop_plan, filing)
-                            continue
                     is_there = (seen.get(filing.source) or ())[:2] == (filing.size, filing.mtime)
-                    if (stage := Stage.PLACED if is_there else Stage.DONE) is not filing.stage:
-                        self._ask(books.advance, filing, stage)
+                    with self._holding_on_error(filing.source):
+                        self._settle_filing(library, filing, is_in_inbox=is_there)
+
+    def _settle_filing(self, library: Library, filing: Filing, *, is_in_inbox: bool) -> None:
+        if filing.stage is Stage.PLANNED:
+            library.clean_up_after(filing.target)
+            if (library.signature(filing.target) or [None])[0] != filing.size:
+                self._ask(books.drop_plan, filing)
+                return
+        if (stage := Stage.PLACED if is_in_inbox else Stage.DONE) is not filing.stage:
+            self._ask(books.advance, filing, stage)
 
     def _file_shot(self, stem: str, waits: Waits) -> None:
         members = self._ask(books.members, stem)
@@ -170,7 +190,9 @@ class Clerk:
             yield
         except Left as reason:
             self._ask(books.hold, row, str(reason))
-        except (Held, Changed, StillBeingWritten, OSError) as error:
+        except Exception as error:
+            if concerns_every_file(error):
+                raise
             staying.append(row.path)
             if isinstance(error, Changed) and row.path not in self._seen_to_change:
                 if not self._is_watching:  # `once` has to end, even if the changes do not
@@ -180,9 +202,19 @@ class Clerk:
             if isinstance(error, OSError):
                 with self._library():  # it may be the library that is at fault
                     pass
-            self._ask(books.hold, row, _reason_for(error))
+            self._ask(books.hold, row, reason_for(error))
             if isinstance(error, StillBeingWritten) and self._is_watching:
                 waits[Shot(shots.split(row.path)[0])] = max(self._quiet_seconds, _SOONEST_RETRY)
+
+    @contextmanager
+    def _holding_on_error(self, name: str) -> Iterator[None]:
+        """An error that nothing else has handled holds this file or shot, and stops no other."""
+        try:
+            yield
+        except Exception as error:
+            if concerns_every_file(error):
+                raise
+            self._ask(books.hold_all, name, reason_for(error))
 
     def _quiet_in(self, row: Photo) -> float:
         """A time from before this run is by another clock."""
@@ -207,12 +239,3 @@ class Clerk:
             with suppress(OSError):
                 mark_inbox(self._tree.roots.drop, found_id)
             yield library
-
-
-def _reason_for(error: Exception) -> str:
-    match error:
-        case Changed():
-            return "it changed while it waited"
-        case OSError():
-            return f"it cannot be filed: {error.strerror}"
-    return str(error)

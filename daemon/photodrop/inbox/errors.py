@@ -1,6 +1,12 @@
 """Why a file is not filed just now. Each message is for a person."""
 
+import sqlite3
+from concurrent.futures import CancelledError
+
 from photodrop.ingest.events import Trouble
+from photodrop.store.errors import OutputOffline, OutputUnwritable
+from photodrop.store.schema import is_damage
+from photodrop.watch.reader import NotAFile, StillBeingWritten
 
 
 class Held(Exception):
@@ -19,3 +25,20 @@ class LibraryUnusable(Exception):
     def __init__(self, trouble: Trouble, reason: str) -> None:
         super().__init__(reason)
         self.trouble = trouble
+
+
+def concerns_every_file(error: Exception) -> bool:
+    """Whether the library, the output or the catalog is at fault, or the daemon is stopping."""
+    shared = LibraryUnusable, OutputOffline, OutputUnwritable, sqlite3.OperationalError
+    return isinstance(error, (*shared, CancelledError)) or is_damage(error)
+
+
+def reason_for(error: Exception) -> str:
+    match error:
+        case Held() | StillBeingWritten() | NotAFile():
+            return str(error)
+        case Changed():
+            return "it changed while it waited"
+        case OSError():
+            return f"it cannot be filed: {error.strerror or error}"
+    return f"photodrop met an unexpected fault while filing it: {type(error).__name__}: {error}"

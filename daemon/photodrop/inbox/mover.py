@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from photodrop.inbox import books
-from photodrop.inbox.errors import Changed, Held, Left, LibraryUnusable
+from photodrop.inbox.errors import Changed, Held, Left, LibraryUnusable, reason_for
 from photodrop.inbox.files import open_folder, path_of
 from photodrop.inbox.library import Library
 from photodrop.inbox.removal import Fate, Removal
@@ -43,7 +43,8 @@ class Mover:
         self._inbox = view.roots.drop
         self._hint = hint
         self.hidden: set[str] = set()  # the names of those that are leaving
-        self.kept: set[tuple[str, bytes]] = set()  # to try these again now would be a loop
+        # Why each file was put back, by its path and digest. To try it again now would be a loop.
+        self.kept: dict[tuple[str, bytes], str] = {}
 
     @contextmanager
     def open_source(self, row: Photo) -> Iterator[tuple[int, OpenPhoto]]:
@@ -68,8 +69,8 @@ class Mover:
     ) -> Leaving | None:
         row, taken = original.row, original.taken.isoformat() if original.taken else ""
         facts = row.size, row.mtime, original.digest, taken, time.time()
-        if (row.path, original.digest) in self.kept:
-            raise Held(f"it was put back, as its removal or the last check of {target} failed")
+        if reason := self.kept.get((row.path, original.digest)):
+            raise Held(reason)
         filing = Filing(row.path, target, *facts, is_duplicate)
         with self._unseen(filing):
             with self.open_source(row) as (folder, file):
@@ -93,6 +94,8 @@ class Mover:
 
     def resume(self, library: Library, row: Photo, filing: Filing) -> Leaving | None:
         """For an original that the library has had since a crash, or since it was left."""
+        if reason := self.kept.get((row.path, filing.digest)):
+            raise Held(reason)
         with self.open_source(row):
             pass
         with self._unseen(filing):
@@ -116,12 +119,14 @@ class Mover:
             return library.holds(filing.target, filing.size, filing.digest)
 
         self.hidden.discard(removal.hidden)
-        fate = removal.finish(filing.digest, is_in_library)
+        with self._putting_back_on_error(leaving):
+            fate = removal.finish(filing.digest, is_in_library)
         if fate is Fate.UNPROVEN:
             self.hidden.add(removal.hidden)
             return leaving
         if fate is Fate.KEPT and library:
-            self.kept.add((filing.source, filing.digest))
+            reason = f"it was put back, as its removal or the last check of {filing.target} failed"
+            self.kept[filing.source, filing.digest] = reason
         self._ask(books.advance, filing, Stage.DONE)
         self._hint(joined(INBOX, removal.folder, removal.name))
         return None
@@ -150,8 +155,23 @@ class Mover:
                 self._ask(lambda ledger: books.strike(ledger, filing.source, is_left=True))
             why = f"it cannot be removed from the inbox: {error.strerror}"
             raise Left(f"it is in the library as {filing.target}, but {why}") from None
-        self._ask(lambda ledger: books.strike(ledger, filing.source, is_left=False))
-        return self.finish(library, Leaving(removal, filing), proven)
+        with self._putting_back_on_error(leaving := Leaving(removal, filing)):
+            self._ask(lambda ledger: books.strike(ledger, filing.source, is_left=False))
+        return self.finish(library, leaving, proven)
+
+    @contextmanager
+    def _putting_back_on_error(self, leaving: Leaving) -> Iterator[None]:
+        """An original must not stay under its hidden name, where nobody would look for it."""
+        removal, digest = leaving.removal, leaving.filing.digest
+        try:
+            yield
+        except Exception as error:
+            with suppress(OSError):
+                removal.undo()
+                path = joined(INBOX, removal.folder, removal.name)
+                self.kept[path, digest] = reason_for(error)
+                self._hint(path)
+            raise
 
     @contextmanager
     def _unseen(self, filing: Filing) -> Iterator[None]:

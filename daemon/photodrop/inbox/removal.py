@@ -55,6 +55,11 @@ class Removal:
                 self.name = put_back(folder, self.hidden, self.name)
         return fate
 
+    def undo(self) -> None:
+        """Raises `OSError` if it stays hidden, or has gone already."""
+        with open_folder(self._inbox, self.folder) as folder:
+            self.name = put_back(folder, self.hidden, self.name)
+
     def _unlink_if_safe(
         self, folder: int, digest: bytes, is_in_library: Callable[[], bool]
     ) -> Fate:

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from photodrop.cli.dry_run.census import Census
 from photodrop.cli.dry_run.reading import Readers
 from photodrop.inbox import books, placing, shots
-from photodrop.inbox.errors import Changed, Held
+from photodrop.inbox.errors import Held, reason_for
 from photodrop.inbox.files import digest_of
 from photodrop.inbox.shots import Kind, Original
 from photodrop.ingest.config import Config
 from photodrop.ingest.orders import Finding
 from photodrop.ingest.outcomes import facts_of
+from photodrop.ingest.service import Unavailable
 from photodrop.store.records import Photo, State
 from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
 
@@ -36,15 +37,20 @@ async def forecast(config: Config, census: Census, readers: Readers) -> Forecast
     async def examine(path: str) -> None:
         try:
             original = await _examine(config, census, readers, path, reasons.get(path))
-        except (Held, Changed, *_UNREADABLE) as error:
-            found.held[getattr(error, "strerror", None) or str(error) or "it changed"].append(path)
+        except Unavailable:  # no worker can start
+            raise
+        except Exception as error:
+            found.held[reason_for(error)].append(path)
         else:
             by_shot[shots.split(path)[0]].append(original)
 
     await asyncio.gather(*map(examine, inbox))
     places = _library_by_content(config, census, {census.files[path][0] for path in inbox})
     for _, originals in sorted(by_shot.items()):
-        _place(config, originals, places, found)
+        try:
+            _place(config, originals, places, found)
+        except Exception as error:
+            found.held[reason_for(error)] += [each.row.path for each in originals]
     return found
 
 
