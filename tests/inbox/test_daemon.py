@@ -185,7 +185,7 @@ def test_a_companion_that_does_not_fit_leaves_no_file_hidden(rig, mounts):
     shelf = Shelf(rig, rig.home / "library")
     rig.settings["watch__settle_seconds"] = 0
     shelf.add({"a.jpg": shot(), "a.avi": bytes(400_000)})
-    assert f"No space left on device for {DAY}/a.avi" in once(rig)["troubles"][0]
+    assert "no room" in shelf.held(once(rig))["a.avi"]
     assert shelf.left_in_inbox() == {"a.avi"}
 
 

@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from tests.inbox import steps
-from tests.inbox.shelf import DAY, shot, video
+from tests.inbox.shelf import DAY, Shelf, shot, video
 from tests.pictures import segment, with_segments, xmp_of
 
 
@@ -69,3 +69,29 @@ def test_an_unexpected_error_in_any_step_stops_only_its_own_file(rig, far_shelf,
 
     rig.once()
     assert (shelf.inbox(), sorted(shelf.filed().values())) == ({}, sorted(map(shot, range(4))))
+
+
+def test_a_video_that_does_not_fit_is_held_alone_until_there_is_room(rig, mounts):
+    mounts.tmpfs(rig.home / "library", "1M")
+    shelf = Shelf(rig, rig.home / "library")
+    filler = shelf.put(".filler", bytes(600_000))
+    rig.add("a.avi", bytes(600_000))
+    daemon = rig.start()
+    assert "no room" in daemon.wait_for_log("held", photo="_inbox/a.avi")["reason"]
+    rig.add("b.jpg", shot())
+    daemon.wait_for_log("filed", photo="_inbox/b.jpg")
+    assert [each["path"] for each in rig.tell("failed")["held"]] == ["_inbox/a.avi"]
+    filler.unlink()
+    daemon.wait_for_log("filed", photo="_inbox/a.avi")
+    daemon.stop()
+
+
+def test_a_video_that_fills_its_disk_in_a_pool_with_more_room_is_held_alone(rig, mounts):
+    for disk in ("one", "two"):
+        mounts.tmpfs(rig.home / disk, "2M")
+    mounts.mergerfs(f"{rig.home}/one:{rig.home}/two", rig.home / "library", "moveonenospc=false")
+    shelf = Shelf(rig, rig.home / "library")
+    shelf.add({"a.avi": bytes(3_000_000), "b.jpg": shot()})
+    summary = rig.once(watch__settle_seconds=0)
+    assert "no room" in shelf.held(summary)["a.avi"]
+    assert [*shelf.filed()] == [f"{DAY}/b.jpg"]

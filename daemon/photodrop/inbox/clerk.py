@@ -13,6 +13,7 @@ from photodrop.inbox.errors import (
     Held,
     Left,
     LibraryUnusable,
+    NoRoom,
     concerns_every_file,
     reason_for,
 )
@@ -48,7 +49,12 @@ class Settle:
     """Brings the history up to date with what a crash left."""
 
 
-Task = Shot | Emptied | Settle | Leaving
+@dataclass(frozen=True)
+class CheckRoom:
+    """Brings back the shots that were too large for the library, once they fit."""
+
+
+Task = Shot | Emptied | Settle | CheckRoom | Leaving
 Waits = dict[Task, float]  # in seconds
 
 
@@ -66,6 +72,8 @@ class Clerk:
         self._hint = hint
         self._is_watching = watch
         self._seen_to_change: set[str] = set()
+        self._room_wanted: dict[Shot, int] = {}  # in bytes
+        self._heartbeat_seconds = desk.ledger.config.heartbeat_seconds
         self._mover = Mover(desk, view, hint)
         self._subfolders = Subfolders(tree.roots.drop, self._quiet_seconds)
 
@@ -82,6 +90,9 @@ class Clerk:
             case Settle():
                 with self._holding_on_error(INBOX):
                     self._settle()
+            case CheckRoom():
+                with self._holding_on_error(INBOX):
+                    self._check_room(waits)
             case Leaving(_, filing):
                 with self._holding_on_error(filing.source):
                     self._see_off(task, waits)
@@ -90,6 +101,7 @@ class Clerk:
         """Put back the files that were left hidden, and find the folders that were left empty."""
         inbox = self._tree.folders[INBOX]
         self._mover.kept.clear()
+        self._room_wanted.clear()
         for folder, names in inbox.folders():
             for hidden in set(names) - self._mover.hidden:
                 if name := own_name(hidden):
@@ -114,6 +126,15 @@ class Clerk:
             except OSError:  # its folder may have been renamed
                 self.restore(waits)
         waits[Emptied(leaving.removal.folder)] = 0
+
+    def _check_room(self, waits: Waits) -> None:
+        with self._library() as library:
+            free = library.free_space()
+        for shot in [shot for shot, size in self._room_wanted.items() if size <= free]:
+            del self._room_wanted[shot]
+            waits[shot] = 0
+        if self._room_wanted:
+            waits[CheckRoom()] = self._heartbeat_seconds
 
     def _settle(self) -> None:
         with self._library() as library:
@@ -203,8 +224,17 @@ class Clerk:
                 with self._library():  # it may be the library that is at fault
                     pass
             self._ask(books.hold, row, reason_for(error))
-            if isinstance(error, StillBeingWritten) and self._is_watching:
-                waits[Shot(shots.split(row.path)[0])] = max(self._quiet_seconds, _SOONEST_RETRY)
+            if self._is_watching:
+                self._plan_retry(row, error, waits)
+
+    def _plan_retry(self, row: Photo, error: Exception, waits: Waits) -> None:
+        """For the causes that can pass with no event for the file. Others wait for a scan."""
+        shot = Shot(shots.split(row.path)[0])
+        if isinstance(error, StillBeingWritten):
+            waits[shot] = max(self._quiet_seconds, _SOONEST_RETRY)
+        elif isinstance(error, NoRoom):
+            self._room_wanted[shot] = min(row.size, self._room_wanted.get(shot, row.size))
+            waits[CheckRoom()] = self._heartbeat_seconds
 
     @contextmanager
     def _holding_on_error(self, name: str) -> Iterator[None]:

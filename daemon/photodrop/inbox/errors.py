@@ -17,6 +17,10 @@ class Left(Held):
     """It has been filed, so its companions need not wait for it."""
 
 
+class NoRoom(Held):
+    """It is larger than the library's free space. Smaller files may still fit."""
+
+
 class Changed(Exception):
     """It is no longer what the catalog says."""
 

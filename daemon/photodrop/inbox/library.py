@@ -1,6 +1,7 @@
 """The library's files. Everything goes through one descriptor, as with the output."""
 
 import errno
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ from stat import S_ISREG
 
 from photodrop.inbox import files, readers
 from photodrop.inbox.attributes import copy_attributes, copy_times, creation_mode, make_like_parent
-from photodrop.inbox.errors import Changed, Held, LibraryUnusable
+from photodrop.inbox.errors import Changed, Held, LibraryUnusable, NoRoom
 from photodrop.inbox.files import digest_of, open_folder, path_of
 from photodrop.ingest.events import Trouble
 from photodrop.ingest.library_identity import UNKNOWN_LIBRARY, describe_offline
@@ -21,6 +22,7 @@ from photodrop.watch.signature import Signature, signature_of
 from photodrop.watch.tree import TreeView
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
+_NO_ROOM = "the library's disk has no room for it"
 
 
 class Library:
@@ -39,8 +41,12 @@ class Library:
         if not os.access(self._root, os.W_OK):
             raise self._unwritable("it is read-only")
         with self._faults():
-            _require_room(self._root, 1)
+            if self.free_space() < 1:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             return found or mark_library(Path(self._root))
+
+    def free_space(self) -> float:
+        return _free_space(self._root)
 
     def is_free(self, path: str) -> bool:
         return not os.path.lexists(f"{self._root}/{path}")
@@ -98,11 +104,16 @@ class Library:
         self, source: OpenPhoto, folder: int, name: str, digest: bytes, check: Callable[[int], None]
     ) -> None:
         """The name appears only once the copy is on the disk, and has been read back from it."""
-        _require_room(path_of(folder), source.stat.st_size)
+        if _free_space(path_of(folder)) < source.stat.st_size:
+            is_own_disk = os.fstat(folder).st_dev == os.stat(self._root).st_dev
+            raise NoRoom(_NO_ROOM) if is_own_disk else Held(_NO_ROOM)
         self._discard_temporary(folder)
         flags, mode = os.O_RDWR | os.O_CREAT | os.O_EXCL, creation_mode(source.stat, folder)
         try:
-            with open(os.open(self._temporary, flags, mode, dir_fd=folder), "r+b") as copy:
+            with (
+                self._holding_if_too_large(folder),
+                open(os.open(self._temporary, flags, mode, dir_fd=folder), "r+b") as copy,
+            ):
                 copy_attributes(source.fileno(), copy.fileno(), folder)
                 check(copy.fileno())
                 copy.writelines(source.chunks())
@@ -117,6 +128,18 @@ class Library:
             raise Changed from None
         finally:
             self._discard_temporary(folder)
+
+    @contextmanager
+    def _holding_if_too_large(self, folder: int) -> Iterator[None]:
+        """A quota, or one full disk of a pool, shows only during a copy."""
+        try:
+            yield
+        except OSError as error:
+            # If a part of this file could be written, a smaller one may fit whole.
+            with suppress(FileNotFoundError):
+                if error.errno in _FULL and os.stat(self._temporary, dir_fd=folder).st_size:
+                    raise Held(f"{_NO_ROOM}: {error.strerror}") from error
+            raise
 
     def clean_up_after(self, path: str) -> None:
         with suppress(OSError), open_folder(self._root, os.path.dirname(path)) as folder:
@@ -176,10 +199,9 @@ def offline(path: Path, why: str) -> LibraryUnusable:
     return LibraryUnusable(Trouble.LIBRARY_OFFLINE, describe_offline(path, why))
 
 
-def _require_room(folder: str, size: int) -> None:
+def _free_space(folder: str) -> float:
     usage = shutil.disk_usage(folder)
-    if usage.total and usage.free < size:  # some FUSE mounts give no figures
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    return usage.free if usage.total else math.inf  # some FUSE mounts give no figures
 
 
 def _require_readers(
