@@ -17,7 +17,7 @@ from photodrop.ingest.events import Trouble
 from photodrop.ingest.library_identity import UNKNOWN_LIBRARY, describe_offline
 from photodrop.store.history import Filing
 from photodrop.store.library_marker import id_of_library, mark_library
-from photodrop.watch.reader import NotAFile, OpenPhoto, open_photo
+from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo
 from photodrop.watch.signature import Signature, signature_of
 from photodrop.watch.tree import TreeView
 
@@ -66,6 +66,15 @@ class Library:
     def holds(self, path: str, size: int, digest: bytes) -> bool:
         signature = self.signature(path)
         return signature is not None and signature[0] == size and self.digest(path) == digest
+
+    def has_received(self, source: OpenPhoto, filing: Filing) -> bool:
+        """Whether what a rename has brought is the file that was hashed, with the same content."""
+        with suppress(OSError, StillBeingWritten):
+            arrived = os.lstat(f"{self._root}/{filing.target}")
+            if source.leased and os.path.samestat(arrived, source.stat):
+                return (arrived.st_size, arrived.st_mtime_ns) == (filing.size, filing.mtime)
+            return self.holds(filing.target, filing.size, filing.digest)
+        return False
 
     def secure(self, path: str) -> None:
         """Make a file durable, whoever wrote it."""

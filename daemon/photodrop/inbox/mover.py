@@ -76,21 +76,22 @@ class Mover:
             with self.open_source(row) as (folder, file):
                 if is_duplicate:
                     library.require_same_readers(folder, file, target)
-                    has_left = False
+                    has_left, proven = False, None
                 else:
                     filing = self._ask(books.plan, filing)
                     has_left = self._bring(library, filing, folder, file)
-            proven = library.signature(target)
+                    proven = library.signature(target)
+                    # A rename takes whatever has the name by then, and that may be a new file.
+                    if has_left and not library.has_received(file, filing):
+                        proven = None
             filing = self._ask(books.advance, filing, Stage.DONE if has_left else Stage.PLACED)
-            # A rename takes whatever has the name by then, and that may be a new file.
-            is_same = proven and (not has_left or proven[:2] == row.signature[:2])
-            if proven and is_same and not is_duplicate:
+            if proven:
                 with suppress(OutputUnwritable, NameRejected):  # renditions can be made again
                     self._ask(books.enter, filing, proven)
             if has_left:
                 self._ask(lambda ledger: books.strike(ledger, row.path, is_left=False))
                 return None
-            return self._remove(library, filing, None if is_duplicate else proven)
+            return self._remove(library, filing, proven)
 
     def resume(self, library: Library, row: Photo, filing: Filing) -> Leaving | None:
         """For an original that the library has had since a crash, or since it was left."""
