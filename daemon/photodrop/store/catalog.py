@@ -102,6 +102,12 @@ class Catalog:
         where = "absence IS NULL AND size = ? AND content IS ? AND NOT (path > ? AND path < ?)"
         return self._photos(where, size, content, *bounds_below(outside))
 
+    def absent_with_content(self, size: int, content: bytes, outside: str) -> list[Photo]:
+        """Also those of this size whose content is not known."""
+        where = "absence NOT NULL AND size = ?1 AND coalesce(content, ?2) = ?2"
+        where += " AND NOT (path > ?3 AND path < ?4)"
+        return self._photos(where, size, content, *bounds_below(outside))
+
     def put_content(self, photo: Photo, content: bytes) -> None:
         query = "UPDATE photos SET content = ? WHERE id = ? AND (size, mtime, ctime) = (?, ?, ?)"
         self._execute(query, (content, photo.id, *photo.signature))
