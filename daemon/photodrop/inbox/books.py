@@ -48,13 +48,13 @@ def rows_of(ledger: Ledger, shot: str) -> list[tuple[Photo, dict[str, object]]]:
 
 
 def earlier_filings(ledger: Ledger, shot: str) -> list[Filing]:
-    """The latest first, of those that are still in the library, edited or not."""
+    """The latest first, of those that may still be in the library, edited, moved or not."""
     found = []
     for filing in ledger.catalog.history.latest_from(shot, _EARLIER):
         if shots.split(filing.source)[0] == shot:
             if now := _as_it_is_now(ledger, filing):
                 found.append(now)
-            elif _is_edited_in_place(ledger, filing):
+            elif _is_edited_in_place(ledger, filing) or _may_be_moving(ledger, filing):
                 found.append(filing)
     return found
 
@@ -63,6 +63,13 @@ def _is_edited_in_place(ledger: Ledger, filing: Filing) -> bool:
     row = ledger.catalog.photo(filing.target)
     taken = row and not row.absence and dates.in_facts(ledger.catalog.facts(row))
     return bool(taken) and taken == dates.parsed(filing.taken)
+
+
+def _may_be_moving(ledger: Ledger, filing: Filing) -> bool:
+    row = ledger.catalog.photo(filing.target)
+    is_replaced = row is not None and not row.absence
+    absent = ledger.catalog.absent_with_content(filing.size, filing.digest, INBOX)
+    return bool(absent) and not is_replaced
 
 
 def _as_it_is_now(ledger: Ledger, filing: Filing) -> Filing | None:
@@ -76,10 +83,13 @@ def _as_it_is_now(ledger: Ledger, filing: Filing) -> Filing | None:
 
 
 def possible_twins(ledger: Ledger, size: int, digest: bytes) -> list[Photo]:
-    """Files of the library that have this content, then those of its size that are not hashed."""
-    return [
-        row for each in (digest, None) for row in ledger.catalog.with_content(size, each, INBOX)
-    ]
+    """Files of the library that have this content, or have its size and are not hashed.
+
+    Absent ones come last: the other end of their move may not have been seen yet.
+    """
+    catalog = ledger.catalog
+    present = [row for each in (digest, None) for row in catalog.with_content(size, each, INBOX)]
+    return present + catalog.absent_with_content(size, digest, INBOX)
 
 
 def note_content(ledger: Ledger, row: Photo, digest: bytes) -> None:

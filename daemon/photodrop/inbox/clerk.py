@@ -22,6 +22,7 @@ from photodrop.inbox.library import Library, offline
 from photodrop.inbox.mover import Leaving, Mover
 from photodrop.inbox.placing import Placer, examine
 from photodrop.inbox.removal import own_name, put_back
+from photodrop.inbox.search import MovedFileSearch
 from photodrop.ingest.ledger import Desk
 from photodrop.ingest.library_identity import LIBRARY_ID_NOTE
 from photodrop.store.history import Filing, Stage
@@ -75,6 +76,7 @@ class Clerk:
         self._room_wanted: dict[Shot, int] = {}  # in bytes
         self._heartbeat_seconds = desk.ledger.config.heartbeat_seconds
         self._mover = Mover(desk, view, hint)
+        self._search = MovedFileSearch(tree.folders[""])
         self._subfolders = Subfolders(tree.roots.drop, self._quiet_seconds)
 
     def do(self, task: Task, waits: Waits) -> None:
@@ -180,7 +182,7 @@ class Clerk:
     def _file(
         self, library: Library, going: list[books.Member], staying: list[str], waits: Waits
     ) -> None:
-        placer = Placer(library, self._desk, self._tree.folders[""].rules.hides)
+        placer = Placer(library, self._desk, self._search, self._tree.folders[""].rules.hides)
         originals, has_photo_left = [], False
         attempt = partial(self._attempt, staying=staying, waits=waits)
         for member in going:

@@ -125,7 +125,8 @@ class Mover:
         if fate is Fate.UNPROVEN:
             self.hidden.add(removal.hidden)
             return leaving
-        if fate is Fate.KEPT and library:
+        # If the library's copy has only been moved meanwhile, the next try finds it.
+        if fate is Fate.KEPT and library and not library.is_free(filing.target):
             reason = f"it was put back, as its removal or the last check of {filing.target} failed"
             self.kept[filing.source, filing.digest] = reason
         self._ask(books.advance, filing, Stage.DONE)

@@ -10,10 +10,12 @@ from photodrop.inbox import books, dates, shots
 from photodrop.inbox.errors import Changed, Held
 from photodrop.inbox.files import digest_of
 from photodrop.inbox.library import Library
+from photodrop.inbox.search import MovedFileSearch
 from photodrop.inbox.shots import Kind, Original
 from photodrop.inbox.template import folder_for
 from photodrop.ingest.config import Config
 from photodrop.ingest.ledger import Desk
+from photodrop.store.history import Filing
 from photodrop.store.names import NAME_MAX, shortened
 from photodrop.store.records import Photo
 from photodrop.watch.reader import NotAFile, OpenPhoto
@@ -48,10 +50,17 @@ def stem_by_template(config: Config, original: Original) -> str:
 
 
 class Placer:
-    def __init__(self, library: Library, desk: Desk, is_ignored: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        library: Library,
+        desk: Desk,
+        search: MovedFileSearch,
+        is_ignored: Callable[[str], bool],
+    ) -> None:
         self._library = library
         self._ask = desk.ask
         self._config = desk.ledger.config
+        self._search = search
         self._is_ignored = is_ignored
 
     def in_order(self, originals: Sequence[Original]) -> list[Original]:
@@ -88,14 +97,20 @@ class Placer:
             return None
         rows = self._ask(books.possible_twins, original.row.size, original.digest)
         for row in rows:
-            if row.signature == original.row.signature and self._shares_folder(row, original.row):
+            is_alike = not row.absence and row.signature == original.row.signature
+            if is_alike and self._shares_folder(row, original.row):
                 raise Held(f"it is the library's own {row.path}, seen through a mount")
+        lost = []
         for row in rows:
             digest = self._library.digest(row.path)
             if digest == original.digest:
                 return row.path
-            if digest and self._library.signature(row.path) == row.signature:
+            if self._library.signature(row.path) != row.signature:
+                lost.append(row.path)
+            elif digest:
                 self._ask(books.note_content, row, digest)
+        if lost:
+            return self._search.find(self._library, lost, original.row.size, original.digest)
         return None
 
     def _shares_folder(self, one: Photo, other: Photo) -> bool:
@@ -117,13 +132,18 @@ class Placer:
     def _beside_companion(self, original: Original) -> tuple[str, str] | None:
         path = original.row.path
         for earlier in self._ask(books.earlier_filings, shots.split(path)[0]):
-            if shots.follows(original, earlier):
-                stem, ending = shots.split(earlier.target)
+            if shots.follows(original, earlier) and (target := self._path_now(earlier)):
+                stem, ending = shots.split(target)
                 if shots.owner_of(path):
                     return stem, ending + os.path.splitext(path)[1]
                 if original.kind is Kind.SIDECAR or self._has_room(stem, [original]):
                     return stem, original.ending
         return None
+
+    def _path_now(self, earlier: Filing) -> str | None:
+        if not self._library.is_free(earlier.target):
+            return earlier.target
+        return self._search.find(self._library, [earlier.target], earlier.size, earlier.digest)
 
     def _has_room(self, stem: str, originals: Sequence[Original]) -> bool:
         return all(
