@@ -59,7 +59,8 @@ def test_an_unexpected_error_in_any_step_stops_only_its_own_file(rig, far_shelf,
     shelf.put("old/faulty.jpg", shot(1))
     faulty = {"dad/faulty/faulty.jpg": shot(0), "mum/faulty.jpg": shot(1)}
     shelf.add({"a.jpg": shot(2)} | faulty | {"z.jpg": shot(3)})
-    summary = shelf.once_after(partial(steps.before, step, "faulty", fail))
+    inject = partial(steps.before, step, "faulty", fail)
+    summary = shelf.once_after(inject)
     assert {f"{DAY}/a.jpg", f"{DAY}/z.jpg"} <= shelf.filed().keys()
     named = [line["photo"] for line in summary["log"] if "injected" in line.get("reason", "")]
     assert {"faulty" in path for path in named} == {True}
@@ -67,6 +68,7 @@ def test_an_unexpected_error_in_any_step_stops_only_its_own_file(rig, far_shelf,
     assert shelf.inbox().keys() == shelf.held(summary).keys()
     assert {*faulty.values()} <= {*shelf.inbox().values(), *shelf.filed().values()}
 
+    assert shelf.once_after(inject)["troubles"] == []  # the next start meets it again
     rig.once()
     assert (shelf.inbox(), sorted(shelf.filed().values())) == ({}, sorted(map(shot, range(4))))
 
