@@ -27,26 +27,30 @@ _LOW_SPACE, _NO_SPACE = 5_000_000_000, 10_000_000
 
 
 def check_folders(config: Config) -> Iterator[Finding]:
+    are_right = True
     try:
         opening.check_layout(config)
         opening.check_inbox(config)
         opening.check_library_online(config)
         opening.check_ownership(config)
     except (Refused, OutputOffline) as error:
+        are_right = False
         detail, _, fix = str(error).partition("; ")
         yield Finding.fault("folders", detail, fix or "name other folders")
     yield from _check_drop(config)
     yield check_writable("output folder", config.output)
-    yield from _check_state(config)
+    yield from _check_state(config, may_write=are_right)
     if config.library:
         yield from _check_library(config.drop, config.library)
     yield from _check_leftovers(config)
     yield _check_space(nearest_to(config.output), config.min_free)
 
 
-def _check_state(config: Config) -> Iterator[Finding]:
+def _check_state(config: Config, *, may_write: bool) -> Iterator[Finding]:
+    """Nothing may be written where the folders are wrong, as in a bare mount point."""
     writable = check_writable("state folder", config.state)
-    if writable.verdict is Verdict.OK and (fault := try_catalog(config, nearest_to(config.state))):
+    can_try = may_write and writable.verdict is Verdict.OK
+    if can_try and (fault := try_catalog(config, nearest_to(config.state))):
         yield fault
     elif not config.state.is_relative_to(config.output) or os.path.exists(config.state):
         yield writable
