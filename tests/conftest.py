@@ -11,6 +11,8 @@ from tests.rig import Rig
 
 # A shell's background jobs ignore SIGINT, which the tests' own processes would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Users run with buffered streams, on which a failed write shows only when Python exits.
+os.environ.pop("PYTHONUNBUFFERED", None)
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ INSTALLED = [str(Path(sys.executable).with_name("photodrop"))]
 HASTY = [sys.executable, "-P", str(Path(__file__).with_name("hasty.py"))]
 RENDITIONS = ("high", "low", "thumb")
 PATIENCE = 60
+TRACEBACK = "Traceback (most recent call last)"
 
 
 def wait_for(condition, describe=str, interval=0.01):
@@ -60,6 +61,16 @@ def parse_log(text):
     return [json.loads(line) for line in text.split("\n")[:-1]]
 
 
+def tracebacks_in(text):
+    """Each JSON line that holds one, and for a plain one, all the text from there on."""
+    lines = text.split("\n")
+    return [
+        line if line.endswith("}") else "\n".join(lines[number:])
+        for number, line in enumerate(lines)
+        if TRACEBACK in line
+    ]
+
+
 def answer_on(connection):
     with closing(connection):
         response = connection.getresponse()
@@ -71,6 +82,7 @@ class Rig:
     """A drop folder, an output folder, and settings given as `section__key` keywords.
 
     One that `forks` starts a program anew only if a test names it, or puts a `prefix` before it.
+    A traceback from any command or daemon fails the test, unless `expect_traceback` allows it.
     """
 
     def __init__(self, home, *, forks=False):
@@ -82,6 +94,16 @@ class Rig:
         self.settings = {}
         self.prefix = []
         self._daemons = []
+        self._expected_faults = []
+
+    def expect_traceback(self, fault):
+        """Allow the tracebacks that hold this text, such as an exception's message."""
+        self._expected_faults.append(fault)
+
+    def check_log(self, text):
+        for traceback in tracebacks_in(text):
+            is_expected = any(fault in traceback for fault in self._expected_faults)
+            assert is_expected, f"photodrop logged a traceback:\n{traceback}"
 
     def add(self, path, data=None, *, seed=0, mtime=None):
         file = self.drop / path
@@ -100,18 +122,22 @@ class Rig:
         given |= self.settings | settings
         return inherited | {f"PHOTODROP_{key.upper()}": str(value) for key, value in given.items()}
 
-    def command(self, *arguments, program=None, **settings):
-        if self._can_fork(program):
-            return run_forked(arguments, self.environment(settings), self.home)
-        return subprocess.run(
-            [*self.prefix, *(program or INSTALLED), *map(str, arguments)],
-            env=self.environment(settings),
-            cwd=self.home,
-            capture_output=True,
-            text=True,
-            timeout=600,
-            check=False,
-        )
+    def command(self, *arguments, program=None, prepare=None, **settings):
+        """`prepare` is called in the command's process before it starts, which takes a fork."""
+        if prepare or self._can_fork(program):
+            ran = run_forked(arguments, self.environment(settings), self.home, prepare)
+        else:
+            ran = subprocess.run(
+                [*self.prefix, *(program or INSTALLED), *map(str, arguments)],
+                env=self.environment(settings),
+                cwd=self.home,
+                capture_output=True,
+                text=True,
+                timeout=600,
+                check=False,
+            )
+        self.check_log(ran.stderr)
+        return ran
 
     def tell(self, *arguments, status=0, **settings):
         """The JSON report of a command that finds the daemon, or its catalog, by the output."""
@@ -150,7 +176,6 @@ class Rig:
             out, state = Path(scratch, "out"), Path(scratch, "state")
             ran = self.command("once", self.drop, out, **settings | {"state": state})
             assert ran.returncode in (0, 1), ran.stderr
-            assert "Traceback" not in ran.stderr
             return files_in(out)
 
     def wait_for_files(self, wanted):
@@ -162,6 +187,8 @@ class Rig:
     def close(self):
         for daemon in self._daemons:
             daemon.kill()
+        while self._daemons:
+            self.check_log(self._daemons.pop().log_text())
 
     def _can_fork(self, program):
         return self.forks and not program and not self.prefix
@@ -255,7 +282,6 @@ class Daemon:
     def stop(self):
         self.process.send_signal(signal.SIGTERM)
         assert self.process.wait(PATIENCE) == 0, self.log_text()
-        assert "Traceback" not in self.log_text()
 
     def kill(self):
         self.process.kill()
