@@ -1,6 +1,7 @@
 """The routes that list photos, the token, and the limits on requests."""
 
 import json
+import os
 import re
 import socket
 from contextlib import ExitStack, suppress
@@ -97,6 +98,34 @@ def test_bad_requests_are_refused_with_their_cause(rig):
         assert cause in daemon.api(route, body, status=status)["error"]
     assert daemon.api("retry", {"paths": ["typo"]}, status=404)["unknown"] == ["typo"]
     daemon.stop()
+
+
+def test_a_path_that_no_file_can_have_is_refused_or_unknown_on_every_route(rig):
+    rig.add("a.jpg")
+    (rig.drop / "loop").symlink_to("loop")
+    daemon = rig.start()
+    daemon.wait_until_done(1)
+    unknown = ["x" * 256 + ".jpg", "x/" * 3000 + "a.jpg", "a.jpg/b.jpg", "loop/a.jpg", "\udcff.jpg"]
+    refused = ["a\0.jpg", "a.jpg\0", "\0/a.jpg", "../a.jpg"]
+    for path in refused + unknown:
+        quoted = quote(path, errors="surrogateescape").replace("..", "%2E%2E")
+        one, many = (400, 400) if path in refused else (404, 200)
+        for route, status in {
+            "/renditions/thumb/": one,
+            "/api/photos/": one,
+            "/api/photos?folder=": many,
+            "/api/folders?folder=": many,
+            "/api/history?path=": many,
+            "/api/photos?q=": 200,
+            "/renditions/": 404,
+            "/page/": 404,
+        }.items():
+            assert daemon.ask(route + quoted).status == status, (route, path[:20])
+        daemon.api(f"photos?cursor={os.fsencode(path[:1000]).hex()}")
+        for action in ("prioritize", "cancel", "retry", "viewing"):
+            daemon.api(action, {"paths": [path]}, status=one)
+    assert "cannot be the name of a file" in daemon.api("photos/a%00.jpg", status=400)["error"]
+    assert json.loads(daemon.get("/healthz"))["status"] == "ok"
 
 
 def test_with_a_token_every_route_but_two_needs_it_and_it_is_never_logged(rig):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -59,7 +60,7 @@ def under_drop(path: str) -> str:
     parts = [part for part in path.split("/") if part not in ("", ".")]
     if path.startswith("/") or ".." in parts:
         raise web.HTTPBadRequest(text=f"{path!r} should be relative to the drop folder, and in it")
-    try:
-        return os.fsdecode(os.fsencode("/".join(parts)))
-    except UnicodeError:
-        raise web.HTTPBadRequest(text=f"{path!r} cannot be the name of a file") from None
+    with suppress(UnicodeError):
+        if "\0" not in path:
+            return os.fsdecode(os.fsencode("/".join(parts)))
+    raise web.HTTPBadRequest(text=f"{path!r} cannot be the name of a file")
