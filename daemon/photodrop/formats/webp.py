@@ -29,6 +29,15 @@ def payload(data: bytes, kind: bytes) -> bytes:
     return next((data[each.start : each.end] for each in chunks(data) if each.kind == kind), b"")
 
 
+def area(data: bytes) -> int:
+    """The pixels that the first chunk declares, up to the most that a frame can have."""
+    # Where the width begins, the bits that each edge takes up, and its mask.
+    layouts = {b"VP8X": (24, 24, 0xFFFFFF), b"VP8L": (21, 14, 0x3FFF)}
+    start, bits, mask = layouts.get(data[12:16], (26, 16, 0x3FFF))
+    edges = int.from_bytes(data[start : start + 6], "little")
+    return min(((edges & mask) + 1) * ((edges >> bits & mask) + 1), 1 << 28)
+
+
 def bare(data: bytes) -> bytes:
     """The file with only the chunks that hold the picture."""
     parts: list[bytes | memoryview] = []

@@ -17,7 +17,7 @@ from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
 from photodrop.pool.progress import report_progress
 from photodrop.pool.resources import yield_to_others
 from photodrop.render import threads
-from photodrop.render.errors import BadPicture, CutPicture, NeedsMemory, TooLarge
+from photodrop.render.errors import BadPicture, CutPicture, NeedsMemory, OutOfMemory, TooLarge
 from photodrop.render.plan import RenditionSpec
 from photodrop.watch.endings import Verdict, check_ending
 from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo
@@ -29,9 +29,20 @@ def prepare_worker(keep_bytes: int) -> None:
     from photodrop.render.pipeline import prepare_process
 
     yield_to_others()
+    _unblock_standard_error()
     prepare_process(keep_bytes=keep_bytes)
     gc.freeze()
     gc.enable()
+
+
+def _unblock_standard_error() -> None:
+    """libtiff and others complain there by themselves, and would wait for ever on a full pipe."""
+    if not os.path.isfile("/proc/self/fd/2"):
+        try:  # opened anew, as the flag would otherwise hold for all who share the pipe
+            own = os.open("/proc/self/fd/2", os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        except OSError:  # a socket, such as the journal's, or another user's pipe
+            own = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(own, 2)
 
 
 def self_test(name: str, *arguments: object) -> object:
@@ -71,6 +82,8 @@ def read(order: Order, decodes: Callable[[Order, bytes], bool]) -> tuple[Outcome
         return Outcome(Finding.VANISHED), None
     except OSError as error:
         return Outcome(Finding.UNREADABLE, reason=f"it cannot be read: {error.strerror}"), None
+    except MemoryError as error:
+        return _refusal(error, None), None
 
     signature = signature_of(photo.stat)
     whole = Outcome(Finding.WHOLE, signature, digest=blake3(data).digest())
@@ -80,7 +93,7 @@ def read(order: Order, decodes: Callable[[Order, bytes], bool]) -> tuple[Outcome
         return whole, None
     try:
         ending = check_ending(data, partial(decodes, order))
-    except (NeedsMemory, TooLarge) as error:
+    except (NeedsMemory, TooLarge, MemoryError) as error:
         return _refusal(error, signature), None
     if ending.verdict is Verdict.CUT:
         return Outcome(Finding.CUT, signature, ending.reason), None
@@ -105,14 +118,16 @@ def render(order: Order, whole: Outcome, data: bytes) -> Outcome:
             granted_bytes=order.granted_bytes,
             on_stage=lambda stage: report_progress(STAGES.index(stage), len(STAGES)),
         )
-    except (NeedsMemory, BadPicture) as error:
+    except (NeedsMemory, BadPicture, MemoryError) as error:
         return _refusal(error, whole.signature)
     return replace(whole, rendered=rendered)
 
 
-def _refusal(error: NeedsMemory | BadPicture, signature: Signature | None) -> Outcome:
+def _refusal(error: NeedsMemory | BadPicture | MemoryError, signature: Signature | None) -> Outcome:
     if isinstance(error, NeedsMemory):
         return Outcome(Finding.COSTLY, signature, cost=error.cost)
+    if isinstance(error, MemoryError):
+        return Outcome(Finding.BAD, signature, str(OutOfMemory()))
     finding = Finding.CUT if isinstance(error, CutPicture) else Finding.BAD
     return Outcome(finding, signature, str(error))
 

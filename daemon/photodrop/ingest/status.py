@@ -13,6 +13,7 @@ from photodrop.ingest.lender import RemoteLoad
 from photodrop.ingest.outcomes import MAX_ATTEMPTS
 from photodrop.ingest.reconcile import NEXT_SCAN
 from photodrop.pool.status import WorkerLoad
+from photodrop.render.errors import OutOfMemory
 from photodrop.render.fast_paths import FastPath
 from photodrop.store.history import Filing, Stage
 from photodrop.store.records import Photo, Priority, State
@@ -127,6 +128,11 @@ def _advice(photo: Photo) -> str | None:
             return (
                 "If it timed out, raise workers.timeout_seconds. If its workers were killed, lower "
                 "workers.memory_budget to what the machine can spare. Then retry it."
+            )
+        case State.FAILED if photo.reason == str(OutOfMemory()):
+            return (
+                "Raise the memory limit that photodrop runs under (ulimit -v or -d; LimitAS or "
+                "LimitDATA in its unit) and restart it, or free some memory. Then retry the photo."
             )
         case State.FAILED if photo.due == NEXT_SCAN:
             return "Correct its permissions or its name. Then retry it, or wait for the next scan."

@@ -11,7 +11,7 @@ from photodrop.pool.clock import Clock
 from photodrop.pool.errors import WorkerCrashed, WorkerDied, WorkerOutOfMemory
 from photodrop.pool.job import Work, call_hook, log
 from photodrop.pool.limits import Limits
-from photodrop.pool.oom import OomWitness
+from photodrop.pool.oom import OomWitness, limit_hint
 from photodrop.pool.status import ExitReason, WorkerExit, WorkerState
 from photodrop.pool.worker import Worker
 
@@ -124,7 +124,8 @@ class Crew:
         if killed and self.oom.explains_kill(kills_at_start):
             death = WorkerOutOfMemory("the worker ran out of memory and was killed by the kernel")
         else:
-            death = WorkerCrashed(f"the worker {process.describe_exit(worker.exitcode or 0)}")
+            ending = process.describe_exit(worker.exitcode or 0)
+            death = WorkerCrashed(f"the worker {ending}{'' if killed else limit_hint()}")
 
         if work := worker.work:
             work.worker = None

@@ -4,6 +4,8 @@ The signal carries no sender, so the evidence is a counter: a SIGKILL is put dow
 worker's control group has had an out-of-memory kill in its lifetime that no other worker explains.
 """
 
+import resource
+
 from photodrop.pool import cgroups
 
 
@@ -25,6 +27,14 @@ class OomWitness:
             return False
         self._explained = known + 1
         return True
+
+
+def limit_hint() -> str:
+    """Some libraries crash when they are refused memory, so a crash under a limit names it."""
+    for limit, option in ((resource.RLIMIT_AS, "-v"), (resource.RLIMIT_DATA, "-d")):
+        if (size := resource.getrlimit(limit)[0]) != resource.RLIM_INFINITY:
+            return f", perhaps at its memory limit of {size / 1e6:.0f} MB (ulimit {option})"
+    return ""
 
 
 def _read_kills(folder: str, name: str) -> int | None:

@@ -35,6 +35,13 @@ class MissingExtra(BadPicture):
         )
 
 
+class OutOfMemory(MemoryError):
+    """The process was refused memory. That says nothing about the file."""
+
+    def __str__(self) -> str:
+        return "memory ran out while it was being read or rendered"
+
+
 class Declined(Exception):
     """The fast path that this names has met something that it leaves to the ordinary one."""
 

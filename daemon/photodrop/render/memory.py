@@ -66,7 +66,7 @@ def returned_if_large() -> Iterator[None]:
     """After a job that leaves more than is to be kept, hand it back to the system."""
     try:
         yield
-    except BadPicture as error:
+    except (BadPicture, MemoryError) as error:
         for each in filter(None, (error, error.__cause__)):
             clear_frames(each.__traceback__)  # they hold the half-decoded picture
         raise

@@ -14,6 +14,7 @@ from photodrop.render import colour, memory, resample
 from photodrop.render.decoders import read_header
 from photodrop.render.encode import Picture, encode
 from photodrop.render.errors import Declined, NeedsMemory, TooLarge
+from photodrop.render.exhaustion import memory_errors
 from photodrop.render.fast_paths import FastPath, not_installed
 from photodrop.render.layout import Step, lay_out
 from photodrop.render.metadata import capture_of
@@ -74,10 +75,10 @@ def render(
 ) -> Rendered:
     """Make the plan's renditions, or those named in `only`, which come out the same either way.
 
-    Raises `BadPicture`, or `NeedsMemory` if the job may take more than `granted_bytes`.
+    Raises `BadPicture`, `OutOfMemory`, or `NeedsMemory` if it may take more than `granted_bytes`.
     """
     stages = _Stages(on_stage)
-    with stages.timed("decode"):
+    with stages.timed("decode"), memory_errors(2 * len(data)):
         photo = read_header(data)
     _refuse_if_too_large(photo, plan)
     specs = [spec for spec in plan.renditions if only is None or spec.name in only]
@@ -90,7 +91,7 @@ def render(
         if granted_bytes is not None and cost > granted_bytes:
             raise NeedsMemory(cost)
         try:
-            with memory.returned_if_large():
+            with memory.returned_if_large(), memory_errors(cost):
                 made = _make(photo, steps, without, stages, on_progress or (lambda *_: None))
         except Declined as declined:
             without |= {*declined.args}

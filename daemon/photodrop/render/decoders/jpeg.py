@@ -15,6 +15,7 @@ from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render import turbo
 from photodrop.render.errors import BadPicture, CutPicture
+from photodrop.render.exhaustion import require_memory
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.photo import Decoding, Photo, Pixels, decoder_errors, turned
 from photodrop.render.plan import Size
@@ -85,8 +86,12 @@ def _cost(header: Header, frame: Frame, reduction: int, in_planes: bool) -> int:
     depth = len(frame.sampling) if in_planes or len(frame.sampling) == 1 else 4
     cost = copies * len(header.data) + width * height * depth
     if _has_many_scans(header, frame):  # every coefficient is held until the last, at any scale
-        cost += sum(128 * frame.units(bytes([each & 255])) for each in frame.sampling)
+        cost += _coefficient_bytes(frame)
     return cost
+
+
+def _coefficient_bytes(frame: Frame) -> int:
+    return sum(128 * frame.units(bytes([each & 255])) for each in frame.sampling)
 
 
 def _decode(
@@ -138,6 +143,8 @@ def _is_all_there(picture: bytes, frame: Frame) -> bool:
     try:
         used, error = decoder.decode(picture)
         if used < 0:
+            if error:
+                require_memory(_coefficient_bytes(frame))
             return error == 0
         # It waits. Between scans it skips any byte, looking for a marker; inside one it does not.
         return used == len(picture) and decoder.decode(b"\0")[0] == 1

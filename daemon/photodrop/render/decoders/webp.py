@@ -12,13 +12,15 @@ from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render.decoders.pillow import Plugin
 from photodrop.render.errors import CutPicture
+from photodrop.render.exhaustion import memory_errors
 from photodrop.render.photo import Photo
 
 
 def read(data: bytes) -> Photo:
     if webp.declared_length(data) > len(data):
         raise CutPicture("the WebP file ends before its picture does")
-    file = Plugin(Format.WEBP, lambda: WebPImageFile(BytesIO(webp.bare(data))))
+    with memory_errors(8 * webp.area(data)):  # libwebp makes its canvases as it opens the file
+        file = Plugin(Format.WEBP, lambda: WebPImageFile(BytesIO(webp.bare(data))))
     metadata = Metadata(Exif.in_block(webp.payload(data, b"EXIF")), webp.payload(data, b"XMP "))
     decoding = file.decoding(
         # libwebp's two canvases, and the copy of one that Pillow reads from.
