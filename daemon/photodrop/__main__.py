@@ -10,10 +10,12 @@ def main() -> None:
 
     keep_small()
     from photodrop.cli.app import app
+    from photodrop.telemetry.logs import queued_standard_error
 
     gc.freeze()
     gc.enable()
-    app(prog_name="photodrop")
+    with queued_standard_error():
+        app(prog_name="photodrop")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """`photodrop once`: does what is there to do, and sums it up."""
 
 import json
+import signal
 import sys
 import time
 from collections import Counter
@@ -17,6 +18,7 @@ from photodrop.ingest.events import Event, Filed, JobEnded, RenditionsRemoved, R
 from photodrop.ingest.service import Ingest
 from photodrop.settings import Settings
 from photodrop.store.records import Photo, State
+from photodrop.telemetry.logs import standard_error
 from photodrop.watch.roots import INBOX
 
 _LISTED = 100  # failed, incomplete and held files that the summary names
@@ -31,13 +33,13 @@ class _Tally(Counter[str]):
         match event:
             case JobEnded(result=Result.RENDERED):
                 self.update(done=1, bytes_in=event.bytes_in, bytes_out=event.bytes_out)
-                self["remote"] += bool(event.helper)
-                self["skipped"] += bool(event.skipped)
+                self.update(remote=1 if event.helper else 0, skipped=1 if event.skipped else 0)
                 if event.path.startswith(f"{INBOX}/"):
                     self.awaiting_filing.add(event.path)
             case Filed(source, _, is_duplicate):
                 self["duplicates" if is_duplicate else "filed"] += 1
-                self["done and dropped"] += is_duplicate and source in self.awaiting_filing
+                if is_duplicate and source in self.awaiting_filing:
+                    self["done and dropped"] += 1
                 self.awaiting_filing.discard(source)
             case JobEnded(result=Result.MOVED):
                 self["moved"] += 1
@@ -51,6 +53,7 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
     tally = _Tally()
 
     async def work(ingest: Ingest) -> tuple[Board, list[Photo]]:
+        _wait_for_log_reader()
         ingest.board.subscribe(tally.on_event)
         hooks = Hooks(ingest, make_hooks(settings))
         try:
@@ -65,6 +68,7 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
     # With no events to wait for, the scan has already seen both ends of every move.
     config = replace(make_config(settings), sweep_seconds=0, follows_stages=False)
     board, unrendered = with_ingest(settings, config, work)
+    standard_error.drain()  # so that on a terminal the summary comes last
     changed = tally["done"] + tally["moved"] - tally["done and dropped"]
     counts = {
         "done": tally["done"],
@@ -95,7 +99,14 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
         _print_summary(counts, totals, seconds, unrendered)
         for trouble in troubles:
             print(printable(trouble))
-    return int(bool(troubles or counts["failed"] or counts["incomplete"]))
+    return 1 if troubles or counts["failed"] or counts["incomplete"] else 0
+
+
+def _wait_for_log_reader() -> None:
+    """Until a signal comes, which the loop still hears of through its wake-up descriptor."""
+    standard_error.waits_for_reader = True
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: setattr(standard_error, "waits_for_reader", False))
 
 
 def _print_summary(

@@ -6,16 +6,15 @@ Messages are constants. Names and reasons go in fields, where both renderers esc
 import logging
 import os
 import sys
-from contextlib import suppress
-from typing import Any
-
-import structlog
-from structlog.typing import EventDict
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partialmethod
 
 from photodrop.ingest import events
 from photodrop.ingest.events import Event, HookOutcome, Result, Trouble
-
-log = structlog.get_logger()
+from photodrop.telemetry.log_format import format_line
+from photodrop.telemetry.log_stream import LogStream
 
 _LEVELS = {
     Result.RENDERED: logging.INFO,
@@ -25,7 +24,6 @@ _LEVELS = {
     Result.RETRIED: logging.WARNING,
     Result.FAILED: logging.ERROR,
 }
-_SYSLOG_LEVELS = {"debug": 7, "info": 6, "warning": 4, "error": 3, "critical": 2}
 # What to say when it starts, and when it has passed.
 _TROUBLES = {
     Trouble.DROP_UNREACHABLE: ("drop folder offline", "drop folder reachable again"),
@@ -46,52 +44,54 @@ _TROUBLES = {
 _HOOK_LEVELS = {HookOutcome.DONE: logging.DEBUG, HookOutcome.FAILED: logging.ERROR}
 
 
-class _StandardError:
-    def write(self, line: str) -> None:
-        with suppress(OSError):  # a closed pipe or a full disk must not stop the work
-            sys.stderr.write(f"{line}\n")  # looked up each time, as a progress bar replaces it
+class _Log(logging.Handler):
+    """Takes photodrop's lines, with their fields, and as a handler the records of libraries."""
 
-    debug = info = warning = error = critical = write
+    def log(self, level: int, event: str, /, **fields: object) -> None:
+        """A traceback goes in the field `exception`."""
+        if level >= self.level:
+            line = format_line(logging.getLevelName(level).lower(), event, fields)
+            sys.stderr.write(line)  # looked up each time, as a progress bar replaces it
+
+    debug = partialmethod(log, logging.DEBUG)
+    info = partialmethod(log, logging.INFO)
+    warning = partialmethod(log, logging.WARNING)
+    error = partialmethod(log, logging.ERROR)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            fault = logging.Formatter().formatException(record.exc_info) if record.exc_info else ""
+            self.log(record.levelno, record.getMessage(), exception=fault)
+        except Exception:
+            self.handleError(record)
+
+
+log = _Log()
+standard_error = LogStream(lambda n: format_line("warning", "log lines dropped", {"lines": n}))
 
 
 def configure_logging(level: str) -> None:
-    """Log to standard error: readable on a terminal, JSON anywhere else."""
-    is_terminal = sys.stderr.isatty()
-    as_json = structlog.processors.JSONRenderer()
-
-    def for_journal(logger: Any, method: str, line: EventDict) -> str:
-        return f"<{_SYSLOG_LEVELS[line['level']]}>{as_json(logger, method, line)!s}"
-
-    processors: list[Any] = [
-        structlog.processors.add_log_level,
-        structlog.processors.TimeStamper("%H:%M:%S" if is_terminal else "iso", utc=not is_terminal),
-    ]
-    rendering: list[Any] = (
-        [structlog.dev.ConsoleRenderer(pad_event_to=10, sort_keys=False, repr_native_str=True)]
-        if is_terminal
-        else [structlog.processors.format_exc_info, for_journal if _is_journal() else as_json]
-    )
-    structlog.configure(
-        processors=processors + rendering,
-        wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=_StandardError,
-    )
+    log.setLevel(level.upper())
     # Libraries log only their errors: their warnings repeat ours.
-    handler = logging.StreamHandler()
-    handler.setFormatter(
-        structlog.stdlib.ProcessorFormatter(
-            foreign_pre_chain=processors,
-            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *rendering],
-        )
-    )
-    logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
+    logging.basicConfig(handlers=[log], level=logging.ERROR, force=True)
     logging.captureWarnings(True)
 
 
-def _is_journal() -> bool:
-    # The variable is inherited by programs whose output has since been redirected.
-    stat = os.fstat(2)
-    return os.environ.get("JOURNAL_STREAM") == f"{stat.st_dev}:{stat.st_ino}"
+@contextmanager
+def queued_standard_error() -> Iterator[None]:
+    """For the whole life of a command, whose last words must not block either."""
+    if sys.stderr is None:  # it was closed, and the next file to be opened would get the log
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        os.set_inheritable(2, True)
+    standard_error.start()
+    sys.stderr = standard_error
+    try:
+        yield
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    finally:
+        standard_error.drain()
 
 
 def log_event(event: Event) -> None:
