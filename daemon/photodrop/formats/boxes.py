@@ -1,7 +1,10 @@
-"""Walks the boxes of an ISO base media file: HEIF, AVIF, JPEG XL, CR3 or a video."""
+"""Reads the boxes of an ISO base media file: HEIF, AVIF, JPEG XL, CR3 or a video."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple, Protocol
+
+_MOST_CHILDREN = 10_000
 
 
 class Sliceable(Protocol):
@@ -31,3 +34,32 @@ def boxes(data: Sliceable, start: int = 0, end: int | None = None) -> Iterator[B
             return
         yield Box(data[start + 4 : start + 8], start + header, start + length)
         start += length
+
+
+def children(data: Sliceable, parent: Box | None, skip: int = 0) -> dict[bytes, Box]:
+    """The last box of each kind inside a box, after `skip` bytes of its own fields."""
+    found = boxes(data, parent.start + skip, parent.end) if parent else ()
+    return {box.kind: box for box in islice(found, _MOST_CHILDREN)}
+
+
+def overruns(data: Sliceable) -> bool:
+    return any(box.end > len(data) for box in boxes(data))
+
+
+class BadBox(Exception):
+    """A box is missing, or its fields make no sense."""
+
+
+class Fields:
+    """Reads a box's numbers in turn. A full box begins with its version and its flags."""
+
+    def __init__(self, data: Sliceable, box: Box | None, *, is_full: bool = True) -> None:
+        self._data = data
+        self.position, self._end = (box.start, min(box.end, len(data))) if box else (0, 0)
+        self.version, self.flags = divmod(self.take(4), 1 << 24) if is_full else (0, 0)
+
+    def take(self, size: int) -> int:
+        self.position += size
+        if self.position > self._end:
+            raise BadBox
+        return int.from_bytes(self._data[self.position - size : self.position])

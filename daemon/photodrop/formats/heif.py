@@ -1,12 +1,14 @@
 """Reads what a HEIF or AVIF file says about its primary picture."""
 
-import re
 import struct
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from photodrop.formats.boxes import Box, boxes
-from photodrop.formats.heif_items import BadIndex, Item, read_items
+from photodrop.formats.boxes import BadBox, Box, Fields, boxes, children, overruns
+from photodrop.formats.heif_items import Item, kind_offsets, read_items
+
+Properties = list[tuple[bytes, bytes]]  # the kind and the body of each, in order
 
 _MOST_ITEMS = 4096
 _NO_ITEM = Item(b"", [range(0)])
@@ -14,7 +16,7 @@ _NO_ITEM = Item(b"", [range(0)])
 
 class Part(NamedTuple):
     item: Item
-    properties: list[tuple[bytes, bytes]]  # the kind and the body of each, in order
+    properties: Properties
 
 
 class Primary(NamedTuple):
@@ -49,41 +51,26 @@ class Primary(NamedTuple):
         return (left, top, right, bottom) if inside else whole
 
 
-class _Cursor:
-    """Reads a full box's numbers in turn. Past its end they are zero."""
-
-    def __init__(self, data: bytes, box: Box | None) -> None:
-        self._data = data[box.start : box.end] if box else b""
-        self._position = 0
-        self.version, self.flags = self.read(1), self.read(3)
-
-    def read(self, width: int) -> int:
-        self._position += width
-        return int.from_bytes(self._data[self._position - width : self._position])
-
-    def times(self, width: int) -> range:
-        """Read a count, and believe no more of it than the box has room for."""
-        return range(min(self.read(width), len(self._data) - self._position, _MOST_ITEMS))
-
-
 def is_cut(data: bytes) -> bool:
     whole = {box.kind for box in boxes(data) if box.end <= len(data)}
-    overrun = any(box.end > len(data) for box in boxes(data))
-    return overrun or b"mdat" not in whole or not whole & {b"meta", b"moov"}
+    return overruns(data) or b"mdat" not in whole or not whole & {b"meta", b"moov"}
 
 
 def primary(data: bytes) -> Primary:
     meta_box = next((box for box in boxes(data) if box.kind == b"meta"), None)
-    meta, items = _children(data, meta_box, 4), _items(data, meta_box)
-    pitm = _Cursor(data, meta.get(b"pitm"))
-    item = pitm.read(4 if pitm.version else 2)
-    tiles = [to for kind, of, to in _references(data, meta) if (kind, of) == (b"dimg", item)]
-    properties = _properties(data, meta)
+    meta, item, items, exifs = children(data, meta_box, 4), 0, {}, {}
+    with suppress(BadBox):  # whether a damaged index is fatal is for the decoder to judge
+        pitm = Fields(data, meta.get(b"pitm"))
+        item = pitm.take(4 if pitm.version else 2)
+        kinds = kind_offsets(data, meta[b"iinf"]) if b"iinf" in meta else ()
+        exifs = {each: at for each, at in kinds if data[at : at + 4] == b"Exif"}
+        items = read_items(data, meta_box) if meta_box else {}
+    references, properties = list(_references(data, meta)), dict(_properties(data, meta))
+    tiles = [to for kind, of, to in references if (kind, of) == (b"dimg", item)]
     own = properties.get(item, [])
     inherited = own + (properties.get(tiles[0], []) if tiles else [])
     colours = [body[4:] for kind, body in inherited if kind == b"colr" and body[:4] == b"nclx"]
-    exifs = _exif_items(data, meta)
-    described = [of for kind, of, to in _references(data, meta) if (kind, to) == (b"cdsc", item)]
+    described = [of for kind, of, to in references if (kind, to) == (b"cdsc", item)]
     exif = next((each for each in [*described, *exifs] if each in exifs), None)
     exif_at = (_NO_ITEM if exif is None else items.get(exif, _NO_ITEM)).extents[0]
     picture, *parts = (Part(items.get(n, _NO_ITEM), properties.get(n, [])) for n in [item, *tiles])
@@ -102,47 +89,25 @@ def primary(data: bytes) -> Primary:
     )
 
 
-def _children(data: bytes, box: Box | None, skip: int) -> dict[bytes, Box]:
-    return {each.kind: each for each in boxes(data, box.start + skip, box.end)} if box else {}
+def _references(data: bytes, meta: dict[bytes, Box]) -> Iterator[tuple[bytes, int, int]]:
+    with suppress(BadBox):
+        iref = Fields(data, meta.get(b"iref"))
+        width = 4 if iref.version else 2
+        for box in boxes(data, iref.position, meta[b"iref"].end):
+            fields = Fields(data, box, is_full=False)
+            of = fields.take(width)
+            for _ in range(min(fields.take(2), _MOST_ITEMS)):
+                yield box.kind, of, fields.take(width)
 
 
-def _references(data: bytes, meta: dict[bytes, Box]) -> list[tuple[bytes, int, int]]:
-    if not (iref := meta.get(b"iref")):
-        return []
-    width = 4 if _Cursor(data, iref).version else 2
-    found = []
-    for box in boxes(data, iref.start + 4, iref.end):
-        cursor = _Cursor(data, box._replace(start=box.start - 4))  # it is not a full box
-        of = cursor.read(width)
-        found += [(box.kind, of, cursor.read(width)) for _ in cursor.times(2)]
-    return found
-
-
-def _properties(data: bytes, meta: dict[bytes, Box]) -> dict[int, list[tuple[bytes, bytes]]]:
-    """For each item, the kind and the body of each of its properties."""
-    iprp = _children(data, meta.get(b"iprp"), 0)
-    if not (ipco := iprp.get(b"ipco")):
-        return {}
-    listed = [(box.kind, data[box.start : box.end]) for box in boxes(data, ipco.start, ipco.end)]
-    ipma = _Cursor(data, iprp.get(b"ipma"))
-    width, mask = (2, 0x7FFF) if ipma.flags & 1 else (1, 0x7F)
-    found = {}
-    for _ in ipma.times(4):
-        item = ipma.read(4 if ipma.version else 2)
-        numbers = [ipma.read(width) & mask for _ in ipma.times(1)]
-        found[item] = [listed[number - 1] for number in numbers if 1 <= number <= len(listed)]
-    return found
-
-
-def _exif_items(data: bytes, meta: dict[bytes, Box]) -> dict[int, int]:
-    if not (iinf := meta.get(b"iinf")):
-        return {}
-    entries = re.compile(rb"infe(?:\x02...(..)|\x03...(....))..Exif", re.DOTALL)
-    found = entries.finditer(data, iinf.start, min(iinf.end, len(data)))
-    return {int.from_bytes(entry[1] or entry[2]): entry.end() - 4 for entry in found}
-
-
-def _items(data: bytes, meta: Box | None) -> dict[int, Item]:
-    with suppress(BadIndex):
-        return read_items(data, meta) if meta else {}
-    return {}
+def _properties(data: bytes, meta: dict[bytes, Box]) -> Iterator[tuple[int, Properties]]:
+    iprp = children(data, meta.get(b"iprp"))
+    found = boxes(data, ipco.start, ipco.end) if (ipco := iprp.get(b"ipco")) else ()
+    listed = [(box.kind, data[box.start : box.end]) for box in found]
+    with suppress(BadBox):
+        ipma = Fields(data, iprp.get(b"ipma"))
+        width, mask = (2, 0x7FFF) if ipma.flags & 1 else (1, 0x7F)
+        for _ in range(min(ipma.take(4), _MOST_ITEMS)):
+            item = ipma.take(4 if ipma.version else 2)
+            numbers = [ipma.take(width) & mask for _ in range(ipma.take(1))]
+            yield item, [listed[number - 1] for number in numbers if 1 <= number <= len(listed)]

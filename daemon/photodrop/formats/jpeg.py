@@ -13,8 +13,8 @@ XMP = APP1, b"http://ns.adobe.com/xap/1.0/\0"
 ICC = APP2, b"ICC_PROFILE\0"
 PHOTOSHOP = APP13, b"Photoshop 3.0\0"
 
-_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_CODING = _FRAMES | {0xC4, 0xCC, 0xDB, DRI, SOS}  # all that a decoder needs
+FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_CODING = FRAMES | {0xC4, 0xCC, 0xDB, DRI, SOS}  # all that a decoder needs
 _ICC_PIECE = 65519  # what is left of a segment after its name and numbering
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 
@@ -91,7 +91,7 @@ class Header(NamedTuple):
 
     @property
     def frame(self) -> Frame | None:
-        frames = [each for each in self.segments if each.marker in _FRAMES]
+        frames = [each for each in self.segments if each.marker in FRAMES]
         if len(frames) != 1 or len(body := frames[0].payload(self.data)) < 9:
             return None
         size = int.from_bytes(body[3:5]), int.from_bytes(body[1:3])

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from photodrop.formats.boxes import boxes
+from photodrop.formats.boxes import boxes, overruns
 
 _SIGNATURE = b"\xff\x0a"
 _HEADER_BYTES = 14
@@ -55,4 +55,4 @@ def header(data: bytes) -> Header | None:
 
 def is_cut(data: bytes) -> bool:
     """Only a container can tell: a bare code stream does not give its length."""
-    return not data.startswith(_SIGNATURE) and any(box.end > len(data) for box in boxes(data))
+    return not data.startswith(_SIGNATURE) and overruns(data)

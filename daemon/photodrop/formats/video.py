@@ -1,18 +1,16 @@
 """Reads when a QuickTime or MP4 video was taken, and whether it is cut, from a few of its bytes."""
 
-import itertools
 import re
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from photodrop.formats.boxes import Box, Sliceable, boxes
+from photodrop.formats.boxes import BadBox, Box, Fields, Sliceable, children
 
 _SECONDS_TO_1970 = 2_082_844_800  # from 1904, where these formats count from
 _APPLE_TIME = re.compile(
     rb"com\.apple\.quicktime\.creationdate.*?(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)[+-]", re.DOTALL
 )
-_MOST_BOXES = 10_000
 _MOST_METADATA = 16_384
 
 
@@ -24,18 +22,14 @@ class Video(NamedTuple):
 
 def examine_video(data: Sliceable) -> Video:
     """A video of any other format says nothing."""
-    top = _children(data, 0, len(data))
+    top = children(data, Box(b"file", 0, len(data)))
     movie, media = top.get(b"moov"), top.get(b"mdat")
     # A file that was given its length first has zeros where its index is to come.
     lacks_index = media and not movie and data[media.end : media.end + 8] == bytes(8)
     if not len(data) or lacks_index or any(b and b.end > len(data) for b in (movie, media)):
         return Video(is_cut=True)
-    inner = _children(data, movie.start, movie.end) if movie else {}
+    inner = children(data, movie)
     return Video(False, _local_time(data, inner.get(b"meta")), _header_time(data, inner))
-
-
-def _children(data: Sliceable, start: int, end: int) -> dict[bytes, Box]:
-    return {box.kind: box for box in itertools.islice(boxes(data, start, end), _MOST_BOXES)}
 
 
 def _local_time(data: Sliceable, meta: Box | None) -> datetime | None:
@@ -47,9 +41,8 @@ def _local_time(data: Sliceable, meta: Box | None) -> datetime | None:
 
 
 def _header_time(data: Sliceable, inner: dict[bytes, Box]) -> datetime | None:
-    if b"mvhd" in inner:
-        header = data[inner[b"mvhd"].start : inner[b"mvhd"].start + 12]
-        seconds = int.from_bytes(header[4 : 12 if header[:1] == b"\1" else 8])
-        with suppress(ValueError, OverflowError, OSError):
-            return datetime.fromtimestamp(seconds - _SECONDS_TO_1970)
+    with suppress(BadBox, ValueError, OverflowError, OSError):
+        header = Fields(data, inner.get(b"mvhd"))
+        seconds = header.take(8 if header.version == 1 else 4)
+        return datetime.fromtimestamp(seconds - _SECONDS_TO_1970)
     return None

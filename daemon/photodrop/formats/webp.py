@@ -1,27 +1,22 @@
 """Takes a WebP apart into its picture and its metadata."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from photodrop.formats.boxes import Box
 
 _PICTURE = b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF"
 _PICTURE_FLAGS = 0x12  # alpha and animation; the others announce metadata
-
-
-class Chunk(NamedTuple):
-    kind: bytes
-    start: int  # of its payload
-    end: int  # as declared, so it can lie past the end of a damaged file
 
 
 def declared_length(data: bytes) -> int:
     return 8 + int.from_bytes(data[4:8], "little")
 
 
-def chunks(data: bytes) -> Iterator[Chunk]:
+def chunks(data: bytes) -> Iterator[Box]:
     start, limit = 20, min(len(data), declared_length(data))
     while start <= limit and any(kind := data[start - 8 : start - 4]):
         end = start + int.from_bytes(data[start - 4 : start], "little")
-        yield Chunk(kind, start, end)
+        yield Box(kind, start, end)
         start = end + end % 2 + 8
 
 

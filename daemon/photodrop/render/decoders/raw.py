@@ -9,7 +9,7 @@ from math import sqrt
 from typing import TYPE_CHECKING
 
 from photodrop.formats import tiff
-from photodrop.formats.boxes import boxes
+from photodrop.formats.boxes import boxes, overruns
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format, sniff
 from photodrop.render.decoders import jpeg
@@ -55,7 +55,7 @@ def _open(data: bytes) -> "RawPy":
 def _is_cut(data: bytes) -> bool:
     """Whether the file's own structure points past its end, as a few whole files' does too."""
     if data[4:8] == b"ftyp":
-        return any(box.end > len(data) for box in boxes(data))
+        return overruns(data)
     pages = tiff.directories(data) if sniff(data) is Format.TIFF else ()
     return any(page.cut or tiff.overruns(page, len(data)) for page in pages)
 

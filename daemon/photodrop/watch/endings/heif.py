@@ -4,8 +4,8 @@ Box lengths prove little, as they add up in a file that is mostly zeros. But HEV
 close a picture with a one bit, and neither codes even a flat one as a long run of zeros.
 """
 
-from photodrop.formats.boxes import Box, boxes
-from photodrop.formats.heif_items import BadIndex, Item, read_items
+from photodrop.formats.boxes import BadBox, Box, boxes
+from photodrop.formats.heif_items import Item, read_items
 from photodrop.watch.endings import heif_index
 from photodrop.watch.endings.verdict import WHOLE, Ending, cut, unsure, worst
 from photodrop.watch.endings.zeros import HOLE, has_zero_run, written_length
@@ -32,7 +32,7 @@ def check(data: bytes) -> Ending:
         return _NO_INDEX
     try:
         items = read_items(data, meta) if meta else {}
-    except BadIndex:
+    except BadBox:
         items = {}
     if meta and not items and not movie:
         blank = meta.end > written or has_zero_run(data, meta.start, meta.end + HOLE)

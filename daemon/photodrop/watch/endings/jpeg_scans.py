@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from photodrop.formats.jpeg import SOI, SOS, Segment
+from photodrop.formats.jpeg import DRI, FRAMES, SOI, SOS, Frame, Segment
 
-_DHT, _DRI = 0xC4, 0xDD
-_FRAMES = set(range(0xC0, 0xD0)) - {_DHT, 0xC8, 0xCC}
+_DHT = 0xC4
 _SEQUENTIAL, _PROGRESSIVE = (0xC0, 0xC1), (0xC2, 0xCA)
 _DC, _AC = 0x00, 0x10
 _ALL_COEFFICIENTS = (1 << 64) - 1
@@ -22,13 +21,6 @@ class Scan(NamedTuple):
     is_last: bool  # whether, with it, every coefficient of every component has come
 
 
-class _Frame(NamedTuple):
-    marker: int
-    height: int
-    width: int
-    sampling: dict[int, tuple[int, int]]  # by component
-
-
 def scans(data: bytes, found: list[Segment]) -> Iterator[Scan]:
     """Yield the scans, up to the last one or to where the headers stop making sense."""
     frame, interval = None, 0
@@ -37,11 +29,11 @@ def scans(data: bytes, found: list[Segment]) -> Iterator[Scan]:
     for segment, following in pairwise([*found[1:], Segment(0, len(data), len(data))]):
         if segment.marker == SOI:
             return
-        if segment.marker in _FRAMES:
+        if segment.marker in FRAMES:
             frame = _read_frame(segment.marker, segment.payload(data))
         elif segment.marker == _DHT:
             zero_symbols.update(_zero_symbols(segment.payload(data)))
-        elif segment.marker == _DRI:
+        elif segment.marker == DRI:
             interval = int.from_bytes(segment.payload(data)[:2])
         elif segment.marker == SOS:
             header = segment.payload(data)
@@ -61,18 +53,19 @@ def scans(data: bytes, found: list[Segment]) -> Iterator[Scan]:
             # the same in every block. Refinements and other codings are not so bound.
             bound = frame.marker in _SEQUENTIAL or (frame.marker == 0xC2 and bits >> 4 == 0)
             flat = all(zero_symbols.get(table, 1) & 15 == 0 for table in used)
-            restarts = (_count_units(frame, list(tables)) - 1) // interval if interval else 0
+            restarts = (frame.units(bytes(tables)) - 1) // interval if interval else 0
             yield Scan(segment.end, following.start, restarts, flat or not bound, low > 0, is_last)
             if is_last:
                 return
 
 
-def _read_frame(marker: int, header: bytes) -> _Frame | None:
+def _read_frame(marker: int, header: bytes) -> Frame | None:
     pairs = zip(header[6::3], header[7::3], strict=False)
     sampling = {component: divmod(factors, 16) for component, factors in pairs}
     if len(sampling) > 10 or not all(across and down for across, down in sampling.values()):
         return None
-    return _Frame(marker, int.from_bytes(header[1:3]), int.from_bytes(header[3:5]), sampling)
+    size = int.from_bytes(header[3:5]), int.from_bytes(header[1:3])
+    return Frame(marker, int.from_bytes(header[:1]), size, sampling)
 
 
 def _zero_symbols(tables: bytes) -> Iterator[tuple[int, int]]:
@@ -81,12 +74,3 @@ def _zero_symbols(tables: bytes) -> Iterator[tuple[int, int]]:
     while at + 17 < len(tables):
         yield tables[at], tables[at + 17]
         at += 17 + sum(tables[at + 1 : at + 17])
-
-
-def _count_units(frame: _Frame, components: list[int]) -> int:
-    """How many minimum coded units a scan of these components has."""
-    across, down = frame.sampling[components[0]] if len(components) == 1 else (1, 1)
-    most_across, most_down = map(max, zip(*frame.sampling.values(), strict=True))
-    columns = -(-frame.width * across // (8 * most_across))
-    rows = -(-frame.height * down // (8 * most_down))
-    return int(columns * rows)
