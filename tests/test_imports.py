@@ -16,7 +16,7 @@ def loaded_by(*modules):
 
 
 @pytest.mark.parametrize(
-    "module", ["__main__", "render.plan", "render.fast_paths", "watch.endings", "watch.reader"]
+    "module", ["__main__", "render.plan", "render.fast_paths", "formats.endings", "watch.reader"]
 )
 def test_these_need_only_the_standard_library(module):
     assert loaded_by(f"photodrop.{module}") - sys.stdlib_module_names == {"photodrop"}

@@ -7,11 +7,11 @@ from PIL import Image
 
 from photodrop.formats import heif, icc, jpeg, jxl, png, tiff, webp
 from photodrop.formats.boxes import boxes
+from photodrop.formats.endings import check_ending
 from photodrop.formats.metadata import Metadata
 from photodrop.render.errors import BadPicture, NeedsMemory
 from photodrop.render.pipeline import render
 from photodrop.render.plan import Plan, RenditionSpec
-from photodrop.watch.endings import check_ending
 from tests.pictures import card, chunk, dng, lossless_jpeg, noise, saved, with_chunks
 from tests.render.test_colour import ADOBE
 from tests.render.test_formats import ARITHMETIC, CROPPED_AVIF

@@ -12,6 +12,7 @@ from functools import partial
 
 from blake3 import blake3
 
+from photodrop.formats.endings import Verdict, check_ending
 from photodrop.formats.sniff import HEAD_BYTES, has_photo_extension, sniff
 from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
 from photodrop.pool.progress import report_progress
@@ -19,7 +20,6 @@ from photodrop.pool.resources import yield_to_others
 from photodrop.render import threads
 from photodrop.render.errors import BadPicture, CutPicture, NeedsMemory, OutOfMemory, TooLarge
 from photodrop.render.plan import RenditionSpec
-from photodrop.watch.endings import Verdict, check_ending
 from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo
 from photodrop.watch.signature import Signature, signature_of
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from photodrop.formats.endings import check_ending
 from photodrop.formats.sniff import (
     HEAD_BYTES,
     Format,
@@ -21,7 +22,6 @@ from photodrop.ingest.rules import TURNED_OFF, Rules
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.listing import Listing, Selection
 from photodrop.store.records import PAIRED, Photo, State
-from photodrop.watch.endings import check_ending
 from photodrop.watch.ignore import IgnoreRules, is_litter
 from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
 from photodrop.watch.roots import joined

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from random import Random
 
 from photodrop.formats.boxes import Box
-from photodrop.watch.endings.verdict import WHOLE, Decodes, Ending, cut, unsure, worst
-from photodrop.watch.endings.zeros import (
+from photodrop.formats.endings.verdict import WHOLE, Decodes, Ending, cut, unsure, worst
+from photodrop.formats.endings.zeros import (
     HOLE,
     has_blank_pages,
     has_zero_run,

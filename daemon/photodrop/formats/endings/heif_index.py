@@ -3,8 +3,8 @@
 import re
 
 from photodrop.formats.boxes import Box, boxes
+from photodrop.formats.endings.zeros import HOLE, has_zero_run
 from photodrop.formats.heif_items import Item
-from photodrop.watch.endings.zeros import HOLE, has_zero_run
 
 _MOST_ZEROS = 3  # that a name or a number leaves at the end of a box
 _METADATA = (b"Exif", b"mime", b"uri ")

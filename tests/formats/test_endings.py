@@ -8,8 +8,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from photodrop.formats.boxes import boxes
+from photodrop.formats.endings import Verdict, check_ending
 from photodrop.formats.jpeg import SOS, segments
-from photodrop.watch.endings import Verdict, check_ending
 
 pillow_heif.register_heif_opener()
 

@@ -5,10 +5,10 @@ close a picture with a one bit, and neither codes even a flat one as a long run 
 """
 
 from photodrop.formats.boxes import BadBox, Box, boxes
+from photodrop.formats.endings import heif_index
+from photodrop.formats.endings.verdict import WHOLE, Ending, cut, unsure, worst
+from photodrop.formats.endings.zeros import HOLE, has_zero_run, written_length
 from photodrop.formats.heif_items import Item, read_items
-from photodrop.watch.endings import heif_index
-from photodrop.watch.endings.verdict import WHOLE, Ending, cut, unsure, worst
-from photodrop.watch.endings.zeros import HOLE, has_zero_run, written_length
 
 _STOPS = cut("the file stops in the middle of its picture data")
 _HOLE = cut("the picture data has a gap of zeros")

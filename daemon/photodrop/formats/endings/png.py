@@ -2,8 +2,8 @@
 
 import zlib
 
-from photodrop.watch.endings.verdict import WHOLE, Ending, Verdict, cut, unsure
-from photodrop.watch.endings.zeros import HOLE, has_zero_run, written_length
+from photodrop.formats.endings.verdict import WHOLE, Ending, Verdict, cut, unsure
+from photodrop.formats.endings.zeros import HOLE, has_zero_run, written_length
 
 _END_CHUNK = b"\0\0\0\0IEND"
 

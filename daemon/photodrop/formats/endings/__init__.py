@@ -3,10 +3,10 @@
 Only the picture that gets rendered counts. A second picture or a video after it is not judged.
 """
 
+from photodrop.formats.endings import heif, jpeg, png, webp
+from photodrop.formats.endings.verdict import Decodes, Ending, Verdict, cut, unsure
+from photodrop.formats.endings.zeros import written_length
 from photodrop.formats.sniff import Format, sniff
-from photodrop.watch.endings import heif, jpeg, png, webp
-from photodrop.watch.endings.verdict import Decodes, Ending, Verdict, cut, unsure
-from photodrop.watch.endings.zeros import written_length
 
 __all__ = ["Decodes", "Ending", "Verdict", "check_ending"]
 

@@ -6,11 +6,11 @@ import random
 import pytest
 
 from photodrop.formats.boxes import boxes
+from photodrop.formats.endings import Verdict
 from photodrop.formats.jpeg import segments
 from photodrop.formats.sniff import Format, sniff
-from photodrop.watch.endings import Verdict
+from tests.formats.test_endings import interruptions, verdict
 from tests.needs import need_shared
-from tests.watch.test_endings import interruptions, verdict
 
 CHECKED = {Format.JPEG, Format.PNG, Format.HEIF, Format.AVIF, Format.WEBP}
 HELD_BACK = {Verdict.CUT, Verdict.NO_END_MARKER}

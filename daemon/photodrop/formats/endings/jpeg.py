@@ -2,10 +2,10 @@
 
 from itertools import pairwise
 
+from photodrop.formats.endings.jpeg_scans import Scan, scans
+from photodrop.formats.endings.verdict import WHOLE, Decodes, Ending, Verdict, cut, unsure, worst
+from photodrop.formats.endings.zeros import has_blank_pages, has_zero_run, written_length, zero_runs
 from photodrop.formats.jpeg import EOI, Segment, segments
-from photodrop.watch.endings.jpeg_scans import Scan, scans
-from photodrop.watch.endings.verdict import WHOLE, Decodes, Ending, Verdict, cut, unsure, worst
-from photodrop.watch.endings.zeros import has_blank_pages, has_zero_run, written_length, zero_runs
 
 _HOLE = cut("the JPEG has a gap of zeros")
 _SUSPICIOUS = unsure("the JPEG has a long run of zeros")
