@@ -8,13 +8,13 @@ import pytest
 from PIL import Image, ImageDraw
 
 from photodrop.formats.boxes import boxes
-from photodrop.formats.endings import Verdict, check_ending
+from photodrop.formats.endings import Completeness, check_ending
 from photodrop.formats.jpeg import SOS, segments
 
 pillow_heif.register_heif_opener()
 
-WHOLE, CUT = Verdict.WHOLE, Verdict.CUT
-UNSURE, NO_END_MARKER = Verdict.UNSURE, Verdict.NO_END_MARKER
+WHOLE, CUT = Completeness.WHOLE, Completeness.CUT
+UNSURE, NO_END_MARKER = Completeness.UNSURE, Completeness.NO_END_MARKER
 PAGE = 4096
 CODINGS = {
     "jpeg": ("JPEG", {"quality": 90}),
@@ -160,7 +160,7 @@ def test_no_bytes_make_the_check_raise():
         ending = check_ending(bytes(data[: rng.choice([None, rng.randrange(len(data))])]))
         assert ending.reason
         seen.add(ending.verdict)
-    assert seen == set(Verdict)
+    assert seen == set(Completeness)
 
 
 # JPEG

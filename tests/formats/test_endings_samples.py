@@ -6,14 +6,14 @@ import random
 import pytest
 
 from photodrop.formats.boxes import boxes
-from photodrop.formats.endings import Verdict
+from photodrop.formats.endings import Completeness
 from photodrop.formats.jpeg import segments
 from photodrop.formats.sniff import Format, sniff
 from tests.formats.test_endings import interruptions, verdict
 from tests.needs import need_shared
 
 CHECKED = {Format.JPEG, Format.PNG, Format.HEIF, Format.AVIF, Format.WEBP}
-HELD_BACK = {Verdict.CUT, Verdict.NO_END_MARKER}
+HELD_BACK = {Completeness.CUT, Completeness.NO_END_MARKER}
 
 
 def samples(folder):
@@ -46,13 +46,13 @@ def picture_end(data):
 def test_every_sample_gets_the_verdict_its_outcome_needs(folder):
     for path, outcome, data in samples(folder):
         if sniff(data) not in CHECKED:
-            allowed = {Verdict.UNSURE}
+            allowed = {Completeness.UNSURE}
         elif outcome == "incomplete":
             allowed = HELD_BACK
         elif sniff(data) is Format.JPEG and b"\xff\xd9" not in data[picture_end(data) - 2 :]:
-            allowed = {Verdict.NO_END_MARKER}
+            allowed = {Completeness.NO_END_MARKER}
         else:
-            allowed = {Verdict.WHOLE}
+            allowed = {Completeness.WHOLE}
         assert verdict(data) in allowed, path
 
 
@@ -69,4 +69,4 @@ def test_no_sample_that_stops_within_its_picture_passes(folder):
 def test_an_avif_that_stops_in_its_gain_maps_parameters_is_cut():
     data = need_shared("photos/formats/avif/seine_gainmap.avif").read_bytes()
     stopped = interruptions(data, range(len(data) - 200, len(data)))
-    assert {verdict(each) for each in stopped} == {Verdict.CUT}
+    assert {verdict(each) for each in stopped} == {Completeness.CUT}

@@ -25,7 +25,7 @@ sized = st.builds(
 @given(st.lists(st.tuples(sized, st.booleans()), max_size=4))
 def test_any_mix_of_sizes_and_buffers_survives(items):
     value = [pickle.PickleBuffer(data) if as_buffer else data for data, as_buffer in items]
-    received = receive(wire.encode(wire.Kind.JOB, value))
+    received = receive(wire.encode(wire.MessageKind.JOB, value))
     assert [bytes(item) for item in received] == [data for data, _ in items]
 
 
@@ -34,7 +34,7 @@ def test_large_bytes_and_buffers_are_never_copied():
     data, buffer = b"x" * size, bytearray(size)
     tracemalloc.start()
     try:
-        parts = wire.encode(wire.Kind.RESULT, [data, data, pickle.PickleBuffer(buffer)])
+        parts = wire.encode(wire.MessageKind.RESULT, [data, data, pickle.PickleBuffer(buffer)])
         _, to_send = tracemalloc.get_traced_memory()
         first, second, third = receive(parts)
         _, to_receive = tracemalloc.get_traced_memory()

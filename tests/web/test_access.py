@@ -2,11 +2,11 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import make_mocked_request
 
-from photodrop.web.access import Access
+from photodrop.web.access import AccessRules
 
-OPEN = Access("127.0.0.1", None, frozenset({"proxy.example"}))
-EXPOSED = Access("0.0.0.0", None)
-LOCKED = Access("0.0.0.0", "secret", frozenset({"proxy.example"}))
+OPEN = AccessRules("127.0.0.1", None, frozenset({"proxy.example"}))
+EXPOSED = AccessRules("0.0.0.0", None)
+LOCKED = AccessRules("0.0.0.0", "secret", frozenset({"proxy.example"}))
 TOKEN = {"Authorization": "Bearer secret"}
 
 

@@ -22,7 +22,7 @@ from photodrop.settings import Address, Cluster, Settings, SettingsError
 from photodrop.telemetry import systemd
 from photodrop.telemetry.logs import configure_logging, log
 from photodrop.telemetry.metrics import Metrics
-from photodrop.web.access import Access
+from photodrop.web.access import AccessRules
 from photodrop.web.routes import make_app
 from photodrop.web.server import Server
 
@@ -134,8 +134,8 @@ class _Daemon:
         log.info("settings reloaded", changed=[key for key in changed if key not in waiting])
         self._warn_if_public_only()
 
-    def _access_by(self, settings: Settings) -> Access:
-        return Access(self._listen.host, token_of(settings), frozenset(settings.http.hosts))
+    def _access_by(self, settings: Settings) -> AccessRules:
+        return AccessRules(self._listen.host, token_of(settings), frozenset(settings.http.hosts))
 
     def _warn_if_public_only(self) -> None:
         if self._access.is_public_only:

@@ -9,7 +9,7 @@ _HEADER_BYTES = 14
 _SHAPES = {1: (1, 1), 2: (12, 10), 3: (4, 3), 4: (3, 2), 5: (16, 9), 6: (5, 4), 7: (2, 1)}
 
 
-class Header(NamedTuple):
+class JxlHeader(NamedTuple):
     size: tuple[int, int]
     orientation: int
     plain: bool  # a still of 8 bits a sample, with no alpha
@@ -17,7 +17,7 @@ class Header(NamedTuple):
     xmp: bytes
 
 
-def header(data: bytes) -> Header | None:
+def header(data: bytes) -> JxlHeader | None:
     """The header, or None if the data ends before it."""
     found = [] if data.startswith(_SIGNATURE) else list(boxes(data))
     # The code stream is bare, in one box, or in numbered parts.
@@ -50,7 +50,7 @@ def header(data: bytes) -> Header | None:
         plain = plain and not depth and not extra_channels
     blocks = {b.kind: data[b.start : b.end] for b in found if b.kind in (b"Exif", b"xml ")}
     exif, xmp = blocks.get(b"Exif", b""), blocks.get(b"xml ", b"")
-    return Header((width, height), orientation, plain, exif, xmp)
+    return JxlHeader((width, height), orientation, plain, exif, xmp)
 
 
 def is_cut(data: bytes) -> bool:

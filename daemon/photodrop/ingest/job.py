@@ -12,7 +12,7 @@ from functools import partial
 
 from blake3 import blake3
 
-from photodrop.formats.endings import Verdict, check_ending
+from photodrop.formats.endings import Completeness, check_ending
 from photodrop.formats.sniff import HEAD_BYTES, has_photo_extension, sniff
 from photodrop.ingest.orders import STAGES, Finding, Order, Outcome
 from photodrop.pool.progress import report_progress
@@ -95,9 +95,9 @@ def read(order: Order, decodes: Callable[[Order, bytes], bool]) -> tuple[Outcome
         ending = check_ending(data, partial(decodes, order))
     except (NeedsMemory, TooLarge, MemoryError) as error:
         return _refusal(error, signature), None
-    if ending.verdict is Verdict.CUT:
+    if ending.verdict is Completeness.CUT:
         return Outcome(Finding.CUT, signature, ending.reason), None
-    if signature != order.quiet_as and (ending.verdict is Verdict.UNSURE or not photo.leased):
+    if signature != order.quiet_as and (ending.verdict is Completeness.UNSURE or not photo.leased):
         return Outcome(Finding.UNPROVEN, signature), None
     return _timed(whole, started), data
 
@@ -153,7 +153,7 @@ def _judge_unread(order: Order, photo: OpenPhoto) -> Outcome | None:
     if sniff(head) is None:
         if not has_photo_extension(order.path):
             return Outcome(Finding.NOT_A_PHOTO, signature)
-        if (ending := check_ending(head)).verdict is Verdict.CUT:
+        if (ending := check_ending(head)).verdict is Completeness.CUT:
             return Outcome(Finding.CUT, signature, ending.reason)
         reason = "it is named like a photo, but its content is in no known picture format"
         return Outcome(Finding.BAD, signature, reason)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from photodrop.pool import failure, progress, script, wire
-from photodrop.pool.wire import Kind
+from photodrop.pool.wire import MessageKind
 
 # These reach a whole process group or service, but when a worker ends is the pool's decision.
 SUPERVISORS_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -53,7 +53,7 @@ class _Link:
             self._fill(gap)
 
     def report_progress(self, done: int, total: int) -> None:
-        self.send(wire.encode(Kind.PROGRESS, (done, total)))
+        self.send(wire.encode(MessageKind.PROGRESS, (done, total)))
 
     def _fill(self, gap: memoryview) -> None:
         if os.getpid() != self._pid:
@@ -81,9 +81,9 @@ def main(parent: int, tally: int) -> None:
             if initializer is not None:
                 initializer()
         except BaseException as error:
-            link.send(wire.encode(Kind.FAILURE, failure.pack(error)))
+            link.send(wire.encode(MessageKind.FAILURE, failure.pack(error)))
             os._exit(1)  # without waiting for any thread that the initializer left behind
-        link.send(wire.encode(Kind.READY, None))
+        link.send(wire.encode(MessageKind.READY, None))
         while True:
             _serve_one(link, tally, function)
 
@@ -94,12 +94,12 @@ def _serve_one(link: _Link, tally: int, function: Callable[[Any], object]) -> No
     # From here on a death is this job's doing, even if it is the payload's size that kills.
     os.eventfd_write(tally, 1)
     link.receive_rest(message)
-    if message.kind is Kind.WATCHED_JOB:
+    if message.kind is MessageKind.WATCHED_JOB:
         progress.listener = link.report_progress
     try:
-        reply = wire.encode(Kind.RESULT, function(message.value()))
+        reply = wire.encode(MessageKind.RESULT, function(message.value()))
     except BaseException as error:
-        reply = wire.encode(Kind.FAILURE, failure.pack(error))
+        reply = wire.encode(MessageKind.FAILURE, failure.pack(error))
     progress.listener = None
     link.send(reply)
 

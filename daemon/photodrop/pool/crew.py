@@ -10,7 +10,7 @@ from photodrop.pool.backoff import KILLS_FORGIVEN, BootBackoff
 from photodrop.pool.clock import Clock
 from photodrop.pool.errors import WorkerCrashed, WorkerDied, WorkerOutOfMemory
 from photodrop.pool.job import Work, call_hook, log
-from photodrop.pool.limits import Limits
+from photodrop.pool.limits import PoolLimits
 from photodrop.pool.oom import OomWitness, limit_hint
 from photodrop.pool.status import ExitReason, WorkerExit, WorkerState
 from photodrop.pool.worker import Worker
@@ -23,7 +23,7 @@ class Crew:
     def __init__(
         self,
         setup: wire.Parts,
-        limits: Limits,
+        limits: PoolLimits,
         clock: Clock,
         *,
         on_change: Callable[[], None],

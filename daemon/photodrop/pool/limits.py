@@ -6,7 +6,7 @@ _MAY_BE_ZERO = {"min_workers", "idle_seconds", "grace_seconds"}
 
 
 @dataclass(frozen=True)
-class Limits:
+class PoolLimits:
     min_workers: int
     max_workers: int
     capacity: int

@@ -15,11 +15,11 @@ from photodrop.pool.clock import Clock
 from photodrop.pool.crew import Crew
 from photodrop.pool.errors import Displaced, PoolClosed, WorkerBootError
 from photodrop.pool.job import Job, Work, call_hook
-from photodrop.pool.limits import Limits
+from photodrop.pool.limits import PoolLimits
 from photodrop.pool.queue import BoundedQueue
 from photodrop.pool.resources import usable_cores
 from photodrop.pool.status import Load, WorkerExit, WorkerLoad
-from photodrop.pool.wire import Kind
+from photodrop.pool.wire import MessageKind
 from photodrop.pool.worker import Worker
 
 # ruff: noqa: A002  (a job's `id` is called just that)
@@ -117,7 +117,7 @@ class WorkerPool(Generic[Handle, Result]):
             on_dispatch=on_dispatch,
             on_worker_exit=on_worker_exit,
         )
-        limits = Limits(
+        limits = PoolLimits(
             min_workers=min_workers,
             max_workers=max(usable_cores(), min_workers) if max_workers is None else max_workers,
             capacity=capacity,
@@ -142,8 +142,8 @@ class WorkerPool(Generic[Handle, Result]):
         self._schedule_due = False
         self._closed = False
         self._crew = Crew(
-            wire.encode(Kind.SETUP, (sys.argv, script.origin()))
-            + wire.encode(Kind.SETUP, (function, initializer)),
+            wire.encode(MessageKind.SETUP, (sys.argv, script.origin()))
+            + wire.encode(MessageKind.SETUP, (function, initializer)),
             limits,
             clock or self._loop,
             on_change=self._schedule_soon,
@@ -312,7 +312,9 @@ class WorkerPool(Generic[Handle, Result]):
         if work.job.done():
             return
         try:
-            work.payload = wire.encode(Kind.WATCHED_JOB if work.on_progress else Kind.JOB, payload)
+            work.payload = wire.encode(
+                MessageKind.WATCHED_JOB if work.on_progress else MessageKind.JOB, payload
+            )
         except Exception as error:
             work.fail(error)
         else:

@@ -16,7 +16,7 @@ from typing import Any
 from photodrop.pool import script
 
 
-class Kind(IntEnum):
+class MessageKind(IntEnum):
     # To a worker.
     SETUP = 1
     JOB = 2
@@ -28,10 +28,10 @@ class Kind(IntEnum):
     FAILURE = 7
 
 
-_KINDS = {kind.value: kind for kind in Kind}
+_KINDS = {kind.value: kind for kind in MessageKind}
 
 INLINE = 495
-# Kind, count of large bytes, count of other buffers, size of the pickle, the pickle if it fits.
+# MessageKind, count of large bytes, count of other buffers, size of the pickle, the pickle if it fits.
 HEAD = struct.Struct(f"=BIIQ{INLINE}s")
 LARGE = 64 * 1024  # below this, a copy is cheaper than a system call
 
@@ -60,7 +60,7 @@ class Unpickler(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def encode(kind: Kind, value: object) -> Parts:
+def encode(kind: MessageKind, value: object) -> Parts:
     """The pieces to write, in order."""
     stream = io.BytesIO()
     others: list[pickle.PickleBuffer] = []

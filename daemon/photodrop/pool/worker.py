@@ -15,9 +15,9 @@ from photodrop.pool.channel import Channel
 from photodrop.pool.clock import Clock, Timer
 from photodrop.pool.errors import JobTimeout, RemoteTraceback
 from photodrop.pool.job import Work, call_hook
-from photodrop.pool.limits import Limits
+from photodrop.pool.limits import PoolLimits
 from photodrop.pool.status import ExitReason, WorkerState
-from photodrop.pool.wire import Kind
+from photodrop.pool.wire import MessageKind
 
 # For a dismissed worker to flush its output and run its exit handlers.
 FAREWELL_SECONDS = 0.5
@@ -28,7 +28,7 @@ class Worker:
         self,
         generation: int,
         setup: wire.Parts,
-        limits: Limits,
+        limits: PoolLimits,
         clock: Clock,
         on_idle: Callable[["Worker"], None],
         on_exit: Callable[["Worker"], None],
@@ -114,16 +114,16 @@ class Worker:
 
     def _receive(self, message: wire.Message) -> None:
         work = self.work
-        if message.kind is Kind.FAILURE and not self.booted:
+        if message.kind is MessageKind.FAILURE and not self.booted:
             _, summary, traceback = message.value()
             self.boot_failure = summary, RemoteTraceback(traceback)
         elif self.state is WorkerState.STOPPING:
             pass
-        elif message.kind is Kind.READY:
+        elif message.kind is MessageKind.READY:
             self._become_idle()
             self.booted = True
         elif work and self._sent:
-            if message.kind is not Kind.PROGRESS:
+            if message.kind is not MessageKind.PROGRESS:
                 self._finish(work, message)
             elif not work.job.done():
                 call_hook(lambda: work.on_progress and work.on_progress(*message.value()))
@@ -138,7 +138,7 @@ class Worker:
         except BaseException as error:  # unpickling runs the sender's choice of code
             work.fail(error)
         else:
-            if reply.kind is Kind.RESULT:
+            if reply.kind is MessageKind.RESULT:
                 work.job.set_result(value)
             else:
                 work.fail(failure.unpack(value))

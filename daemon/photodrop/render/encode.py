@@ -12,7 +12,7 @@ from photodrop.render import colour, turbo
 from photodrop.render.colour import Profile
 from photodrop.render.errors import BadPicture
 from photodrop.render.metadata import exif_for, xmp_for
-from photodrop.render.photo import Photo
+from photodrop.render.photo import PhotoHeader
 from photodrop.render.plan import RenditionSpec
 from photodrop.render.planar import Planar, as_image
 from photodrop.render.result import Rendition
@@ -29,7 +29,7 @@ class Picture:
     metadata: Metadata
 
 
-def encode(picture: Picture, photo: Photo, spec: RenditionSpec) -> Rendition:
+def encode(picture: Picture, photo: PhotoHeader, spec: RenditionSpec) -> Rendition:
     image = picture.image
     own = None
     fits = spec.format == "jpeg" and image.size == photo.size

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from photodrop.render.metadata import is_panorama
-from photodrop.render.photo import Decoding, Photo
+from photodrop.render.photo import Decoding, PhotoHeader
 from photodrop.render.plan import Geometry, Size, fit_within
 
 
@@ -21,7 +21,7 @@ class Step:
         return (*self.source.path, self) if isinstance(self.source, Step) else (self,)
 
 
-def lay_out(photo: Photo, lineage: tuple[Geometry, ...]) -> Step:
+def lay_out(photo: PhotoHeader, lineage: tuple[Geometry, ...]) -> Step:
     """The step to the lineage's last picture, from the smallest earlier one that will do."""
     steps: list[Step] = []
     for geometry in lineage:
@@ -35,13 +35,13 @@ def lay_out(photo: Photo, lineage: tuple[Geometry, ...]) -> Step:
     return steps[-1]
 
 
-def _wanted_size(photo: Photo, geometry: Geometry) -> Size:
+def _wanted_size(photo: PhotoHeader, geometry: Geometry) -> Size:
     scale = geometry.panorama_scale if is_panorama(photo.metadata) else 1
     box = geometry.box[0] * scale, geometry.box[1] * scale
     return fit_within(_cropped(photo.size, geometry), box)
 
 
-def _from_decoding(photo: Photo, geometry: Geometry, size: Size) -> Step:
+def _from_decoding(photo: PhotoHeader, geometry: Geometry, size: Size) -> Step:
     for decoding in photo.decodings[:-1]:
         if _covers(decoding.size, size):
             return Step(size, geometry.square, decoding)

@@ -69,7 +69,7 @@ class Decoding:
 
 
 @dataclass(frozen=True)
-class Photo:
+class PhotoHeader:
     format: Format
     size: Size  # upright
     metadata: Metadata

@@ -18,7 +18,7 @@ from photodrop.render.exhaustion import memory_errors
 from photodrop.render.fast_paths import FastPath, not_installed
 from photodrop.render.layout import Step, lay_out
 from photodrop.render.metadata import capture_of
-from photodrop.render.photo import Photo, Pixels, turned
+from photodrop.render.photo import PhotoHeader, Pixels, turned
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.render.planar import Coding, Planar, as_image
 from photodrop.render.result import Rendered, Rendition
@@ -100,7 +100,7 @@ def render(
             return Rendered(made, photo.size, str(photo.format), stages.seconds, *capture)
 
 
-def _refuse_if_too_large(photo: Photo, plan: Plan) -> None:
+def _refuse_if_too_large(photo: PhotoHeader, plan: Plan) -> None:
     width, height = photo.size
     if width * height > plan.max_megapixels * 1e6:
         raise TooLarge(
@@ -110,7 +110,7 @@ def _refuse_if_too_large(photo: Photo, plan: Plan) -> None:
 
 
 def _make(
-    photo: Photo,
+    photo: PhotoHeader,
     steps: Mapping[RenditionSpec, Step],
     without: frozenset[FastPath],
     stages: _Stages,
@@ -143,7 +143,7 @@ def _make(
 
 
 def _first_picture(
-    pixels: Pixels, step: Step, photo: Photo, without: frozenset[FastPath]
+    pixels: Pixels, step: Step, photo: PhotoHeader, without: frozenset[FastPath]
 ) -> Picture:
     """Shrinks first, as converting colour and turning cost less on a small picture."""
     metadata = pixels.metadata or photo.metadata

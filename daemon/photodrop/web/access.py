@@ -21,7 +21,7 @@ def is_loopback(host: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Access:
+class AccessRules:
     host: str  # that the server listens on
     token: str | None
     hosts: frozenset[str] = frozenset()  # more names that it may be reached by

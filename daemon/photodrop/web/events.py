@@ -12,7 +12,7 @@ from photodrop.ingest.events import Event, PhotoChanged, Recounted
 from photodrop.ingest.service import Ingest
 from photodrop.ingest.status import describe_photo, describe_status
 from photodrop.store.records import Photo, State
-from photodrop.web.access import Access
+from photodrop.web.access import AccessRules
 from photodrop.web.inputs import body_of, paths_in
 from photodrop.web.streams import send
 
@@ -56,7 +56,7 @@ class Viewer:
         ]
 
 
-def routes(ingest: Ingest, access: Callable[[], Access]) -> list[web.RouteDef]:
+def routes(ingest: Ingest, access: Callable[[], AccessRules]) -> list[web.RouteDef]:
     viewers: dict[str, Viewer] = {}
 
     async def events(request: web.Request) -> web.StreamResponse:
@@ -80,7 +80,7 @@ def routes(ingest: Ingest, access: Callable[[], Access]) -> list[web.RouteDef]:
         return response
 
     async def tell(
-        request: web.Request, response: web.StreamResponse, viewer: Viewer, admitted_by: Access
+        request: web.Request, response: web.StreamResponse, viewer: Viewer, admitted_by: AccessRules
     ) -> None:
         told = None
         while access() == admitted_by:  # a new token shuts out those who came with the old one

@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, gener
 from photodrop.ingest.events import Trouble
 from photodrop.ingest.service import Ingest, Unavailable
 from photodrop.web import api, events, renditions, site
-from photodrop.web.access import Access
+from photodrop.web.access import AccessRules
 from photodrop.web.inputs import MAX_BODY_BYTES
 
 _HEADERS = {
@@ -23,7 +23,7 @@ _HEADERS = {
 def make_app(
     ingest: Ingest,
     registry: CollectorRegistry,
-    access: Callable[[], Access],
+    access: Callable[[], AccessRules],
     settings: Callable[[], Mapping[str, object]],
 ) -> web.Application:
     """`access` and `settings` are asked each time, as a reload changes them."""

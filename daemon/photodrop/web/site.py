@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from photodrop.web.access import Access, cookie_name
+from photodrop.web.access import AccessRules, cookie_name
 from photodrop.web.inputs import BODY_SECONDS
 
 POLICY = (
@@ -36,7 +36,7 @@ class _Site(NamedTuple):
     texts: dict[str, str]
 
 
-def routes(access: Callable[[], Access]) -> list[web.RouteDef]:
+def routes(access: Callable[[], AccessRules]) -> list[web.RouteDef]:
     async def index(request: web.Request) -> web.Response:
         return _file("index.html") if access().has_token(request) else _ask_for_token()
 

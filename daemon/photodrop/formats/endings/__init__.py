@@ -4,11 +4,11 @@ Only the picture that gets rendered counts. A second picture or a video after it
 """
 
 from photodrop.formats.endings import heif, jpeg, png, webp
-from photodrop.formats.endings.verdict import Decodes, Ending, Verdict, cut, unsure
+from photodrop.formats.endings.verdict import Completeness, Decodes, Ending, cut, unsure
 from photodrop.formats.endings.zeros import written_length
 from photodrop.formats.sniff import Format, sniff
 
-__all__ = ["Decodes", "Ending", "Verdict", "check_ending"]
+__all__ = ["Completeness", "Decodes", "Ending", "check_ending"]
 
 # A file that holds no more than the start of one of these has barely begun. "?" is any byte.
 _OPENINGS = (

@@ -3,7 +3,15 @@
 from itertools import pairwise
 
 from photodrop.formats.endings.jpeg_scans import Scan, scans
-from photodrop.formats.endings.verdict import WHOLE, Decodes, Ending, Verdict, cut, unsure, worst
+from photodrop.formats.endings.verdict import (
+    WHOLE,
+    Completeness,
+    Decodes,
+    Ending,
+    cut,
+    unsure,
+    worst,
+)
 from photodrop.formats.endings.zeros import has_blank_pages, has_zero_run, written_length, zero_runs
 from photodrop.formats.jpeg import EOI, Segment, segments
 
@@ -40,7 +48,7 @@ def _without_end_marker(data: bytes, coded: list[Scan]) -> Ending:
     # With no marker to end the last scan, other zeros may belong to a trailer.
     if has_blank_pages(data, coded[0].start, min(last.end, written)):
         return _HOLE
-    return Ending(Verdict.NO_END_MARKER, "the JPEG has no end marker")
+    return Ending(Completeness.NO_END_MARKER, "the JPEG has no end marker")
 
 
 def _has_hole_across_headers(data: bytes, found: list[Segment], picture_start: int) -> bool:

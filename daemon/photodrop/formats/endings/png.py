@@ -2,7 +2,7 @@
 
 import zlib
 
-from photodrop.formats.endings.verdict import WHOLE, Ending, Verdict, cut, unsure
+from photodrop.formats.endings.verdict import WHOLE, Completeness, Ending, cut, unsure
 from photodrop.formats.endings.zeros import HOLE, has_zero_run, written_length
 
 _END_CHUNK = b"\0\0\0\0IEND"
@@ -15,7 +15,7 @@ def check(data: bytes) -> Ending:
         if written < start + 8 and _END_CHUNK.startswith(data[start:written]):
             if not has_picture:
                 return cut("the PNG stops before its picture data")
-            return Ending(Verdict.NO_END_MARKER, "the PNG has no end marker")
+            return Ending(Completeness.NO_END_MARKER, "the PNG has no end marker")
         if written >= start + 8 and not kind.isalpha():
             if has_zero_run(data, start - HOLE, start + 2 * HOLE):
                 return cut("the PNG has a gap of zeros")

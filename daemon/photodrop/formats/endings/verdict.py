@@ -8,7 +8,7 @@ from enum import Enum
 Decodes = Callable[[bytes], bool]
 
 
-class Verdict(Enum):
+class Completeness(Enum):
     WHOLE = "whole"  # render it at once
     CUT = "cut"  # incomplete, however long it stays quiet
     UNSURE = "unsure"  # wait for a quiet period, then decode
@@ -17,22 +17,22 @@ class Verdict(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Ending:
-    verdict: Verdict
+    verdict: Completeness
     reason: str  # a fragment of a sentence, for a person
 
 
-WHOLE = Ending(Verdict.WHOLE, "all of its picture data is there")
+WHOLE = Ending(Completeness.WHOLE, "all of its picture data is there")
 
 
 def cut(reason: str) -> Ending:
-    return Ending(Verdict.CUT, reason)
+    return Ending(Completeness.CUT, reason)
 
 
 def unsure(reason: str) -> Ending:
-    return Ending(Verdict.UNSURE, reason)
+    return Ending(Completeness.UNSURE, reason)
 
 
 def worst(endings: list[Ending]) -> Ending:
     """What the endings of a file's parts say of the file."""
-    order = [Verdict.CUT, Verdict.NO_END_MARKER, Verdict.UNSURE, Verdict.WHOLE]
+    order = [Completeness.CUT, Completeness.NO_END_MARKER, Completeness.UNSURE, Completeness.WHOLE]
     return min(endings, key=lambda ending: order.index(ending.verdict), default=WHOLE)

@@ -1,18 +1,18 @@
-"""One module a format. Each has `read(data) -> Photo`, and is imported when a photo needs it."""
+"""One module a format. Each has `read(data) -> PhotoHeader`, and is imported when a photo needs it."""
 
 from importlib import import_module
 
 from photodrop.formats.sniff import Format, sniff
 from photodrop.render.errors import BadPicture, NotAPicture
-from photodrop.render.photo import Photo
+from photodrop.render.photo import PhotoHeader
 
 
-def read_header(data: bytes) -> Photo:
+def read_header(data: bytes) -> PhotoHeader:
     found = sniff(data)
     if found is None:
         known = ", ".join(Format)
         raise NotAPicture(f"not a picture in any format that photodrop reads ({known})")
-    photo: Photo = import_module(f"{__name__}.{found.name.lower()}").read(data)
+    photo: PhotoHeader = import_module(f"{__name__}.{found.name.lower()}").read(data)
     if min(photo.size) < 1:
         raise BadPicture(f"the {photo.format} file is damaged: its header describes no picture")
     return photo

@@ -11,10 +11,10 @@ from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render import threads
 from photodrop.render.decoders.pillow import Plugin
-from photodrop.render.photo import Decoding, Photo, turned
+from photodrop.render.photo import Decoding, PhotoHeader, turned
 
 
-def read(data: bytes) -> Photo:
+def read(data: bytes) -> PhotoHeader:
     primary, is_cut = heif.primary(data), partial(heif.is_cut, data)
     if (at := primary.exif_type_at) is not None:
         # Hidden from libavif and Pillow, which both refuse a picture whose EXIF is damaged.
@@ -33,4 +33,4 @@ def read(data: bytes) -> Photo:
     area = left, top, right, bottom = primary.crop(file.size)  # libavif leaves this to its caller
     size = turned((right - left, bottom - top), turn.orientation)
     cropped = Decoding(size, decoding.cost, lambda: replace(decoding.run(), area=area))
-    return Photo(Format.AVIF, size, metadata, (cropped,))
+    return PhotoHeader(Format.AVIF, size, metadata, (cropped,))

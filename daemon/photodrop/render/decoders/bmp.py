@@ -7,15 +7,15 @@ from PIL.BmpImagePlugin import BmpImageFile
 from photodrop.formats.metadata import Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render.decoders.pillow import Plugin
-from photodrop.render.photo import Photo
+from photodrop.render.photo import PhotoHeader
 
 
-def read(data: bytes) -> Photo:
+def read(data: bytes) -> PhotoHeader:
     declared = int.from_bytes(data[2:6], "little")
     file = Plugin(Format.BMP, lambda: BmpImageFile(BytesIO(data)), lambda: declared > len(data))
     has_run_lengths = file.info["compression"] in (1, 2)  # which Pillow expands, and then copies
     decoding = file.decoding(extra_cost=3 * file.area * has_run_lengths, icc=_profile(data))
-    return Photo(Format.BMP, decoding.size, Metadata(), (decoding,))
+    return PhotoHeader(Format.BMP, decoding.size, Metadata(), (decoding,))
 
 
 def _profile(data: bytes) -> bytes:

@@ -7,7 +7,7 @@ from PIL.GifImagePlugin import GifImageFile
 from photodrop.formats.metadata import Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render.decoders.pillow import Plugin
-from photodrop.render.photo import Photo
+from photodrop.render.photo import PhotoHeader
 
 _PROFILE = b"!\xff\x0bICCRGBG1012"
 
@@ -17,10 +17,10 @@ class _FirstFrame(GifImageFile):
     disposal_method = property(lambda self: 0, lambda self, method: None)
 
 
-def read(data: bytes) -> Photo:
+def read(data: bytes) -> PhotoHeader:
     file = Plugin(Format.GIF, lambda: _FirstFrame(BytesIO(data)), lambda: not data.endswith(b"\0;"))
     decoding = file.decoding(icc=_profile(data))
-    return Photo(Format.GIF, decoding.size, Metadata(), (decoding,))
+    return PhotoHeader(Format.GIF, decoding.size, Metadata(), (decoding,))
 
 
 def _profile(data: bytes) -> bytes:

@@ -11,10 +11,10 @@ from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render import threads
 from photodrop.render.decoders import hevc
-from photodrop.render.photo import Decoding, Packed, Photo, Pixels, decoder_errors, turned
+from photodrop.render.photo import Decoding, Packed, PhotoHeader, Pixels, decoder_errors, turned
 
 
-def read(data: bytes) -> Photo:
+def read(data: bytes) -> PhotoHeader:
     errors = partial(decoder_errors, Format.HEIF, partial(heif.is_cut, data))
     with errors():
         header = open_heif(data)
@@ -41,7 +41,7 @@ def read(data: bytes) -> Photo:
     if grid and turned(grid.size, grid.orientation) == header.size:
         turn = grid.orientation if primary.turned else orientation
         decodings[:0] = hevc.decodings(data, grid, turn, icc, primary.cicp)
-    return Photo(Format.HEIF, size, metadata, tuple(decodings))
+    return PhotoHeader(Format.HEIF, size, metadata, tuple(decodings))
 
 
 def _decoding_bytes(header: HeifFile, primary: heif.Primary) -> float:

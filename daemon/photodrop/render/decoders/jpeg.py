@@ -17,7 +17,7 @@ from photodrop.render import turbo
 from photodrop.render.errors import BadPicture, CutPicture
 from photodrop.render.exhaustion import require_memory
 from photodrop.render.fast_paths import FastPath
-from photodrop.render.photo import Decoding, Photo, Pixels, decoder_errors, turned
+from photodrop.render.photo import Decoding, PhotoHeader, Pixels, decoder_errors, turned
 from photodrop.render.plan import Size
 
 _MODES = {1: "L", 3: "RGB", 4: "CMYK"}
@@ -25,7 +25,7 @@ _READ_AHEAD = 8  # bytes that libjpeg wants to see beyond those it decodes
 _CUT = "the JPEG file ends before its picture does"
 
 
-def read(data: bytes) -> Photo:
+def read(data: bytes) -> PhotoHeader:
     header = jpeg.header(data)
     if header is None and not data.endswith(END_MARKER):
         raise CutPicture(_CUT)
@@ -52,7 +52,7 @@ def read(data: bytes) -> Photo:
         for in_planes in ([True, False] if _has_planes(frame) else [False])
     )
     as_jpeg = partial(_own_picture, header, frame, orientation)
-    return Photo(Format.JPEG, turned(frame.size, orientation), metadata, decodings, as_jpeg)
+    return PhotoHeader(Format.JPEG, turned(frame.size, orientation), metadata, decodings, as_jpeg)
 
 
 def _reductions(frame: Frame) -> tuple[int, ...]:

@@ -7,11 +7,11 @@ from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
 from photodrop.render.decoders import jpeg
 from photodrop.render.errors import CutPicture, MissingExtra
-from photodrop.render.photo import Decoding, Packed, Photo, Pixels, decoder_errors, turned
+from photodrop.render.photo import Decoding, Packed, PhotoHeader, Pixels, decoder_errors, turned
 from photodrop.render.plan import installed_extras
 
 
-def read(data: bytes) -> Photo:
+def read(data: bytes) -> PhotoHeader:
     if "jxl" not in installed_extras():
         raise MissingExtra("jxl", "a JPEG XL")
     header = jxl.header(data)
@@ -38,4 +38,4 @@ def read(data: bytes) -> Photo:
 
     # libjxl works in 32 bits a sample, and in its lossless mode on the whole picture at once.
     cost = 4 * len(data) + (30 if header.plain else 64) * size[0] * size[1]
-    return Photo(Format.JXL, size, metadata, (Decoding(size, cost, run),))
+    return PhotoHeader(Format.JXL, size, metadata, (Decoding(size, cost, run),))

@@ -12,12 +12,12 @@ from photodrop.formats.sniff import Format
 from photodrop.render import colour
 from photodrop.render.decoders.pillow import Plugin
 from photodrop.render.errors import CutPicture
-from photodrop.render.photo import Photo
+from photodrop.render.photo import PhotoHeader
 
 _END = b"\0\0\0\0IEND\xaeB`\x82"
 
 
-def read(data: bytes) -> Photo:
+def read(data: bytes) -> PhotoHeader:
     chunks = list(png.chunks(data))
     pixels = [chunk for chunk in chunks if chunk.kind == b"IDAT"]
     ended = bool(chunks) and chunks[-1].kind == b"IEND"
@@ -43,7 +43,7 @@ def read(data: bytes) -> Photo:
         icc=b"" if cicp else _profile(payloads, grey=colour.space_of(file.mode) == b"GRAY"),
         cicp=cicp,
     )
-    return Photo(Format.PNG, decoding.size, metadata, (decoding,))
+    return PhotoHeader(Format.PNG, decoding.size, metadata, (decoding,))
 
 
 def _hex_profile(data: bytes, chunks: list[png.Chunk], *names: bytes) -> bytes:

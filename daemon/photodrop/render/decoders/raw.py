@@ -14,7 +14,7 @@ from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format, sniff
 from photodrop.render.decoders import jpeg
 from photodrop.render.errors import BadPicture, MissingExtra
-from photodrop.render.photo import Decoding, Packed, Photo, Pixels, decoder_errors, turned
+from photodrop.render.photo import Decoding, Packed, PhotoHeader, Pixels, decoder_errors, turned
 from photodrop.render.plan import Size, installed_extras
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _SHAPE_SLACK = 0.02  # a preview leaves out the sensor's margins
 _LIBRARY_COST = 24 << 20  # LibRaw, and numpy with it
 
 
-def read(data: bytes) -> Photo:
+def read(data: bytes) -> PhotoHeader:
     if "raw" not in installed_extras():
         raise MissingExtra("raw", "a camera RAW")
     with decoder_errors(Format.RAW, partial(_is_cut, data)), _open(data) as raw:
@@ -43,7 +43,7 @@ def read(data: bytes) -> Photo:
     )
     held = _LIBRARY_COST + 2 * len(data)
     decodings = tuple(replace(each, cost=each.cost + held) for each in decodings)
-    return Photo(Format.RAW, size, _metadata(data, preview), decodings)
+    return PhotoHeader(Format.RAW, size, _metadata(data, preview), decodings)
 
 
 def _open(data: bytes) -> "RawPy":
@@ -60,7 +60,7 @@ def _is_cut(data: bytes) -> bool:
     return any(page.cut or tiff.overruns(page, len(data)) for page in pages)
 
 
-def _developed_size(sizes: "ImageSizes", preview: Photo | None) -> Size:
+def _developed_size(sizes: "ImageSizes", preview: PhotoHeader | None) -> Size:
     if preview and sizes.height == sizes.width - 1:
         # Fujifilm's diagonal sensors: LibRaw gives the size of the square around the picture.
         edges = sorted(preview.size, reverse=True)
@@ -70,7 +70,7 @@ def _developed_size(sizes: "ImageSizes", preview: Photo | None) -> Size:
     return round(sizes.width * max(1, aspect)), round(sizes.height / min(1, aspect))
 
 
-def _preview(raw: "RawPy") -> Photo | None:
+def _preview(raw: "RawPy") -> PhotoHeader | None:
     import rawpy
 
     with suppress(rawpy.LibRawError, NotImplementedError, BadPicture):
@@ -80,7 +80,7 @@ def _preview(raw: "RawPy") -> Photo | None:
     return None
 
 
-def _from_preview(preview: Photo, stored: Size, orientation: int) -> Iterator[Decoding]:
+def _from_preview(preview: PhotoHeader, stored: Size, orientation: int) -> Iterator[Decoding]:
     """The preview's decodings, cropped to the photo's shape. None, if it has another shape."""
     own_turn = preview.metadata.exif.orientation
     width, height = turned(preview.size, own_turn)
@@ -115,7 +115,7 @@ def _cropped(pixels: Pixels, like: Size) -> Pixels:
     return replace(pixels, area=(left, top, right - left, bottom - top))
 
 
-def _metadata(data: bytes, preview: Photo | None) -> Metadata:
+def _metadata(data: bytes, preview: PhotoHeader | None) -> Metadata:
     own = Metadata.in_tiff(data)
     # Canon's CR3 has each EXIF directory in a box of its own.
     blocks = {

@@ -11,7 +11,7 @@ from photodrop.formats.sniff import Format
 from photodrop.render.decoders import raw
 from photodrop.render.decoders.pillow import Plugin
 from photodrop.render.errors import BadPicture, CutPicture
-from photodrop.render.photo import Photo, Pixels
+from photodrop.render.photo import PhotoHeader, Pixels
 from photodrop.render.plan import Size
 
 _SUBFILE_TYPE, _BITS, _COMPRESSION, _PHOTOMETRIC, _MAKE = 254, 258, 259, 262, 271
@@ -27,7 +27,7 @@ _SENSOR_PHOTOMETRICS = 32803, 34892  # a colour filter array, and linear raw
 _CAMERA_COMPRESSIONS = 262, 32767, 32769, 32770, 32772, 32867, 34316, 34713, 65000, 65535
 
 
-def read(data: bytes) -> Photo:
+def read(data: bytes) -> PhotoHeader:
     pages = list(tiff.directories(data))
     page = next((each for each in pages if not each.number(_SUBFILE_TYPE) & 1), None)
     if _is_raw(data, pages, page):
@@ -65,7 +65,7 @@ def read(data: bytes) -> Photo:
             pixels = replace(pixels, image=_rounded(pixels, low))
         return replace(pixels, levels=_levels(page, pixels))
 
-    return Photo(Format.TIFF, decoding.size, metadata, (replace(decoding, run=run),))
+    return PhotoHeader(Format.TIFF, decoding.size, metadata, (replace(decoding, run=run),))
 
 
 def _refuse_unknown_samples(page: tiff.Directory) -> None:

@@ -13,10 +13,10 @@ from photodrop.formats.sniff import Format
 from photodrop.render.decoders.pillow import Plugin
 from photodrop.render.errors import CutPicture
 from photodrop.render.exhaustion import memory_errors
-from photodrop.render.photo import Photo
+from photodrop.render.photo import PhotoHeader
 
 
-def read(data: bytes) -> Photo:
+def read(data: bytes) -> PhotoHeader:
     if webp.declared_length(data) > len(data):
         raise CutPicture("the WebP file ends before its picture does")
     with memory_errors(8 * webp.area(data)):  # libwebp makes its canvases as it opens the file
@@ -28,4 +28,4 @@ def read(data: bytes) -> Photo:
         orientation=metadata.exif.orientation,
         icc=webp.payload(data, b"ICCP"),
     )
-    return Photo(Format.WEBP, decoding.size, metadata, (decoding,))
+    return PhotoHeader(Format.WEBP, decoding.size, metadata, (decoding,))
