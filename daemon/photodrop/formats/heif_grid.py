@@ -9,7 +9,7 @@ from photodrop.formats.heif import Part, Primary
 _PLAIN = {b"hvcC", b"ispe", b"pixi", b"colr", b"clli", b"mdcv"}
 _TURNING = [[], [b"irot"], [b"imir"], [b"irot", b"imir"]]  # in the only order that is allowed
 # As EXIF numbers them, by quarter turns to the left: plain, and then with the sides swapped.
-_ORIENTATIONS = (1, 8, 3, 6), (2, 7, 4, 5)
+_TURNED, _MIRRORED = (1, 8, 3, 6), (2, 7, 4, 5)
 
 
 class Grid(NamedTuple):
@@ -43,7 +43,7 @@ def grid_of(data: bytes, primary: Primary) -> Grid | None:
     quarters = int.from_bytes(own.get(b"irot", b"")[:1]) & 3
     if b"imir" in own and not int.from_bytes(own[b"imir"][:1]) & 1:
         quarters += 2  # swapping top and bottom is half a turn more than swapping the sides
-    orientation = _ORIENTATIONS[b"imir" in own][quarters % 4]
+    orientation = (_MIRRORED if b"imir" in own else _TURNED)[quarters % 4]
     nclx = primary.nclx
     signal = (int.from_bytes(nclx[4:6]), nclx[6:7] >= b"\x80") if nclx else None
     configuration = dict(first.properties).get(b"hvcC", b"")
@@ -69,7 +69,7 @@ def _is_grid(data: bytes, primary: Primary, size: tuple[int, int], columns: int,
     edges = b"".join(edge.to_bytes(4) for edge in size)
     stated = described[4:] if is_wide else b"\0\0" + described[4:6] + b"\0\0" + described[6:]
     return (
-        described[:4] == bytes([0, is_wide, rows - 1, columns - 1])
+        described[:4] == bytes([0, 1 if is_wide else 0, rows - 1, columns - 1])
         and stated == edges
         and all(kind in _PLAIN for kind, _ in first.properties)
         and not any(edge % 2 for edge in _size_of(first))  # or colour would straddle two tiles

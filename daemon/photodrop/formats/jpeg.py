@@ -192,7 +192,7 @@ def with_metadata(picture: bytes, *, exif: bytes, xmp: bytes, icc: bytes) -> byt
     pieces = [icc[at : at + _ICC_PIECE] for at in range(0, len(icc), _ICC_PIECE)]
     blocks += [(ICC, bytes([n, len(pieces)]) + piece) for n, piece in enumerate(pieces, 1)]
     added = [_segment(marker, name + body) for (marker, name), body in blocks]
-    split = 2 + len(_JFIF) * picture.startswith(_JFIF[:9], 2)
+    split = 2 + len(_JFIF) if picture.startswith(_JFIF[:9], 2) else 2
     return b"".join([picture[:split], *added, memoryview(picture)[split:]])
 
 

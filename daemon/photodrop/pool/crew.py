@@ -86,7 +86,7 @@ class Crew:
                 log.warning("killed workers have yet to exit: %s", [w.pid for w in self.workers])
 
     def _count(self, state: WorkerState) -> int:
-        return sum(worker.state is state for worker in self.workers)
+        return sum(1 for worker in self.workers if worker.state is state)
 
     def _spare(self) -> int:
         return len(self.workers) - self._count(WorkerState.STOPPING) - self._limits.min_workers

@@ -42,8 +42,8 @@ def _shrinking_cost(step: Step, resampler: Resampler) -> int:
 
 
 def _encoding_cost(spec: RenditionSpec, size: Size) -> int:
-    bytes_a_pixel = _ENCODER_BYTES_A_PIXEL[spec.format] + 8 * spec.srgb + 6 * spec.progressive
-    return bytes_a_pixel * _area(size)
+    extra = (8 if spec.srgb else 0) + (6 if spec.progressive else 0)
+    return (_ENCODER_BYTES_A_PIXEL[spec.format] + extra) * _area(size)
 
 
 def _area(size: Size) -> int:

@@ -52,7 +52,7 @@ def encode(picture: Planar, quality: int, *, progressive: bool) -> bytes:
     # The library reads two pixels each way for each sample of colour.
     brightness = extended(brightness, (2 * colour[0].width, 2 * colour[0].height))
     planes = (c_char_p * 3)(*(plane.tobytes() for plane in (brightness, *colour)))
-    (width, height), flags = picture.size, _ACCURATE_DCT | _PROGRESSIVE * progressive
+    (width, height), flags = picture.size, _ACCURATE_DCT | (_PROGRESSIVE if progressive else 0)
     source, data, length = (planes, width, None, height, SAMPLINGS[2, 2]), c_void_p(), c_ulong()
     with _session("tjInitCompress") as call:
         try:

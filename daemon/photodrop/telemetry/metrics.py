@@ -99,7 +99,7 @@ class Metrics(Collector):
             case events.JobEnded(result=result) if result in _OUTCOMES:
                 self._jobs.labels(_OUTCOMES[result]).inc()
                 if result is Result.RENDERED:
-                    self._remote_jobs.labels("done").inc(bool(event.helper))
+                    self._remote_jobs.labels("done").inc(1 if event.helper else 0)
                     self._job_duration.observe(event.seconds)
                     self._latency.observe(event.latency)
                     for stage in _STAGES:

@@ -73,10 +73,11 @@ class AccessRules:
         origin = request.headers.get("Origin")
         is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
         if origin is None:  # a browser leaves it out for a link, or a picture on a page
-            is_foreign &= not (request.path == _PAGE or self._has_token_in_url(request))
+            is_allowed = not is_foreign or request.path == _PAGE or self._has_token_in_url(request)
         else:
-            is_foreign |= not self._is_own_origin(origin.partition("://")[2], request.host)
-        if is_foreign:
+            is_own = self._is_own_origin(origin.partition("://")[2], request.host)
+            is_allowed = is_own and not is_foreign
+        if not is_allowed:
             raise web.HTTPForbidden(text="requests from another site are refused")
 
     def _is_own_origin(self, origin: str, host: str) -> bool:

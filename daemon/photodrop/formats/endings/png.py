@@ -28,6 +28,6 @@ def check(data: bytes) -> Ending:
                 return cut(f"the PNG stops in the middle of its {part}")
             if has_zero_run(data, start, end + HOLE):
                 return cut("the PNG has a gap of zeros")
-        has_picture |= kind == b"IDAT"
+        has_picture = has_picture or kind == b"IDAT"
         start = end
     return WHOLE

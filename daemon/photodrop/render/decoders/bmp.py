@@ -14,7 +14,7 @@ def read(data: bytes) -> PhotoHeader:
     declared = int.from_bytes(data[2:6], "little")
     file = Plugin(Format.BMP, lambda: BmpImageFile(BytesIO(data)), lambda: declared > len(data))
     has_run_lengths = file.info["compression"] in (1, 2)  # which Pillow expands, and then copies
-    decoding = file.decoding(extra_cost=3 * file.area * has_run_lengths, icc=_profile(data))
+    decoding = file.decoding(extra_cost=3 * file.area if has_run_lengths else 0, icc=_profile(data))
     return PhotoHeader(Format.BMP, decoding.size, Metadata(), (decoding,))
 
 

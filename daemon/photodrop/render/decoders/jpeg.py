@@ -46,7 +46,8 @@ def read(data: bytes) -> PhotoHeader:
             turned(_reduced(frame, reduction), orientation),
             _cost(header, frame, reduction, in_planes),
             partial(_decode, header, frame, reduction, orientation, in_planes),
-            (FastPath.SCALED_DECODE,) * (reduction > 1) + (FastPath.TURBOJPEG,) * in_planes,
+            ((FastPath.SCALED_DECODE,) if reduction > 1 else ())
+            + ((FastPath.TURBOJPEG,) if in_planes else ()),
         )
         for reduction in _reductions(frame)
         for in_planes in ([True, False] if _has_planes(frame) else [False])

@@ -51,7 +51,7 @@ def read(data: bytes) -> PhotoHeader:
     as_rgb = disguise.get(_PHOTOMETRIC) == _RGB
     metadata = Metadata.in_tiff(data)
     decoding = file.decoding(
-        extra_cost=len(data) + _strip_cost(page, file.size) + 16 * file.area * as_rgb,
+        extra_cost=len(data) + _strip_cost(page, file.size) + (16 * file.area if as_rgb else 0),
         orientation=metadata.exif.orientation,
         icc=page.blob(_ICC),
     )
@@ -155,12 +155,13 @@ def _strip_cost(page: tiff.Directory, size: Size) -> int:
     rows = min(page.number(_ROWS_A_STRIP) or size[1], size[1])
     pixels = page.number(_TILE_WIDTH, size[0]) * page.number(_TILE_LENGTH, rows)
     bits = page.number(_SAMPLES, 1) * page.number(_BITS, 1)
-    return pixels * (bits + 32 * (page.number(_PHOTOMETRIC) == 6)) // 8  # YCbCr goes by way of RGBA
+    rgba_bits = 32 if page.number(_PHOTOMETRIC) == 6 else 0  # YCbCr goes by way of RGBA
+    return pixels * (bits + rgba_bits) // 8
 
 
 def _levels(page: tiff.Directory, pixels: Pixels) -> tuple[float, float]:
     signed = page.number(_SAMPLE_FORMAT) == 2
-    white = 2 ** (page.number(_BITS, 8) - signed) - 1
+    white = 2 ** (page.number(_BITS, 8) - (1 if signed else 0)) - 1
     if white > 65535 and isinstance(pixels.image, Image.Image):
         # Nothing says where white is. Take the usual range that the values fit, give or take.
         _, brightest = pixels.image.im.getextrema()
