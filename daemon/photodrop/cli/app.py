@@ -69,12 +69,14 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def photodrop(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Make upright, colour-correct, location-free renditions of the photos in a folder."""
+    context.with_resource(_plain_errors())  # around whichever command follows
 
 
 @app.command(epilog="Example: photodrop run /srv/photos/drop /srv/photos/renditions")
@@ -91,10 +93,9 @@ def run(
     from photodrop.cli.run import run_daemon
 
     flags = {"drop": drop, "output": out, "workers.max": workers, "http.listen": listen}
-    with _plain_errors():
-        run_daemon(
-            partial(Sources, config, flags | {"library.path": library, "cluster.address": cluster})
-        )
+    run_daemon(
+        partial(Sources, config, flags | {"library.path": library, "cluster.address": cluster})
+    )
 
 
 @app.command(epilog="Example: photodrop once ~/Pictures ~/renditions --workers 2")
@@ -114,14 +115,13 @@ def once(
     from photodrop.cli.once import run_once
 
     flags = {"drop": drop, "output": out, "workers.max": workers, "library.path": library}
-    with _plain_errors():
-        settings = Sources(config, flags | {"cluster.address": cluster}).settings
-        if not dry_run:
-            raise typer.Exit(run_once(settings, as_json=as_json))
-        from photodrop.cli.dry_run import dry_run as report
+    settings = Sources(config, flags | {"cluster.address": cluster}).settings
+    if not dry_run:
+        raise typer.Exit(run_once(settings, as_json=as_json))
+    from photodrop.cli.dry_run import dry_run as report
 
-        configure_logging("error")
-        report(make_config(settings), as_json=as_json)
+    configure_logging("error")
+    report(make_config(settings), as_json=as_json)
 
 
 @app.command(epilog="Example: photodrop status --watch")
@@ -135,12 +135,11 @@ def status(
     """Show the backlog, the rate, the time left and any warnings."""
     from photodrop.cli.reports import show_status, watch_status
 
-    with _plain_errors():
-        if watch:
-            with suppress(KeyboardInterrupt):
-                watch_status(partial(_target, config, listen, output), as_json=as_json)
-        else:
-            show_status(_target(config, listen, output).status(), as_json=as_json)
+    if watch:
+        with suppress(KeyboardInterrupt):
+            watch_status(partial(_target, config, listen, output), as_json=as_json)
+    else:
+        show_status(_target(config, listen, output).status(), as_json=as_json)
 
 
 @app.command(epilog="Example: photodrop failed --config /etc/photodrop.toml")
@@ -150,8 +149,7 @@ def failed(
     """List the failed, incomplete and held files, each with its reason and what to do."""
     from photodrop.cli.reports import show_failed
 
-    with _plain_errors():
-        show_failed(_target(config, listen, output), as_json=as_json)
+    show_failed(_target(config, listen, output), as_json=as_json)
 
 
 @app.command(epilog="Example: photodrop history /srv/photos/library/2024")
@@ -168,8 +166,7 @@ def history(
     """Show where each filed original came from, and where it went."""
     from photodrop.cli.reports import show_history
 
-    with _plain_errors():
-        show_history(_target(config, listen, output), path, as_json=as_json)
+    show_history(_target(config, listen, output), path, as_json=as_json)
 
 
 @app.command(epilog="Example: photodrop prioritize /srv/photos/drop/wedding")
@@ -183,8 +180,7 @@ def prioritize(
     """Render these waiting photos before the others."""
     from photodrop.cli.steering import steer
 
-    with _plain_errors():
-        steer(_target(config, listen, output), "prioritize", paths, as_json=as_json)
+    steer(_target(config, listen, output), "prioritize", paths, as_json=as_json)
 
 
 @app.command(epilog="Example: photodrop cancel scans/ IMG_1.JPG")
@@ -198,8 +194,7 @@ def cancel(
     """Take these photos off the backlog, until they change or are retried."""
     from photodrop.cli.steering import steer
 
-    with _plain_errors():
-        steer(_target(config, listen, output), "cancel", paths, as_json=as_json)
+    steer(_target(config, listen, output), "cancel", paths, as_json=as_json)
 
 
 @app.command(epilog="Example: photodrop retry scans/")
@@ -213,8 +208,7 @@ def retry(
     """Try these failed, incomplete, cancelled or held files again; with no PATH, the failed."""
     from photodrop.cli.steering import steer
 
-    with _plain_errors():
-        steer(_target(config, listen, output), "retry", paths or [], as_json=as_json)
+    steer(_target(config, listen, output), "retry", paths or [], as_json=as_json)
 
 
 @app.command(epilog="Example: photodrop pause")
@@ -222,8 +216,7 @@ def pause(
     config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
 ) -> None:
     """Start no more jobs until resume, even after a restart. New photos join the backlog."""
-    with _plain_errors():
-        _target(config, listen, output).pause(True)
+    _target(config, listen, output).pause(True)
     print(json.dumps({"paused": True}) if as_json else "paused")
 
 
@@ -232,8 +225,7 @@ def resume(
     config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
 ) -> None:
     """End a pause."""
-    with _plain_errors():
-        _target(config, listen, output).pause(False)
+    _target(config, listen, output).pause(False)
     print(json.dumps({"paused": False}) if as_json else "resumed")
 
 
@@ -242,8 +234,7 @@ def prune(
     config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
 ) -> None:
     """Confirm that the missing photos were deleted, and remove their renditions."""
-    with _plain_errors():
-        pruned = _target(config, listen, output).prune()
+    pruned = _target(config, listen, output).prune()
     print(json.dumps({"pruned": pruned}) if as_json else f"{pruned} pruned")
 
 
@@ -252,10 +243,9 @@ def relink(
     drop: Drop = None, out: Out = None, config: ConfigFile = None, library: Library = None
 ) -> None:
     """Tell OUT that its photos are now in DROP. Nothing is rendered again or deleted."""
-    with _plain_errors():
-        flags = {"drop": drop, "output": out, "library.path": library}
-        folders = make_config(Sources(config, flags).settings)
-        opening.relink(folders)
+    flags = {"drop": drop, "output": out, "library.path": library}
+    folders = make_config(Sources(config, flags).settings)
+    opening.relink(folders)
     print(printable(f"{folders.output} now belongs to {folders.drop}"))
 
 
@@ -270,12 +260,11 @@ def show_settings(
     """Show each setting's value and where it came from: the given ones, or else the daemon's."""
     from photodrop.cli.reports import settings_in_effect, show_config
 
-    with _plain_errors():
-        sources = Sources(config, {"output": output, "http.listen": listen}, needs_token=not check)
-        if check:
-            make_config(sources.settings)
-        else:
-            show_config(settings_in_effect(sources, has_address=bool(listen)), as_json=as_json)
+    sources = Sources(config, {"output": output, "http.listen": listen}, needs_token=not check)
+    if check:
+        make_config(sources.settings)
+    else:
+        show_config(settings_in_effect(sources, has_address=bool(listen)), as_json=as_json)
 
 
 @app.command(epilog="Example: sudo -u photodrop photodrop doctor --config /etc/photodrop.toml")

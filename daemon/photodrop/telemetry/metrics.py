@@ -28,6 +28,7 @@ _OUTCOMES = {
     Result.CANCELLED: "cancelled",
     Result.RETRIED: "retried",
 }
+_FILINGS, _REMOTE_ENDS = ("filed", "duplicate"), ("done", "handed_back")
 _STAGES = (*STAGES, "publish")
 _PRIORITIES = {priority: priority.name.lower() for priority in Priority}
 
@@ -49,6 +50,9 @@ class Metrics(Collector):
         def histogram(name: str, text: str, buckets: Iterable[float], *labels: str) -> Histogram:
             return Histogram(name, text, labels, buckets=[*buckets], **common)
 
+        def counter(name: str, text: str, values: Iterable[str], label: str = "outcome") -> Counter:
+            return _with_values(Counter(name, text, [label], **common), values)
+
         self._queue_wait = _with_values(
             histogram("queue_wait_seconds", "Time in the queue.", _WAIT_BUCKETS, "priority"),
             _PRIORITIES.values(),
@@ -66,28 +70,14 @@ class Metrics(Collector):
         self._scan_duration = histogram(
             "scan_duration_seconds", "Time for a scan of the whole drop folder.", _WAIT_BUCKETS
         )
-        self._jobs = _with_values(
-            Counter("jobs", "Jobs that have ended.", ["outcome"], **common), _OUTCOMES.values()
+        self._jobs = counter("jobs", "Jobs that have ended.", _OUTCOMES.values())
+        self._restarts = counter(
+            "worker_restarts", "Workers lost or replaced.", ExitReason, "reason"
         )
-        self._restarts = _with_values(
-            Counter("worker_restarts", "Workers lost or replaced.", ["reason"], **common),
-            ExitReason,
-        )
-        self._reloads = _with_values(
-            Counter("reloads", "Reloads of the settings.", ["outcome"], **common),
-            ("applied", "refused"),
-        )
-        self._filings = _with_values(
-            Counter("filings", "Originals that the library has taken.", ["outcome"], **common),
-            ("filed", "duplicate"),
-        )
-        self._remote_jobs = _with_values(
-            Counter("remote_jobs", "Jobs that helpers were given.", ["outcome"], **common),
-            ("done", "handed_back"),
-        )
-        self._hook_calls = _with_values(
-            Counter("hook_calls", "Calls of hooks.", ["outcome"], **common), HookOutcome
-        )
+        self._reloads = counter("reloads", "Reloads of the settings.", ("applied", "refused"))
+        self._filings = counter("filings", "Originals that the library has taken.", _FILINGS)
+        self._remote_jobs = counter("remote_jobs", "Jobs that helpers were given.", _REMOTE_ENDS)
+        self._hook_calls = counter("hook_calls", "Calls of hooks.", HookOutcome)
         self._events_lost = Counter(
             "watch_events_lost", "Times that filesystem events were lost.", **common
         )
