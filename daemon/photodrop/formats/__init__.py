@@ -1,1 +1,1 @@
-"""The byte layout of picture files, for both watch and render. Standard library only."""
+"""The byte layout of picture files, and whether a copy has finished. Standard library only."""

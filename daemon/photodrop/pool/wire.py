@@ -31,7 +31,7 @@ class MessageKind(IntEnum):
 _KINDS = {kind.value: kind for kind in MessageKind}
 
 INLINE = 495
-# MessageKind, count of large bytes, count of other buffers, size of the pickle, the pickle if it fits.
+# Kind, count of large bytes, count of other buffers, size of the pickle, the pickle if it fits.
 HEAD = struct.Struct(f"=BIIQ{INLINE}s")
 LARGE = 64 * 1024  # below this, a copy is cheaper than a system call
 

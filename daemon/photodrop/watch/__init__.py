@@ -1,1 +1,1 @@
-"""Reads the drop folder: events, scans, ignore rules, and whether a copy has finished."""
+"""Reads the drop folder: events, scans, ignore rules, and whether a file has a writer."""

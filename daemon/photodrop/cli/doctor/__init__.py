@@ -10,7 +10,7 @@ from photodrop.cli.sources import Sources
 from photodrop.cli.text import printable
 from photodrop.cli.wiring import make_config
 from photodrop.settings import SettingsError
-from photodrop.web.access import Access
+from photodrop.web.access import AccessRules as Access
 
 
 def run_doctor(load: Callable[[], Sources], *, as_json: bool) -> int:

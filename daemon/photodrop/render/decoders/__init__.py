@@ -1,4 +1,4 @@
-"""One module a format. Each has `read(data) -> PhotoHeader`, and is imported when a photo needs it."""
+"""One module a format. Each has `read(data) -> PhotoHeader`, and is imported when needed."""
 
 from importlib import import_module
 
