@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, to start quickly."""
 
 import json
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -280,6 +281,7 @@ def doctor(
     """Check the settings, the folders and the codecs, and say how to fix each fault."""
     from photodrop.cli.doctor import run_doctor
 
+    logging.getLogger("photodrop.pool").disabled = True  # the report says why no worker starts
     flags = {"drop": drop, "output": out or output, "http.listen": listen, "library.path": library}
     raise typer.Exit(
         run_doctor(partial(Sources, config, flags, needs_token=False), as_json=as_json)
