@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 
-_PRELOADED = ["__main__", __name__, "photodrop.inbox.filer"]
+_PRELOADED = ["__main__", __name__, "photodrop.inbox.scheduler"]
 _PRELOADED += [f"photodrop.cli.{name}" for name in ("app", "run", "once", "reports", "steering")]
 
 

@@ -23,7 +23,7 @@ def test_these_need_only_the_standard_library(module):
 
 
 def test_the_workers_job_adds_only_the_hash():
-    assert loaded_by("photodrop.ingest.job") - sys.stdlib_module_names == {"photodrop", "blake3"}
+    assert loaded_by("photodrop.jobs") - sys.stdlib_module_names == {"photodrop", "blake3"}
 
 
 def test_no_command_loads_pillow_or_dask():

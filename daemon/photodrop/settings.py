@@ -25,9 +25,9 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode
 
-from photodrop.inbox.template import DEFAULT_TEMPLATE, checked
-from photodrop.ingest.limits import MinFree, Window
-from photodrop.watch.ignore import compile_patterns
+from photodrop.model.limits import DailyHours, MinFree
+from photodrop.model.policy import compile_patterns
+from photodrop.model.template import DEFAULT_TEMPLATE, checked
 
 ENV_PREFIX = "PHOTODROP_"
 CONFIG_VARIABLE = ENV_PREFIX + "CONFIG"
@@ -97,7 +97,7 @@ def parse_min_free(text: str) -> MinFree:
     raise ValueError('it should be a size such as "5GB", or a share of the disk such as "5%"')
 
 
-def parse_hours(text: str) -> Window:
+def parse_hours(text: str) -> DailyHours:
     if found := re.fullmatch(
         r"\s*(\d?\d):(\d\d)\s*-\s*(\d?\d):(\d\d)\s*", text.replace("24:00", "0:00")
     ):
@@ -105,7 +105,7 @@ def parse_hours(text: str) -> Window:
         with suppress(ValueError):
             start, end = time(numbers[0], numbers[1]), time(numbers[2], numbers[3])
             if start != end:
-                return Window(start, end)
+                return DailyHours(start, end)
     raise ValueError('it should be two different times of day, such as "22:00-07:00"')
 
 
@@ -164,12 +164,12 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Queue(Section):
+class QueueSection(Section):
     capacity: Whole = Field(1000, ge=1, le=100_000)
     backfill_hours: Annotated[str, _parsed_by(parse_hours)] | None = None
 
 
-class Workers(Section):
+class WorkersSection(Section):
     min: Whole = Field(0, ge=0, le=256)
     max: Whole | None = Field(None, ge=1, le=256)
     idle_seconds: Number = Field(60, ge=0)
@@ -183,7 +183,7 @@ class Workers(Section):
         return self
 
 
-class Watch(Section):
+class WatchSection(Section):
     settle_seconds: Number = Field(5, ge=0)
     on_delete: Literal["remove", "keep"] = "remove"
     pairs: Literal["both", "jpeg"] = "both"
@@ -192,13 +192,13 @@ class Watch(Section):
     blind_scan_seconds: Number = Field(60, ge=0)
 
 
-class Library(Section):
+class LibrarySection(Section):
     path: AbsolutePath | None = None
     template: Annotated[str, AfterValidator(checked)] = DEFAULT_TEMPLATE
     quiet_seconds: Number = Field(60, ge=0)
 
 
-class Rule(Section):
+class RuleSection(Section):
     pattern: Pattern
     priority: Literal["requested", "live", "backfill"] | None = None
     render: bool | None = None
@@ -212,7 +212,7 @@ class Rule(Section):
         return self
 
 
-class Hook(Section):
+class HookSection(Section):
     on: list[Literal["done", "failed", "removed", "filed", "drained"]] = Field(min_length=1)
     command: list[str] | None = Field(None, min_length=1)
     url: Annotated[SecretStr, AfterValidator(_url)] | None = None
@@ -230,7 +230,7 @@ class Hook(Section):
         return self
 
 
-class Cluster(Section):
+class ClusterSection(Section):
     address: Annotated[str, AfterValidator(_cluster_address)] | None = None
     tls_ca_file: AbsolutePath | None = None
     tls_cert: AbsolutePath | None = None
@@ -245,12 +245,12 @@ class Cluster(Section):
         return self
 
 
-class Limits(Section):
+class LimitsSection(Section):
     max_megapixels: Number = Field(500, gt=0)
     max_file_size: Bytes = Field(ByteSize(1_000_000_000), ge=1)
 
 
-class FastPaths(Section):
+class FastPathsSection(Section):
     simd: bool = True
     scaled_decode: bool = True
     turbojpeg: bool = True
@@ -259,18 +259,18 @@ class FastPaths(Section):
     read_ahead: bool = True
 
 
-class Http(Section):
+class HttpSection(Section):
     listen: Annotated[Address, NoDecode, PlainValidator(parse_address)] = Address("127.0.0.1", 8470)
     token: Annotated[SecretStr, AfterValidator(_token)] | None = None
     token_file: AbsolutePath | None = None
     hosts: list[HostName] = Field([])
 
 
-class Log(Section):
+class LogSection(Section):
     level: Literal["debug", "info", "warning", "error"] = "info"
 
 
-class Rendition(Section):
+class RenditionSection(Section):
     enabled: bool = True
     size: Annotated[tuple[int, int], PlainValidator(_box)]
     format: Literal["jpeg", "webp", "avif"] = "jpeg"
@@ -283,7 +283,7 @@ class Rendition(Section):
     panorama_scale: Whole = Field(1, ge=1, le=10)
 
 
-def _some_enabled(renditions: dict[str, Rendition]) -> dict[str, Rendition]:
+def _some_enabled(renditions: dict[str, RenditionSection]) -> dict[str, RenditionSection]:
     if not any(rendition.enabled for rendition in renditions.values()):
         raise ValueError("at least one rendition has to be enabled")
     return renditions
@@ -294,21 +294,21 @@ class Settings(BaseSettings, extra="forbid", env_prefix=ENV_PREFIX, env_nested_d
     output: AbsolutePath | None = None
     state: AbsolutePath | None = None
     min_free: Annotated[str, _parsed_by(parse_min_free)] | None = None
-    queue: Queue = Queue()
-    workers: Workers = Workers()
-    watch: Watch = Watch()
-    library: Library = Library()
-    rules: list[Rule] = Field([])
-    hooks: list[Hook] = Field([])
-    cluster: Cluster = Cluster()
-    limits: Limits = Limits()
-    fast_paths: FastPaths = FastPaths()
-    http: Http = Http()
-    log: Log = Log()
-    renditions: Annotated[dict[RenditionName, Rendition], AfterValidator(_some_enabled)]
+    queue: QueueSection = QueueSection()
+    workers: WorkersSection = WorkersSection()
+    watch: WatchSection = WatchSection()
+    library: LibrarySection = LibrarySection()
+    rules: list[RuleSection] = Field([])
+    hooks: list[HookSection] = Field([])
+    cluster: ClusterSection = ClusterSection()
+    limits: LimitsSection = LimitsSection()
+    fast_paths: FastPathsSection = FastPathsSection()
+    http: HttpSection = HttpSection()
+    log: LogSection = LogSection()
+    renditions: Annotated[dict[RenditionName, RenditionSection], AfterValidator(_some_enabled)]
 
 
-LISTS_OF_TABLES: dict[str, type[Section]] = {"rules": Rule, "hooks": Hook}
+LISTS_OF_TABLES: dict[str, type[Section]] = {"rules": RuleSection, "hooks": HookSection}
 DEFAULT_RENDITIONS = {
     "high": {"size": 2048, "panorama_scale": 3},
     "low": {"size": 960, "panorama_scale": 3},
@@ -323,7 +323,9 @@ def known_keys() -> list[str]:
             keys += [f"{name}.{key}" for key in type(field.default).model_fields]
         elif name == "renditions":
             keys += [
-                f"{name}.{r}.{key}" for r in DEFAULT_RENDITIONS for key in Rendition.model_fields
+                f"{name}.{r}.{key}"
+                for r in DEFAULT_RENDITIONS
+                for key in RenditionSection.model_fields
             ]
         elif name in LISTS_OF_TABLES:
             keys += [f"{name}.{key}" for key in LISTS_OF_TABLES[name].model_fields]

@@ -4,22 +4,22 @@ from types import SimpleNamespace
 
 import pytest
 
-from photodrop.cluster.slots import Slots
-from photodrop.ingest.board import Board
-from photodrop.ingest.events import JobEnded, Result
-from photodrop.store.records import Photo
+from photodrop.cluster.slots import ClusterExecutor
+from photodrop.engine import Monitor
+from photodrop.model.events import JobEnded, JobEnding
+from photodrop.model.photo import Photo
 
 
 @pytest.fixture
 def slots():
     helpers = {name: SimpleNamespace(address=name, threads=2) for name in ("one", "two")}
-    return Slots(
-        SimpleNamespace(helpers=helpers), Board(), most_bytes=100, timeout_seconds=lambda: 1
+    return ClusterExecutor(
+        SimpleNamespace(helpers=helpers), Monitor(), most_bytes=100, timeout_seconds=lambda: 1
     )
 
 
 def lend(slots, size, path="a.jpg", is_viewed=False):
-    loan = slots.lend([(Photo(path, size, 0, 0), is_viewed)])
+    loan = slots.take_slot([(Photo(path, size, 0, 0), is_viewed)])
     return loan and loan[1]
 
 
@@ -43,13 +43,15 @@ def test_photos_that_have_to_stay_do_not_hold_up_the_others(slots):
     slots.kept_here.add("tried.jpg")
     waiting = [("viewed.jpg", 1, True), ("tried.jpg", 1, False), ("huge.jpg", 101, False)]
     waiting += [("next.jpg", 1, False), ("later.jpg", 1, False)]
-    path, _ = slots.lend((Photo(path, size, 0, 0), viewed) for path, size, viewed in waiting)
+    path, _ = slots.take_slot((Photo(path, size, 0, 0), viewed) for path, size, viewed in waiting)
     assert path == "next.jpg"
 
 
 @pytest.mark.parametrize(("remote_seconds", "is_lent"), [(None, False), (2, False), (0.5, True)])
 def test_a_viewed_photo_leaves_only_if_that_has_been_quicker(slots, remote_seconds, is_lent):
-    slots.board.emit(JobEnded("x.jpg", Result.RENDERED, seconds=1))
+    slots.monitor.emit(JobEnded("x.jpg", JobEnding.RENDERED, seconds=1))
     if remote_seconds:
-        slots.board.emit(JobEnded("y.jpg", Result.RENDERED, seconds=remote_seconds, helper="one"))
+        slots.monitor.emit(
+            JobEnded("y.jpg", JobEnding.RENDERED, seconds=remote_seconds, helper="one")
+        )
     assert bool(lend(slots, 1, is_viewed=True)) == is_lent

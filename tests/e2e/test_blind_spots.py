@@ -141,7 +141,9 @@ def test_scheduled_scans_rebuild_renditions_that_are_missing_or_damaged(rig):
     (rig.out / "low/a.jpg").unlink()
     os.truncate(rig.out / "thumb/a.jpg", 0)
     (rig.out / "high/b.jpg").write_bytes(bytes(len(good["high/b.jpg"])))
-    wait_for(lambda: rig.renditions() == good)
+    wait_for(lambda: good.items() <= rig.renditions().items())
+    (set_aside,) = rig.renditions().keys() - good.keys()
+    assert set_aside.startswith(".photodrop-set-aside/high/b~")
     untouched = {file for file, _ in before.items() & identities(rig.out).items()}
     assert untouched == {"high/a.jpg", "low/b.jpg", "thumb/b.jpg"}
 

@@ -4,7 +4,7 @@ import random
 import shutil
 from contextlib import closing
 
-from photodrop.store.catalog import Catalog
+from photodrop.store.listing import Listing
 from tests.drawings import photo
 from tests.rig import all_sizes, wait_for
 
@@ -108,7 +108,7 @@ def test_a_photo_that_loses_three_workers_fails_until_it_changes(rig):
 
 def test_a_lost_worker_counts_across_a_restart_and_a_stop_does_not(rig):
     def attempts():
-        with closing(Catalog(rig.out / ".photodrop/catalog.db")) as catalog:
+        with closing(Listing(rig.out / ".photodrop/catalog.db")) as catalog:
             return catalog.photo("slow.jpg").attempts
 
     daemon = rig.start(**ONE_WORKER)
@@ -127,6 +127,7 @@ def test_a_lost_worker_counts_across_a_restart_and_a_stop_does_not(rig):
 
 
 def test_workers_that_cannot_start_are_no_photos_fault(rig):
+    rig.expect_traceback("this Pillow is broken")
     rig.add("a.jpg")
     (broken := rig.home / "broken").mkdir()
     (broken / "PIL.py").write_text("raise ImportError('this Pillow is broken')")

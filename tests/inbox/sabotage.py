@@ -13,9 +13,9 @@ import time
 from functools import partial
 from pathlib import Path
 
+from photodrop.engine.writer_thread import WriterThread
 from photodrop.inbox import files
 from photodrop.inbox.mover import Mover
-from photodrop.ingest.ledger import Desk
 from tests.forks import run_forked
 
 LATE_BYTES = b"late bytes of %d"
@@ -76,19 +76,19 @@ def _install(mishap, drop, struck):
 
         return step
 
-    def move(mover, library, original, *place, real=Mover.move):
-        file = drop / os.path.basename(original.row.path)
+    def move(mover, library, row, filing, real=Mover.move):
+        file = drop / os.path.basename(row.path)
         if file.stem.isdecimal() and not (struck / file.name).exists():
             current.file, current.steps = file, 0
         try:
-            return real(mover, library, original, *place)
+            return real(mover, library, row, filing)
         finally:
             current.file = None
 
     for name in _CALLS:
         setattr(os, name, stepping(getattr(os, name)))
     files.rename_new = stepping(files.rename_new)
-    Desk.ask = stepping(Desk.ask, can_fail=False)
+    WriterThread.call_blocking = stepping(WriterThread.call_blocking, can_fail=False)
     Mover.move = move
 
 

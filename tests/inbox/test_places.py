@@ -6,8 +6,8 @@ from datetime import datetime
 import pytest
 
 from photodrop.formats.video import examine_video
-from photodrop.inbox import dates
-from photodrop.inbox.template import checked, folder_for
+from photodrop.model import dates
+from photodrop.model.template import checked, folder_for
 from tests.inbox.sabotage import once
 from tests.inbox.shelf import DAY, shot, video
 from tests.needs import need_shared
@@ -33,7 +33,7 @@ NOON = datetime(2020, 5, 17, 12)
     ],
 )
 def test_a_date_in_a_name(name, wanted):
-    assert dates.in_name(name) == (wanted and datetime.fromisoformat(wanted))
+    assert dates.in_name(name, datetime.now()) == (wanted and datetime.fromisoformat(wanted))
 
 
 @pytest.mark.parametrize("camera", ["../../etc", "..", "/", "a\\b\0c", ".hidden", "é" * 999, ""])

@@ -8,7 +8,7 @@ from tests.inbox import sabotage
 from tests.inbox.shelf import shot
 from tests.rig import all_sizes
 
-STEPS = 26  # more than any move has
+STEPS = 28  # more than any move has
 
 
 def fill(shelf, *, known=False):

@@ -3,14 +3,14 @@ from contextlib import closing
 
 import pytest
 
+from photodrop.model.photo import Photo
 from photodrop.store import schema
 from photodrop.store.catalog import Catalog
-from photodrop.store.records import Photo
 
 
 @pytest.fixture
 def file(tmp_path):
-    with closing(Catalog(tmp_path / "catalog.db")) as catalog:
+    with closing(Catalog(schema.open_file(tmp_path / "catalog.db"))) as catalog:
         catalog.put(Photo("a.jpg", 1, 2, 3))
         catalog.commit()
     return tmp_path / "catalog.db"
@@ -24,14 +24,14 @@ def version(file):
 def test_the_columns_are_in_the_order_of_the_record(file):
     with closing(sqlite3.connect(file)) as connection:
         columns = [row[1] for row in connection.execute("PRAGMA table_info(photos)")]
-    assert columns == list(Photo._fields)
+    assert columns == [*Photo._fields, "reason_code"]
 
 
 def test_an_older_catalog_gets_the_migrations_that_it_lacks(file, monkeypatch):
     later = (*schema.MIGRATIONS, "INSERT INTO notes VALUES ('migrated', 'yes')")
     monkeypatch.setattr(schema, "MIGRATIONS", later)
     for _ in range(2):
-        with closing(Catalog(file)) as catalog:
+        with closing(Catalog(schema.open_file(file))) as catalog:
             assert (catalog.note("migrated"), catalog.photo("a.jpg").signature) == (
                 "yes",
                 (1, 2, 3),
@@ -44,7 +44,7 @@ def test_a_migration_that_fails_changes_nothing(file, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "DELETE FROM photos; nonsense"))
         with pytest.raises(sqlite3.OperationalError):
-            Catalog(file)
-    with closing(Catalog(file)) as catalog:
+            Catalog(schema.open_file(file))
+    with closing(Catalog(schema.open_file(file))) as catalog:
         assert catalog.photo("a.jpg")
     assert version(file) == before

@@ -43,5 +43,5 @@ RELEASED = {
 def test_a_recipe_keeps_its_digest(tmp_path, settings, digests):
     (file := tmp_path / "photodrop.toml").write_text(settings)
     sources = Sources(file, {"drop": str(tmp_path / "drop"), "output": str(tmp_path / "out")})
-    recipes = make_config(sources.settings).plan.recipes()
+    recipes = make_config(sources.settings).policy.plan.recipes()
     assert {name: recipes[name] for name in digests} == digests

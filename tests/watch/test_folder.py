@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from photodrop.watch.folder import DropFolder
 from photodrop.watch.ignore import IgnoreRules
 from photodrop.watch.mounts import Mount, mount_of
-from photodrop.watch.signature import signature_of
+from photodrop.watch.reader import signature_of
 
 
 def test_looking_and_walking_agree_on_what_is_there(tmp_path):

@@ -1,4 +1,4 @@
-from photodrop.watch.hints import Hints, Urgency
+from photodrop.watch.hints import Hints, HintUrgency
 
 
 def test_a_burst_collapses_into_folders_that_still_cover_it():
@@ -14,11 +14,17 @@ def test_a_burst_collapses_into_folders_that_still_cover_it():
 def test_the_loop_is_woken_once_for_each_rise_in_urgency():
     wakes = []
     hints = Hints(wakes.append)
-    for urgency in (Urgency.SOON, Urgency.SOON, Urgency.NOW, Urgency.NOW, Urgency.SOON):
+    for urgency in (
+        HintUrgency.SOON,
+        HintUrgency.SOON,
+        HintUrgency.NOW,
+        HintUrgency.NOW,
+        HintUrgency.SOON,
+    ):
         hints.add("a.jpg", urgency=urgency)
     hints.take()
-    hints.add("a.jpg", urgency=Urgency.SOON)
-    assert wakes == [Urgency.SOON, Urgency.NOW, Urgency.SOON]
+    hints.add("a.jpg", urgency=HintUrgency.SOON)
+    assert wakes == [HintUrgency.SOON, HintUrgency.NOW, HintUrgency.SOON]
 
 
 def test_the_latest_file_comes_last():

@@ -3,8 +3,8 @@ import asyncio
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from photodrop.ingest.events import PhotoChanged
-from photodrop.store.records import Photo, State
+from photodrop.model.events import PhotoChanged
+from photodrop.model.photo import Photo, State
 from photodrop.web import streams
 from photodrop.web.events import MAX_UNSENT, Viewer
 

@@ -11,18 +11,15 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from photodrop import __version__
+from photodrop import __version__, engine
 from photodrop.cli.sources import Sources
 from photodrop.cli.text import printable
 from photodrop.cli.wiring import Stopped, make_config
-from photodrop.ingest import opening
-from photodrop.ingest.service import Unavailable
 from photodrop.settings import CONFIG_VARIABLE, SettingsError
-from photodrop.store.errors import Refused
-from photodrop.telemetry.logs import configure_logging
+from photodrop.store.errors import Refused, Unavailable
 
 if TYPE_CHECKING:
-    from photodrop.cli.targets import Catalog, Daemon
+    from photodrop.cli.targets import Target
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -50,16 +47,20 @@ ConfigFile = Annotated[
         readable=False,
     ),
 ]
-Workers = Annotated[int | None, typer.Option(metavar="N", help="The most workers at a time.")]
-Library = Annotated[
+WorkersOption = Annotated[int | None, typer.Option(metavar="N", help="The most workers at a time.")]
+LibraryOption = Annotated[
     str | None, typer.Option(metavar="DIR", help="Move the originals into this dated library.")
 ]
-Cluster = Annotated[
+ClusterOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Lend rendering to this Dask scheduler.")
 ]
-Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="The daemon's address.")]
-Output = Annotated[str | None, typer.Option(metavar="OUT", help="The daemon's output folder.")]
-Json = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
+ListenOption = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="The daemon's address.")
+]
+OutputOption = Annotated[
+    str | None, typer.Option(metavar="OUT", help="The daemon's output folder.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -85,10 +86,10 @@ def run(
     drop: Drop = None,
     out: Out = None,
     config: ConfigFile = None,
-    workers: Workers = None,
-    listen: Listen = None,
-    library: Library = None,
-    cluster: Cluster = None,
+    workers: WorkersOption = None,
+    listen: ListenOption = None,
+    library: LibraryOption = None,
+    cluster: ClusterOption = None,
 ) -> None:
     """Watch DROP, and keep renditions of its photos in OUT."""
     from photodrop.cli.run import run_daemon
@@ -104,13 +105,13 @@ def once(
     drop: Drop = None,
     out: Out = None,
     config: ConfigFile = None,
-    workers: Workers = None,
-    library: Library = None,
-    cluster: Cluster = None,
+    workers: WorkersOption = None,
+    library: LibraryOption = None,
+    cluster: ClusterOption = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what it would do, and write nothing.")
     ] = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Bring OUT up to date with DROP, then exit."""
     from photodrop.cli.once import run_once
@@ -121,16 +122,15 @@ def once(
         raise typer.Exit(run_once(settings, as_json=as_json))
     from photodrop.cli.dry_run import dry_run as report
 
-    configure_logging("error")
-    report(make_config(settings), as_json=as_json)
+    report(settings, as_json=as_json)
 
 
 @app.command(epilog="Example: photodrop status --watch")
 def status(
     config: ConfigFile = None,
-    listen: Listen = None,
-    output: Output = None,
-    as_json: Json = False,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
     watch: Annotated[bool, typer.Option("--watch", help="Report every second.")] = False,
 ) -> None:
     """Show the backlog, the rate, the time left and any warnings."""
@@ -145,7 +145,10 @@ def status(
 
 @app.command(epilog="Example: photodrop failed --config /etc/photodrop.toml")
 def failed(
-    config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
+    config: ConfigFile = None,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """List the failed, incomplete and held files, each with its reason and what to do."""
     from photodrop.cli.reports import show_failed
@@ -160,9 +163,9 @@ def history(
         typer.Argument(help="A file or folder of the inbox or the library.", readable=False),
     ] = None,
     config: ConfigFile = None,
-    listen: Listen = None,
-    output: Output = None,
-    as_json: Json = False,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Show where each filed original came from, and where it went."""
     from photodrop.cli.reports import show_history
@@ -174,9 +177,9 @@ def history(
 def prioritize(
     paths: Paths,
     config: ConfigFile = None,
-    listen: Listen = None,
-    output: Output = None,
-    as_json: Json = False,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Render these waiting photos before the others."""
     from photodrop.cli.steering import steer
@@ -188,9 +191,9 @@ def prioritize(
 def cancel(
     paths: Paths,
     config: ConfigFile = None,
-    listen: Listen = None,
-    output: Output = None,
-    as_json: Json = False,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Take these photos off the backlog, until they change or are retried."""
     from photodrop.cli.steering import steer
@@ -202,9 +205,9 @@ def cancel(
 def retry(
     paths: SomePaths = None,
     config: ConfigFile = None,
-    listen: Listen = None,
-    output: Output = None,
-    as_json: Json = False,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Try these failed, incomplete, cancelled or held files again; with no PATH, the failed."""
     from photodrop.cli.steering import steer
@@ -214,7 +217,10 @@ def retry(
 
 @app.command(epilog="Example: photodrop pause")
 def pause(
-    config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
+    config: ConfigFile = None,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Start no more jobs until resume, even after a restart. New photos join the backlog."""
     _target(config, listen, output).pause(True)
@@ -223,7 +229,10 @@ def pause(
 
 @app.command(epilog="Example: photodrop resume")
 def resume(
-    config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
+    config: ConfigFile = None,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """End a pause."""
     _target(config, listen, output).pause(False)
@@ -232,7 +241,10 @@ def resume(
 
 @app.command(epilog="Example: photodrop prune --output /srv/photos/renditions")
 def prune(
-    config: ConfigFile = None, listen: Listen = None, output: Output = None, as_json: Json = False
+    config: ConfigFile = None,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Confirm that the missing photos were deleted, and remove their renditions."""
     pruned = _target(config, listen, output).prune()
@@ -241,21 +253,21 @@ def prune(
 
 @app.command(epilog="Example: photodrop relink /mnt/new-disk/photos /srv/photos/renditions")
 def relink(
-    drop: Drop = None, out: Out = None, config: ConfigFile = None, library: Library = None
+    drop: Drop = None, out: Out = None, config: ConfigFile = None, library: LibraryOption = None
 ) -> None:
     """Tell OUT that its photos are now in DROP. Nothing is rendered again or deleted."""
     flags = {"drop": drop, "output": out, "library.path": library}
     folders = make_config(Sources(config, flags).settings)
-    opening.relink(folders)
+    engine.relink(folders)
     print(printable(f"{folders.output} now belongs to {folders.drop}"))
 
 
 @app.command("config", epilog="Example: photodrop config --config /etc/photodrop.toml")
 def show_settings(
     config: ConfigFile = None,
-    listen: Listen = None,
-    output: Output = None,
-    as_json: Json = False,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    as_json: JsonOption = False,
     check: Annotated[bool, typer.Option("--check", help="Only say what is wrong.")] = False,
 ) -> None:
     """Show each setting's value and where it came from: the given ones, or else the daemon's."""
@@ -273,10 +285,10 @@ def doctor(
     drop: Drop = None,
     out: Out = None,
     config: ConfigFile = None,
-    listen: Listen = None,
-    output: Output = None,
-    library: Library = None,
-    as_json: Json = False,
+    listen: ListenOption = None,
+    output: OutputOption = None,
+    library: LibraryOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Check the settings, the folders and the codecs, and say how to fix each fault."""
     from photodrop.cli.doctor import run_doctor
@@ -288,7 +300,7 @@ def doctor(
     )
 
 
-def _target(config: Path | None, listen: str | None, output: str | None) -> "Daemon | Catalog":
+def _target(config: Path | None, listen: str | None, output: str | None) -> "Target":
     from photodrop.cli.targets import find_target
 
     settings = Sources(config, {"output": output, "http.listen": listen}).settings

@@ -9,88 +9,99 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from photodrop.cli.borrowing import borrowing
+from photodrop.cli.cluster import using_cluster
 from photodrop.cli.text import printable, size_of
-from photodrop.cli.wiring import make_config, make_hooks, with_ingest
+from photodrop.cli.wiring import make_config, make_hooks, with_engine
+from photodrop.engine import Config, Engine, Monitor
 from photodrop.hooks.subscriber import Hooks
-from photodrop.ingest.board import Board
-from photodrop.ingest.events import Event, Filed, JobEnded, RenditionsRemoved, Result, Trouble
-from photodrop.ingest.service import Ingest
+from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled, RenditionsRemoved
+from photodrop.model.health import Trouble
+from photodrop.model.photo import Photo, State
+from photodrop.model.roots import INBOX
 from photodrop.settings import Settings
-from photodrop.store.records import Photo, State
 from photodrop.telemetry.logs import standard_error
-from photodrop.watch.roots import INBOX
 
 _LISTED = 100  # failed, incomplete and held files that the summary names
 
 
-class _Tally(Counter[str]):
+class Tally(Counter[str]):
     def __init__(self) -> None:
         super().__init__()
         self.awaiting_filing: set[str] = set()  # rendered now, so never "unchanged"
 
     def on_event(self, event: Event) -> None:
         match event:
-            case JobEnded(result=Result.RENDERED):
+            case JobEnded(ending=JobEnding.RENDERED):
                 self.update(done=1, bytes_in=event.bytes_in, bytes_out=event.bytes_out)
                 self.update(remote=1 if event.helper else 0, skipped=1 if event.skipped else 0)
                 if event.path.startswith(f"{INBOX}/"):
                     self.awaiting_filing.add(event.path)
-            case Filed(source, _, is_duplicate):
+            case OriginalFiled(source, _, is_duplicate):
                 self["duplicates" if is_duplicate else "filed"] += 1
                 if is_duplicate and source in self.awaiting_filing:
                     self["done and dropped"] += 1
                 self.awaiting_filing.discard(source)
-            case JobEnded(result=Result.MOVED):
+            case JobEnded(ending=JobEnding.MOVED):
                 self["moved"] += 1
             case RenditionsRemoved():
                 self["removed"] += 1
+
+    def unchanged(self, monitor: Monitor) -> int:
+        changed = self["done"] + self["moved"] - self["done and dropped"]
+        return max(0, monitor.counts[State.DONE] - changed)
+
+
+def single_run_config(settings: Settings) -> Config:
+    # With no events to wait for, the scan has already seen both ends of every move.
+    return replace(make_config(settings), sweep_seconds=0, follows_stages=False)
 
 
 def run_once(settings: Settings, *, as_json: bool) -> int:
     """Gives the exit status."""
     started = time.monotonic()
-    tally = _Tally()
+    tally = Tally()
 
-    async def work(ingest: Ingest) -> tuple[Board, list[Photo]]:
+    async def work(engine: Engine) -> tuple[Monitor, list[Photo]]:
         _wait_for_log_reader()
-        ingest.board.subscribe(tally.on_event)
-        hooks = Hooks(ingest, make_hooks(settings))
+        engine.subscribe(tally.on_event)
+        hooks = Hooks(engine, make_hooks(settings))
         try:
-            async with borrowing(ingest, settings, wait=True):
-                with _progress_bar(ingest.board):
-                    unrendered = await ingest.once(_LISTED)
+            async with using_cluster(engine, settings, wait=True):
+                with _progress_bar(engine.monitor):
+                    is_finished = await engine.once()
             await hooks.finish()
         finally:
             await hooks.close()
-        return ingest.board, unrendered
+        if not is_finished:
+            return engine.monitor, []
+        return engine.monitor, await engine.query(lambda listing: listing.unrendered(_LISTED))
 
-    # With no events to wait for, the scan has already seen both ends of every move.
-    config = replace(make_config(settings), sweep_seconds=0, follows_stages=False)
-    board, unrendered = with_ingest(settings, config, work)
+    config = single_run_config(settings)
+    monitor, unrendered = with_engine(config, settings.log.level, work)
     standard_error.drain()  # so that on a terminal the summary comes last
-    changed = tally["done"] + tally["moved"] - tally["done and dropped"]
     counts = {
         "done": tally["done"],
-        "unchanged": max(0, board.counts[State.DONE] - changed),
-        "failed": board.counts[State.FAILED],
-        "incomplete": board.counts[State.INCOMPLETE],
-        "cancelled": board.counts[State.CANCELLED],
-        "ignored": board.counts[State.IGNORED],
+        "unchanged": tally.unchanged(monitor),
+        "failed": monitor.counts[State.FAILED],
+        "incomplete": monitor.counts[State.INCOMPLETE],
+        "cancelled": monitor.counts[State.CANCELLED],
+        "ignored": monitor.counts[State.IGNORED],
         "moved": tally["moved"],
         "removed": tally["removed"],
-        "waiting": board.counts[State.PENDING],
+        "waiting": monitor.backlog,
     }
     if config.library:
-        counts |= {"filed": tally["filed"], "duplicates": tally["duplicates"], "held": board.held}
+        counts |= {"filed": tally["filed"], "duplicates": tally["duplicates"], "held": monitor.held}
     if settings.cluster.address:
         counts["remote"] = tally["remote"]
     totals = {key: tally[key] for key in ("skipped", "bytes_in", "bytes_out")}
     seconds = round(time.monotonic() - started, 2)
-    troubles = [why for kind, why in board.troubles.items() if kind != Trouble.CLUSTER_UNREACHABLE]
+    troubles = [
+        why for kind, why in monitor.troubles.items() if kind != Trouble.CLUSTER_UNREACHABLE
+    ]
     if as_json:
         photos = [
-            {"path": p.path, "state": p.state, "reason": p.reason, "held": p.held}
+            {"path": p.path, "state": p.state, "reason": p.reason_detail, "held": p.held}
             for p in unrendered
         ]
         details = {"seconds": seconds, "unrendered": photos, "troubles": troubles}
@@ -114,7 +125,9 @@ def _print_summary(
 ) -> None:
     for photo in unrendered:
         is_unrendered = photo.state in (State.FAILED, State.INCOMPLETE)
-        state, reason = (photo.state, photo.reason) if is_unrendered else ("held", photo.held)
+        state, reason = (
+            (photo.state, photo.reason_detail) if is_unrendered else ("held", photo.held)
+        )
         print(printable(f"{state}: {photo.path}: {reason}"))
     if len(unrendered) == _LISTED:
         print("photodrop failed lists them all")
@@ -125,7 +138,7 @@ def _print_summary(
 
 
 @contextmanager
-def _progress_bar(board: Board) -> Iterator[None]:
+def _progress_bar(monitor: Monitor) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
@@ -139,13 +152,13 @@ def _progress_bar(board: Board) -> Iterator[None]:
 
         def update(event: Event) -> None:
             nonlocal ended
-            if isinstance(event, JobEnded) and event.result not in (
-                Result.DEFERRED,
-                Result.RETRIED,
+            if isinstance(event, JobEnded) and event.ending not in (
+                JobEnding.DEFERRED,
+                JobEnding.RETRIED,
             ):
                 ended += 1
-            if total := ended + board.counts[State.PENDING]:
+            if total := ended + monitor.backlog:
                 progress.update(bar, completed=ended, total=total)
 
-        with board.subscribed(update):
+        with monitor.subscribed(update):
             yield

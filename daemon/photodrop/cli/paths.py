@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from photodrop.model.roots import Roots, joined
 from photodrop.store.errors import Refused
-from photodrop.watch.roots import Roots, joined
 
 
 def roots_in(status: Mapping[str, Any]) -> Roots:

@@ -10,11 +10,11 @@ from pathlib import Path
 from photodrop.cli.effective import Effective, effective
 from photodrop.cli.paths import known_as, roots_in
 from photodrop.cli.sources import Sources
-from photodrop.cli.targets import Catalog, Daemon, Json, NoDaemon, find_daemon
+from photodrop.cli.targets import Json, NoDaemon, Target, find_daemon
 from photodrop.cli.text import duration, printable
-from photodrop.ingest.service import Unavailable
-from photodrop.store.listing import Selection
-from photodrop.store.records import State
+from photodrop.engine import Selection
+from photodrop.model.photo import State
+from photodrop.store.errors import Unavailable
 
 _WATCH_SECONDS = 1
 _CLEAR_SCREEN = "\x1b[H\x1b[J"
@@ -25,7 +25,7 @@ def show_status(status: Json, *, as_json: bool) -> None:
     print(*lines, sep="\n", flush=True)
 
 
-def watch_status(find: Callable[[], Daemon | Catalog], *, as_json: bool) -> None:
+def watch_status(find: Callable[[], Target], *, as_json: bool) -> None:
     """Until interrupted. Once it has begun, it outlasts a restart of the daemon."""
     between = "" if as_json else _CLEAR_SCREEN if sys.stdout.isatty() else "\n"
     status: Json | None = find().status()
@@ -42,7 +42,7 @@ def watch_status(find: Callable[[], Daemon | Catalog], *, as_json: bool) -> None
             status = None
 
 
-def show_failed(target: Daemon | Catalog, *, as_json: bool) -> None:
+def show_failed(target: Target, *, as_json: bool) -> None:
     status, unrendered = target.status(), [State.FAILED, State.INCOMPLETE]
     roots, others = roots_in(status), [state for state in State if state not in unrendered]
     photos = list(target.photos(Selection(states=unrendered)))
@@ -63,7 +63,7 @@ def show_failed(target: Daemon | Catalog, *, as_json: bool) -> None:
     print(f"{failed} failed, {len(photos) - failed} incomplete{more}")
 
 
-def show_history(target: Daemon | Catalog, path: Path | None, *, as_json: bool) -> None:
+def show_history(target: Target, path: Path | None, *, as_json: bool) -> None:
     roots = roots_in(target.status())
     filings: Iterator[Json] = (
         filing | {end: str(roots.absolute(filing[end])) for end in ("source", "target")}

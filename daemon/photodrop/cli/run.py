@@ -10,15 +10,13 @@ from dataclasses import replace
 
 from photodrop import __version__
 from photodrop.cli.address import leave_address
-from photodrop.cli.borrowing import borrowing
+from photodrop.cli.cluster import using_cluster
 from photodrop.cli.effective import Effective, effective
 from photodrop.cli.sources import Sources
-from photodrop.cli.wiring import Stopped, make_config, make_hooks, token_of, with_ingest
+from photodrop.cli.wiring import Stopped, make_config, make_hooks, token_of, with_engine
+from photodrop.engine import Config, Engine, SerialThread, check_layout, first_finished
 from photodrop.hooks.subscriber import Hooks
-from photodrop.ingest.config import Config
-from photodrop.ingest.lanes import Lane, race
-from photodrop.ingest.service import Ingest
-from photodrop.settings import Address, Cluster, Settings, SettingsError
+from photodrop.settings import Address, ClusterSection, Settings, SettingsError
 from photodrop.telemetry import systemd
 from photodrop.telemetry.logs import configure_logging, log
 from photodrop.telemetry.metrics import Metrics
@@ -32,7 +30,7 @@ _NEED_A_RESTART = (
     "state",
     "library.path",
     "http.listen",
-    *(f"cluster.{name}" for name in Cluster.model_fields),
+    *(f"cluster.{name}" for name in ClusterSection.model_fields),
 )
 
 
@@ -40,34 +38,36 @@ def run_daemon(load: Callable[[], Sources]) -> None:
     sources = load()
     with suppress(Stopped):
         config = make_config(sources.settings)
-        with_ingest(sources.settings, config, lambda ingest: _Daemon(load, sources, ingest).run())
+        with_engine(
+            config, sources.settings.log.level, lambda engine: _Daemon(load, sources, engine).run()
+        )
     log.info("stopped")
 
 
 class _Daemon:
-    def __init__(self, load: Callable[[], Sources], sources: Sources, ingest: Ingest) -> None:
+    def __init__(self, load: Callable[[], Sources], sources: Sources, engine: Engine) -> None:
         self._load = load
-        self._ingest = ingest
+        self._engine = engine
         self._settings = sources.settings
         self._listen = sources.settings.http.listen
         self._effective = effective(sources)
         self._access = self._access_by(sources.settings)
-        self._metrics = Metrics(ingest.status)
-        ingest.board.subscribe(self._metrics.on_event)
-        self._hooks = Hooks(ingest, make_hooks(sources.settings))
+        self._metrics = Metrics(engine.status)
+        engine.subscribe(self._metrics.on_event)
+        self._hooks = Hooks(engine, make_hooks(sources.settings))
         self._server = Server(
-            make_app(ingest, self._metrics.registry, lambda: self._access, lambda: self._effective)
+            make_app(engine, self._metrics.registry, lambda: self._access, lambda: self._effective)
         )
 
     async def run(self) -> None:
         try:
-            async with borrowing(self._ingest, self._settings, wait=False):
-                await race(self._ingest.run(self._serve), self._reload_on_request())
+            async with using_cluster(self._engine, self._settings, wait=False):
+                await first_finished(self._engine.run(self._serve), self._reload_on_request())
         finally:
             await asyncio.shield(asyncio.gather(self._server.close(), self._hooks.close()))
 
     async def _serve(self) -> None:
-        config, listen = self._ingest.config, self._listen
+        config, listen = self._engine.config, self._listen
         try:
             address = Address(listen.host, await self._server.listen(*listen))
         except OSError as error:
@@ -83,12 +83,12 @@ class _Daemon:
             drop=str(config.drop),
             output=str(config.output),
             **({"library": str(config.library)} if config.library else {}),
-            workers=config.max_workers,
+            workers=config.pool.max_workers,
             page=f"http://{address}/",
             metrics=f"http://{address}/metrics",
         )
         self._warn_if_public_only()
-        await systemd.report(self._ingest.board, config.heartbeat_seconds)
+        await systemd.report(self._engine.monitor, config.heartbeat_seconds)
 
     async def _reload_on_request(self) -> None:
         requested = asyncio.Event()
@@ -99,8 +99,8 @@ class _Daemon:
             if had_terminal and not sys.stderr.isatty():  # the signal's first meaning
                 return
             try:
-                with Lane("reload") as lane:  # the file may be on a hung mount
-                    settings, config, listed = await lane.run(self._read_settings)
+                with SerialThread("reload") as thread:  # the file may be on a hung mount
+                    settings, config, listed = await thread.run(self._read_settings)
             except Exception as error:  # no mistake in a file is worth the running daemon
                 self._metrics.on_reload(is_refused=True)
                 log.error("settings refused; the old ones stay", reason=str(error))
@@ -109,11 +109,14 @@ class _Daemon:
                 self._apply(settings, config, listed)
 
     def _read_settings(self) -> tuple[Settings, Config, Effective]:
-        sources = self._load()
-        return sources.settings, make_config(sources.settings), effective(sources)
+        sources, running = self._load(), self._engine.config
+        config = make_config(sources.settings).with_roots(running.roots)
+        config = replace(config, output=running.output, state=running.state)
+        check_layout(config)  # a new rendition's folder could lead to the originals
+        return sources.settings, config, effective(sources)
 
     def _apply(self, settings: Settings, config: Config, listed: Effective) -> None:
-        before, running = self._effective, self._ingest.config
+        before = self._effective
         values = [{key: each["value"] for key, each in side.items()} for side in (before, listed)]
         changed = [key for key in before | listed if values[0].get(key) != values[1].get(key)]
         access = self._access_by(settings)
@@ -126,8 +129,7 @@ class _Daemon:
         self._effective = listed | {key: before[key] for key in _NEED_A_RESTART}
         self._access = access
         configure_logging(settings.log.level)
-        config = replace(config, drop=running.drop, library=running.library)
-        self._ingest.reconfigure(replace(config, output=running.output, state=running.state))
+        self._engine.reconfigure(config)
         self._metrics.on_reload(is_refused=False)
         if waiting := [key for key in changed if key in _NEED_A_RESTART]:
             log.warning("these settings need a restart to take effect", settings=waiting)

@@ -5,22 +5,27 @@ import os
 import sqlite3
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from photodrop.cli.address import find_address
-from photodrop.cli.wiring import make_config, state_folder, token_of, with_ingest
-from photodrop.ingest.control import PAUSE_NOTE, PAUSE_REASON, Action
-from photodrop.ingest.events import Trouble
-from photodrop.ingest.opening import LIBRARY_NOTE, library_in
-from photodrop.ingest.service import Ingest, Unavailable
-from photodrop.ingest.status import Status, describe_filing, describe_photo, describe_status
+from photodrop.cli.wiring import make_config, state_folder, token_of, with_engine
+from photodrop.engine import (
+    PAUSE_REASON,
+    Engine,
+    Status,
+    describe_filing,
+    describe_photo,
+    describe_status,
+)
+from photodrop.model.health import Trouble
+from photodrop.model.inputs import Command
+from photodrop.model.roots import Roots
 from photodrop.settings import Address, Settings
-from photodrop.store.catalog import CATALOG_NAME
-from photodrop.store.errors import InUse, Refused
+from photodrop.store.catalog import CATALOG_NAME, Note
+from photodrop.store.errors import InUse, Refused, Unavailable
 from photodrop.store.listing import Listing, Selection
 from photodrop.store.marker import drop_folder_of
 
@@ -37,7 +42,7 @@ class NoDaemon(Unavailable):
     pass
 
 
-class Daemon:
+class DaemonTarget:
     def __init__(self, address: Address, token: str | None) -> None:
         self._address = address._replace(host=_ANY_ADDRESS.get(address.host, address.host))
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -56,13 +61,13 @@ class Daemon:
     def history(self, path: str) -> Iterator[Json]:
         return self._pages("history", f"path={quote(os.fsencode(path))}")
 
-    def apply(self, name: str, action: Action, paths: Sequence[str]) -> tuple[int, list[str]]:
+    def apply(self, name: str, command: Command, paths: Sequence[str]) -> tuple[int, list[str]]:
         answers = [
             self._ask("POST", name, {"paths": paths[start : start + _PATHS_AT_A_TIME]})
             for start in range(0, len(paths) or 1, _PATHS_AT_A_TIME)
         ]
         unknown = [path for answer in answers for path in answer["unknown"]]
-        return sum(answer[action.past_tense] for answer in answers), unknown
+        return sum(answer[command.past_tense] for answer in answers), unknown
 
     def pause(self, is_paused: bool) -> None:
         self._ask("POST", "pause" if is_paused else "resume")
@@ -95,12 +100,14 @@ class Daemon:
                 "with --config or --output"
             ) from None
         if "error" in answer:
-            cure = "; give it with --config or PHOTODROP_HTTP__TOKEN" * (response.status == 401)
+            cure = (
+                "; give it with --config or PHOTODROP_HTTP__TOKEN" if response.status == 401 else ""
+            )
             raise Unavailable(f"the daemon at {self._address} says: {answer['error']}{cure}")
         return answer
 
 
-class Catalog:
+class CatalogTarget:
     """Does in this process what a daemon would be asked to."""
 
     def __init__(self, settings: Settings, output: Path) -> None:
@@ -121,12 +128,12 @@ class Catalog:
             ) from None
         with self._listing() as listing:
             listing.check()
-            library = settings.library.path or library_in(listing.note(LIBRARY_NOTE))
-        self._config = replace(make_config(self._settings), library=library)
+            library = settings.library.path or listing.library()
+        self._config = make_config(self._settings).with_roots(Roots(drop, library))
 
     def status(self) -> Json:
         with self._listing() as listing:
-            troubles = {Trouble.PAUSED: PAUSE_REASON} if listing.note(PAUSE_NOTE) else {}
+            troubles = {Trouble.PAUSED: PAUSE_REASON} if listing.note(Note.PAUSED) else {}
             status = Status(
                 self._config, listing.counts(), troubles, listing.count_held(), is_running=False
             )
@@ -142,18 +149,18 @@ class Catalog:
     def history(self, path: str) -> Iterator[Json]:
         with self._listing() as listing:
             after = 0
-            while page := listing.history(path, after, _PAGE):
+            while page := listing.history.about(path, after, _PAGE):
                 yield from map(describe_filing, page)
                 after = page[-1].id
 
-    def apply(self, name: str, action: Action, paths: Sequence[str]) -> tuple[int, list[str]]:
-        return self._do(lambda ingest: ingest.apply(action, paths or [""]))
+    def apply(self, name: str, command: Command, paths: Sequence[str]) -> tuple[int, list[str]]:
+        return self._do(lambda engine: engine.command(command, paths or [""]))
 
     def pause(self, is_paused: bool) -> None:
-        self._do(lambda ingest: ingest.pause(is_paused))
+        self._do(lambda engine: engine.pause(is_paused))
 
     def prune(self) -> int:
-        return self._do(Ingest.prune)
+        return self._do(Engine.prune)
 
     @contextmanager
     def _listing(self) -> Iterator[Listing]:
@@ -163,31 +170,34 @@ class Catalog:
         except sqlite3.Error as error:
             raise Unavailable(f"cannot read the catalog {self._file}: {error}") from None
 
-    def _do(self, command: Callable[[Ingest], Awaitable[Value]]) -> Value:
+    def _do(self, command: Callable[[Engine], Awaitable[Value]]) -> Value:
         try:
-            return with_ingest(self._settings, self._config, command)
+            return with_engine(self._config, self._settings.log.level, command)
         except InUse as error:
             raise Unavailable(f"{error}, and takes no commands at a known address") from None
 
 
-def find_daemon(settings: Settings, *, has_address: bool) -> Daemon:
+Target = DaemonTarget | CatalogTarget
+
+
+def find_daemon(settings: Settings, *, has_address: bool) -> DaemonTarget:
     """`has_address` says that the user named the daemon with --listen."""
     token = token_of(settings)
     if settings.output is None or has_address:
-        return Daemon(settings.http.listen, token)
+        return DaemonTarget(settings.http.listen, token)
     address = find_address(state_folder(settings, settings.output)) or settings.http.listen
-    daemon = Daemon(address, token)
+    daemon = DaemonTarget(address, token)
     if os.path.realpath(daemon.status().get("output", "/")) != os.path.realpath(settings.output):
         raise NoDaemon(f"the daemon at {address} works on other folders")
     return daemon
 
 
-def find_target(settings: Settings, *, has_address: bool) -> Daemon | Catalog:
+def find_target(settings: Settings, *, has_address: bool) -> Target:
     try:
         daemon = find_daemon(settings, has_address=has_address)
         daemon.status()
     except NoDaemon:
         if settings.output is None:
             raise
-        return Catalog(settings, settings.output)
+        return CatalogTarget(settings, settings.output)
     return daemon

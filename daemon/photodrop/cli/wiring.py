@@ -8,18 +8,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+from photodrop.engine import Config, Engine, PoolConfig, RunFiling, SourceConfig, workers_that_fit
 from photodrop.hooks.hook import Hook, renditions_named_in
-from photodrop.ingest import memory
-from photodrop.ingest.config import Config
-from photodrop.ingest.limits import MinFree
-from photodrop.ingest.rules import Rule
-from photodrop.ingest.service import Ingest
-from photodrop.ingest.shift import MakeAssistant
+from photodrop.model.limits import MinFree
+from photodrop.model.photo import Priority
+from photodrop.model.policy import FolderRule, Policy
+from photodrop.model.roots import Roots
 from photodrop.pool.resources import usable_cores, usable_memory
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.settings import Settings, SettingsError, parse_hours, parse_min_free
-from photodrop.store.records import Priority
 from photodrop.telemetry.logs import configure_logging, log_event
 
 Value = TypeVar("Value")
@@ -34,7 +32,7 @@ class Stopped(Exception):
 
 def default_workers(cores: int, memory_budget: int) -> int:
     """A larger machine keeps a quarter of its cores for serving files."""
-    return min(max(min(cores, 2), cores * 3 // 4), memory.workers_that_fit(memory_budget))
+    return min(max(min(cores, 2), cores * 3 // 4), workers_that_fit(memory_budget))
 
 
 def state_folder(settings: Settings, output: Path) -> Path:
@@ -69,35 +67,41 @@ def make_config(settings: Settings) -> Config:
     hours = settings.queue.backfill_hours
     fast = settings.fast_paths
     without = frozenset(path for path in FastPath if not getattr(fast, path))
+    rules = tuple(
+        FolderRule(rule.pattern, rule.priority and Priority[rule.priority.upper()], rule.render)
+        for rule in settings.rules
+    )
     return Config(
-        drop=settings.drop,
         output=settings.output,
         state=state_folder(settings, settings.output),
-        library=settings.library.path,
-        template=settings.library.template,
-        quiet_seconds=settings.library.quiet_seconds,
-        plan=Plan(renditions, settings.limits.max_megapixels, without),
-        max_file_size=int(settings.limits.max_file_size),
+        source=SourceConfig(
+            ignore=tuple(watch.ignore),
+            scan_seconds=watch.scan_seconds,
+            blind_scan_seconds=watch.blind_scan_seconds,
+            template=settings.library.template,
+            quiet_seconds=settings.library.quiet_seconds,
+        ),
+        pool=PoolConfig(
+            min_workers=workers.min,
+            max_workers=max_workers,
+            idle_seconds=workers.idle_seconds,
+            timeout_seconds=workers.timeout_seconds,
+            memory_budget=budget,
+            reuse_buffers=fast.reuse_buffers,
+        ),
+        policy=Policy(
+            roots=Roots(settings.drop, settings.library.path),
+            plan=Plan(renditions, settings.limits.max_megapixels, without),
+            max_file_size=int(settings.limits.max_file_size),
+            rules=rules,
+            skip_paired_raw=watch.pairs == "jpeg",
+            keep_on_delete=watch.on_delete == "keep",
+            settle_seconds=watch.settle_seconds,
+        ),
         min_free=parse_min_free(settings.min_free) if settings.min_free else _USUAL_MIN_FREE,
         capacity=settings.queue.capacity,
         backfill_hours=parse_hours(hours) if hours else None,
-        min_workers=workers.min,
-        max_workers=max_workers,
-        idle_seconds=workers.idle_seconds,
-        timeout_seconds=workers.timeout_seconds,
-        memory_budget=budget,
-        reuse_buffers=fast.reuse_buffers,
         read_ahead=fast.read_ahead,
-        settle_seconds=watch.settle_seconds,
-        keep_on_delete=watch.on_delete == "keep",
-        skip_paired_raw=watch.pairs == "jpeg",
-        ignore=tuple(watch.ignore),
-        rules=tuple(
-            Rule(rule.pattern, rule.priority and Priority[rule.priority.upper()], rule.render)
-            for rule in settings.rules
-        ),
-        scan_seconds=watch.scan_seconds,
-        blind_scan_seconds=watch.blind_scan_seconds,
     )
 
 
@@ -117,24 +121,24 @@ def make_hooks(settings: Settings) -> list[Hook]:
     ]
 
 
-def _assistants(config: Config) -> list[MakeAssistant]:
+def _filing_for(config: Config) -> RunFiling | None:
     if not config.library:
-        return []
-    from photodrop.inbox.filer import Filer  # a daemon with no library is spared its memory
+        return None
+    from photodrop.inbox.scheduler import run_filing  # without a library, its memory is spared
 
-    return [Filer]
+    return run_filing
 
 
-def with_ingest(
-    settings: Settings, config: Config, work: Callable[[Ingest], Awaitable[Value]]
+def with_engine(
+    config: Config, log_level: str, work: Callable[[Engine], Awaitable[Value]]
 ) -> Value:
     """Raises `Stopped` after an orderly stop by SIGTERM or SIGINT."""
-    configure_logging(settings.log.level)
+    configure_logging(log_level)
 
     async def main() -> Value:
-        with closing(Ingest(config, _assistants(config))) as ingest:
-            ingest.board.subscribe(log_event)
-            task = asyncio.ensure_future(work(ingest))
+        with closing(Engine(config, _filing_for(config))) as engine:
+            engine.subscribe(log_event)
+            task = asyncio.ensure_future(work(engine))
             received: list[int] = []
 
             def stop(number: int) -> None:

@@ -12,13 +12,11 @@ from distributed import Client, Security
 
 from photodrop import __version__
 from photodrop.cluster import helper
-from photodrop.ingest import job
-from photodrop.ingest.board import Board
-from photodrop.ingest.events import HelperChanged, SlotsChanged, Trouble
-from photodrop.ingest.orders import Order, Outcome
-from photodrop.pool.failure import summarize
-from photodrop.render.fast_paths import FastPath
-from photodrop.render.plan import installed_extras
+from photodrop.engine import Monitor
+from photodrop.jobs import JobRequest, JobResult, render
+from photodrop.jobs.remote import FastPath, installed_extras, prepare, summarize
+from photodrop.model.events import HelperChanged, SlotFreed
+from photodrop.model.health import Trouble
 
 _LOOK_SECONDS = 1
 _CONNECT_SECONDS = 3  # also the pause between two tries
@@ -34,7 +32,7 @@ _DASKS_LOGGERS = (
 
 
 @dataclass(frozen=True)
-class Access:
+class ClusterAccess:
     """Where these files are not given, Dask's own settings for TLS apply."""
 
     address: str
@@ -52,29 +50,27 @@ class Helper:
     client: Any
     has_left: asyncio.Future[None] = field(default_factory=asyncio.Future)
 
-    async def render(self, order: Order, whole: Outcome, data: bytes) -> Outcome:
+    async def render(self, request: JobRequest, whole: JobResult, data: bytes) -> JobResult:
         """Dask would keep a task for a helper that has left, in case it came back."""
-        task = self.client.submit(
-            job.render, order, whole, data, workers=[self.address], pure=False
-        )
+        task = self.client.submit(render, request, whole, data, workers=[self.address], pure=False)
         result = asyncio.ensure_future(task.result())
         try:
             await asyncio.wait([result, self.has_left], return_when=asyncio.FIRST_COMPLETED)
             if not result.done() or result.cancelled():
                 raise ConnectionError("the helper or its scheduler has gone")
-            outcome: Outcome = result.result()
+            rendered: JobResult = result.result()
         finally:
             result.cancel()
             task.release()
-        return outcome
+        return rendered
 
 
 class Link:
-    def __init__(self, access: Access, board: Board) -> None:
+    def __init__(self, access: ClusterAccess, monitor: Monitor) -> None:
         self.helpers: dict[str, Helper] = {}
         self.has_tried = asyncio.Event()
         self._access = access
-        self._board = board
+        self._monitor = monitor
         self._greetings: dict[str, asyncio.Task[None]] = {}  # by address, for as long as it stays
         for name in _DASKS_LOGGERS:  # each fault gets one line of ours
             logging.getLogger(name).propagate = False
@@ -87,8 +83,8 @@ class Link:
             except Exception as error:
                 why = "no answer" if isinstance(error, TimeoutError) else _cause_of(error)
                 reason = f"cannot use the cluster at {self._access.address}: {why}; working locally"
-                if Trouble.CLUSTER_UNREACHABLE not in self._board.troubles:
-                    self._board.report(Trouble.CLUSTER_UNREACHABLE, reason)
+                if Trouble.CLUSTER_UNREACHABLE not in self._monitor.troubles:
+                    self._monitor.report(Trouble.CLUSTER_UNREACHABLE, reason)
             self._follow(None, {})
             self.has_tried.set()
             await asyncio.sleep(_CONNECT_SECONDS)
@@ -109,7 +105,7 @@ class Link:
                 # It unpacks every task, so it needs photodrop too.
                 if fault := await _fault_of(client.run_on_scheduler):
                     raise ConnectionError(f"its scheduler {fault}")
-            self._board.report(Trouble.CLUSTER_UNREACHABLE, None)
+            self._monitor.report(Trouble.CLUSTER_UNREACHABLE, None)
             stream = client.scheduler_comm
             while client.scheduler_comm is stream:  # Dask reconnects to a new scheduler unasked
                 async with asyncio.timeout(_ANSWER_SECONDS):
@@ -140,7 +136,7 @@ class Link:
             self._greetings.pop(address).cancel()
             if gone := self.helpers.pop(address, None):
                 gone.has_left.set_result(None)
-                self._board.emit(HelperChanged(address, "left"), SlotsChanged())
+                self._monitor.emit(HelperChanged(address, "left"))
         for address in workers.keys() - self._greetings.keys():
             greeting = self._greet(client, address, workers[address])
             self._greetings[address] = asyncio.create_task(greeting)
@@ -152,7 +148,7 @@ class Link:
             return (await client.run(function, workers=[address]))[address]
 
         try:
-            abilities = {} if (fault := await _fault_of(ask)) else await ask(helper.prepare)
+            abilities = {} if (fault := await _fault_of(ask)) else await ask(prepare)
         except OSError:  # no answer, which is no verdict: the next look greets it again
             del self._greetings[address]
             return
@@ -162,12 +158,13 @@ class Link:
             cure = f"pip install '.[{','.join(sorted(lacking))}]'"
             fault = f"lacks an extra that is used here; there, run {cure}"
         if fault:
-            self._board.emit(HelperChanged(address, "passed over", f"it {fault}"))
+            self._monitor.emit(HelperChanged(address, "passed over", f"it {fault}"))
             return
         share = (facts["memory_limit"] or 1 << 62) // 2 // facts["nthreads"]  # Dask pauses at 80%
         unusable = frozenset(map(FastPath, abilities["unusable"]))
         self.helpers[address] = Helper(address, facts["nthreads"], share, unusable, client)
-        self._board.emit(HelperChanged(address, "joined"), SlotsChanged())
+        self._monitor.emit(HelperChanged(address, "joined"))
+        self._monitor.emit(SlotFreed())
 
 
 async def _fault_of(ask: Callable[[Callable[[], str]], Any]) -> str | None:

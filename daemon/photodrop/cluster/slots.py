@@ -3,18 +3,16 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from photodrop.engine import Monitor, RemoteLoad, SerialThread
 from photodrop.formats.sniff import has_photo_extension
-from photodrop.ingest import job
-from photodrop.ingest.board import Board
-from photodrop.ingest.events import Event, HandedBack, JobEnded, Result, SlotsChanged
-from photodrop.ingest.lanes import Lane
-from photodrop.ingest.lender import RemoteLoad
-from photodrop.ingest.orders import Finding, Order, Outcome
-from photodrop.pool.failure import summarize
-from photodrop.render.errors import NeedsMemory
-from photodrop.store.records import Photo
+from photodrop.jobs import JobRequest, JobResult, read, unless_vanished
+from photodrop.jobs.remote import summarize
+from photodrop.model.events import Event, HandedBack, JobEnded, JobEnding, SlotFreed
+from photodrop.model.photo import Photo
+from photodrop.model.results import Outcome
 
 if TYPE_CHECKING:
     from photodrop.cluster.link import Helper, Link
@@ -24,41 +22,41 @@ _LOCAL_WAIT = 1.5
 _WEIGHT_OF_LATEST = 0.2
 
 
-class Slots:
+class ClusterExecutor:
     def __init__(
-        self, link: "Link", board: Board, most_bytes: int, timeout_seconds: Callable[[], float]
+        self, link: "Link", monitor: Monitor, most_bytes: int, timeout_seconds: Callable[[], float]
     ) -> None:
         self.link = link
-        self.board = board
+        self.monitor = monitor
         self.timeout_seconds = timeout_seconds
-        self.lane = Lane("remote reads")
-        self.lent: list[Slot] = []
+        self.thread = SerialThread("remote reads")
+        self.in_use: list[RemoteSlot] = []
         # A photo gets one try elsewhere. Then it is rendered here, where its tries are counted.
         self.kept_here: set[str] = set()
         self._most_bytes = most_bytes
         self._seconds: dict[bool, float] = {}  # of a usual job, by whether it is remote
-        board.subscribe(self._on_event)
+        monitor.subscribe(self._on_event)
 
-    def lend(self, waiting: Iterable[tuple[Photo, bool]]) -> "tuple[str, Slot] | None":
+    def take_slot(self, waiting: Iterable[tuple[Photo, bool]]) -> "tuple[str, RemoteSlot] | None":
         helper = max(self.link.helpers.values(), key=self._free_threads, default=None)
         if helper is None or self._free_threads(helper) <= 0:
             return None
         for photo, is_viewed in waiting:
             # Of another kind of file only the start is read. It is handed back if it needs more.
-            size = photo.size * has_photo_extension(photo.path)
+            size = photo.size if has_photo_extension(photo.path) else 0
             stays = photo.path in self.kept_here or (is_viewed and not self._is_quicker())
             if stays or size > self._most_bytes:
                 continue
-            if size + sum(slot.size for slot in self.lent) > self._most_bytes:
+            if size + sum(slot.size for slot in self.in_use) > self._most_bytes:
                 return None
-            self.lent.append(Slot(self, helper, photo, size))
-            return photo.path, self.lent[-1]
+            self.in_use.append(RemoteSlot(self, helper, photo, size))
+            return photo.path, self.in_use[-1]
         return None
 
     def load(self) -> list[RemoteLoad]:
         busy = [
             RemoteLoad(slot.helper.address, slot.photo.path, "render" if slot.rendering else "read")
-            for slot in self.lent
+            for slot in self.in_use
         ]
         helpers = self.link.helpers.values()
         idle = [
@@ -67,26 +65,29 @@ class Slots:
         return sorted(busy + idle, key=lambda each: each.helper)
 
     def _free_threads(self, helper: "Helper") -> int:
-        return helper.threads - sum(slot.helper is helper for slot in self.lent)
+        return helper.threads - sum(slot.helper is helper for slot in self.in_use)
 
     def _is_quicker(self) -> bool:
         return self._seconds.get(True, float("inf")) < _LOCAL_WAIT * self._seconds.get(False, 0)
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, JobEnded) and event.result not in (Result.DEFERRED, Result.RETRIED):
+        if isinstance(event, JobEnded) and event.ending not in (
+            JobEnding.DEFERRED,
+            JobEnding.RETRIED,
+        ):
             self.kept_here.discard(event.path)
-            if event.result is Result.RENDERED:
+            if event.ending is JobEnding.RENDERED:
                 before = self._seconds.get(is_remote := bool(event.helper), event.seconds)
                 self._seconds[is_remote] = before + _WEIGHT_OF_LATEST * (event.seconds - before)
 
 
 @dataclass(eq=False)
-class Slot:
-    slots: Slots
+class RemoteSlot:
+    executor: ClusterExecutor
     helper: "Helper"
     photo: Photo
     size: int
-    rendering: asyncio.Task[Outcome] | None = None
+    rendering: asyncio.Task[JobResult] | None = None
 
     def release(self) -> None:
         """A thread cannot be stopped, so it is free only when its photo has come back."""
@@ -95,37 +96,34 @@ class Slot:
             return
         if self.rendering and not self.rendering.cancelled():
             self.rendering.exception()  # or asyncio logs one that nobody was waiting for
-        self.slots.lent.remove(self)
-        self.slots.board.emit(SlotsChanged())
+        self.executor.in_use.remove(self)
+        self.executor.monitor.emit(SlotFreed())
 
-    async def run(self, payload: Order) -> Outcome:
-        lane, helper = self.slots.lane, self.helper
+    async def run(self, payload: JobRequest) -> JobResult:
+        thread, helper = self.executor.thread, self.helper
         to_read = replace(payload, granted_bytes=self.size)
-        outcome, data = await lane.run(job.read, to_read, _cannot_decode)
-        if outcome.finding is Finding.COSTLY and outcome.signature != self.photo.signature:
-            return Outcome(Finding.HANDED_BACK, outcome.signature)  # it grew, and may come again
+        result, data = await thread.run(partial(read, to_read, may_decode=False))
+        if result.outcome is Outcome.NEEDS_MEMORY and result.signature != self.photo.signature:
+            return JobResult(Outcome.HANDED_BACK, result.signature)  # it grew, and may come again
+        if result.outcome in (Outcome.NEEDS_MEMORY, Outcome.HANDED_BACK):
+            return self._hand_back(None)  # it is too large, or only a decoder can judge it
         if data is None:
-            return self._hand_back(None) if outcome.finding is Finding.COSTLY else outcome
+            return result
         plan = replace(payload.plan, without=payload.plan.without | helper.unusable)
-        order = replace(payload, plan=plan, granted_bytes=helper.bytes_a_job)
-        self.rendering = asyncio.create_task(helper.render(order, outcome, data))
-        seconds = self.slots.timeout_seconds()
+        request = replace(payload, plan=plan, granted_bytes=helper.bytes_a_job)
+        self.rendering = asyncio.create_task(helper.render(request, result, data))
+        seconds = self.executor.timeout_seconds()
         await asyncio.wait([self.rendering], timeout=seconds)
         if not self.rendering.done():
             return self._hand_back(f"it took more than {seconds:g} s")
         if error := self.rendering.exception():
             return self._hand_back(summarize(error))
         # A refusal may be the helper's own shortcoming, and only this machine's is recorded.
-        if (outcome := self.rendering.result()).finding is not Finding.WHOLE:
-            return self._hand_back(outcome.reason)
-        return await lane.run(job.unless_vanished, order, replace(outcome, helper=helper.address))
+        if (result := self.rendering.result()).outcome is not Outcome.WHOLE:
+            return self._hand_back(result.reason and result.reason.detail)
+        return await thread.run(unless_vanished, request, replace(result, helper=helper.address))
 
-    def _hand_back(self, fault: str | None) -> Outcome:
-        self.slots.kept_here.add(self.photo.path)
-        self.slots.board.emit(HandedBack(self.photo.path, self.helper.address, fault))
-        return Outcome(Finding.HANDED_BACK)
-
-
-def _cannot_decode(_: Order, data: bytes) -> bool:
-    """The supervisor never decodes, so a file that only a decoder can judge goes to a worker."""
-    raise NeedsMemory(len(data))
+    def _hand_back(self, fault: str | None) -> JobResult:
+        self.executor.kept_here.add(self.photo.path)
+        self.executor.monitor.emit(HandedBack(self.photo.path, self.helper.address, fault))
+        return JobResult(Outcome.HANDED_BACK)

@@ -3,24 +3,23 @@
 import asyncio
 from collections import Counter, deque
 
+from photodrop.engine import Monitor, SerialThread
 from photodrop.hooks.hook import Hook, Notice, call
-from photodrop.ingest.board import Board
-from photodrop.ingest.events import HookCalled, HookOutcome
-from photodrop.ingest.lanes import Lane
+from photodrop.model.events import HookCalled, HookOutcome
 
 TALLIED = ("done", "failed", "removed", "filed")
 
 
 class Caller:
-    def __init__(self, hook: Hook, board: Board) -> None:
+    def __init__(self, hook: Hook, monitor: Monitor) -> None:
         self.hook = hook
-        self._board = board
+        self._monitor = monitor
         self._waiting: deque[Notice] = deque()
         self._batch: Counter[str] = Counter()
         self._draining: asyncio.TimerHandle | None = None
         self._calling: asyncio.Task[None] | None = None
         self._is_finishing = False
-        self._lane = Lane("hook")
+        self._thread = SerialThread("hook")
 
     def tell(self, notice: Notice) -> None:
         self._batch[notice["event"]] += 1
@@ -48,7 +47,7 @@ class Caller:
             self._calling.cancel()
             await asyncio.wait([self._calling])
         self._drop_all("the hook was stopped")
-        self._lane.shutdown()
+        self._thread.shutdown()
 
     def _stop_draining(self) -> None:
         if self._draining:
@@ -83,7 +82,7 @@ class Caller:
 
     async def _call(self, notice: Notice) -> bool:
         hook, retries = self.hook, 0
-        while (fault := await call(hook, notice, self._lane)) and retries < hook.retries:
+        while (fault := await call(hook, notice, self._thread)) and retries < hook.retries:
             self._report(notice, HookOutcome.RETRIED, fault)
             await asyncio.sleep(hook.retry_seconds * 2**retries)
             retries += 1
@@ -96,4 +95,4 @@ class Caller:
 
     def _report(self, notice: Notice, outcome: HookOutcome, reason: str | None) -> None:
         about = notice["event"], notice.get("path")
-        self._board.emit(HookCalled(self.hook.name, outcome, reason, *about))
+        self._monitor.emit(HookCalled(self.hook.name, outcome, reason, *about))

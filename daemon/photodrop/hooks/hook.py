@@ -12,8 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from photodrop.ingest.lanes import Lane
-from photodrop.pool.process import Process, describe_exit
+from photodrop.engine import SerialThread, describe_exit
 
 Notice = Mapping[str, Any]  # sent as JSON
 
@@ -35,14 +34,14 @@ class Hook:
     max_waiting: int
 
 
-async def call(hook: Hook, notice: Notice, lane: Lane) -> str | None:
+async def call(hook: Hook, notice: Notice, thread: SerialThread) -> str | None:
     """Gives what went wrong, if anything did."""
     body = json.dumps(notice).encode()
     try:
         async with asyncio.timeout(hook.timeout_seconds):
             if hook.url:
                 return await _post(hook, body)
-            return await _run([_filled(each, notice) for each in hook.command], body, lane)
+            return await _run([_filled(each, notice) for each in hook.command], body, thread)
     except TimeoutError:
         return f"it took more than {hook.timeout_seconds:g} s"
 
@@ -66,12 +65,12 @@ def _filled(argument: str, notice: Notice) -> str:
     return _PLACEHOLDER.sub(fill, argument)
 
 
-async def _run(arguments: list[str], body: bytes, lane: Lane) -> str | None:
-    """On a lane, as even starting a program waits for the disk that it is on."""
-    starting = lane.submit(_start, arguments)
+async def _run(arguments: list[str], body: bytes, thread: SerialThread) -> str | None:
+    """On a thread of its own, as even starting a program waits for the disk that it is on."""
+    starting = thread.submit(_start, arguments)
     try:
         process = await asyncio.wrap_future(starting)
-        await lane.run(process.communicate, body)
+        await thread.run(process.communicate, body)
     except OSError as error:
         return f"cannot run {arguments[0]}: {error.strerror}"
     except ValueError as error:
@@ -82,13 +81,13 @@ async def _run(arguments: list[str], body: bytes, lane: Lane) -> str | None:
     return f"{arguments[0]} {describe_exit(process.returncode)}" if process.returncode else None
 
 
-def _start(arguments: list[str]) -> Process:
+def _start(arguments: list[str]) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         arguments, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
     )
 
 
-def _kill(starting: Future[Process]) -> None:
+def _kill(starting: Future[subprocess.Popen[bytes]]) -> None:
     """With whatever it has started."""
     if not starting.cancelled():
         with suppress(OSError, ValueError):

@@ -1,27 +1,27 @@
-"""Turns ingest's events into notices for the hooks."""
+"""Turns the engine's events into notices for the hooks."""
 
 import asyncio
 from collections.abc import Sequence
 
+from photodrop.engine import Engine
 from photodrop.hooks.caller import Caller
 from photodrop.hooks.hook import Hook, Notice
-from photodrop.ingest.events import HOLDING, Event, Filed, JobEnded, RenditionsRemoved, Result
-from photodrop.ingest.service import Ingest
-from photodrop.store.records import State
+from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled, RenditionsRemoved
+from photodrop.model.health import Stops
 
 
 class Hooks:
-    def __init__(self, ingest: Ingest, hooks: Sequence[Hook]) -> None:
-        self._ingest = ingest
-        self._callers = [Caller(hook, ingest.board) for hook in hooks]
-        ingest.board.subscribe(self._on_event)
+    def __init__(self, engine: Engine, hooks: Sequence[Hook]) -> None:
+        self._engine = engine
+        self._callers = [Caller(hook, engine.monitor) for hook in hooks]
+        engine.subscribe(self._on_event)
 
     async def change_to(self, hooks: Sequence[Hook]) -> None:
         """A hook that stays as it was keeps its queue."""
         old, self._callers = self._callers, []
         for hook in hooks:
             same = [place for place, caller in enumerate(old) if caller.hook == hook]
-            self._callers.append(old.pop(same[0]) if same else Caller(hook, self._ingest.board))
+            self._callers.append(old.pop(same[0]) if same else Caller(hook, self._engine.monitor))
             self._callers[-1].hook = hook  # its place in the settings is its name
         await asyncio.gather(*(caller.close() for caller in old))
 
@@ -34,9 +34,10 @@ class Hooks:
     def _on_event(self, event: Event) -> None:
         if not self._callers:
             return
-        board, notice = self._ingest.board, self._notice_of(event)
+        monitor, notice = self._engine.monitor, self._notice_of(event)
         # Photos that are held back, perhaps for hours, do not keep the others' batch open.
-        is_at_rest = not board.counts[State.PENDING] or not HOLDING.isdisjoint(board.troubles)
+        is_held = monitor.stops & (Stops.BACKFILL | Stops.RUNNING_JOBS) == Stops.BACKFILL
+        is_at_rest = not monitor.backlog or is_held
         for caller in self._callers:
             if notice:
                 caller.tell(notice)
@@ -44,18 +45,18 @@ class Hooks:
 
     def _notice_of(self, event: Event) -> Notice | None:
         match event:
-            case JobEnded(path, Result.RENDERED | Result.MOVED):
+            case JobEnded(path, JobEnding.RENDERED | JobEnding.MOVED):
                 return self._about("done", path, event.files, moved_from=event.moved_from)
-            case JobEnded(path, Result.FAILED, reason):
+            case JobEnded(path, JobEnding.FAILED, reason):
                 return self._about("failed", path, {}, reason=reason)
             case RenditionsRemoved(path):
                 return self._about("removed", path, {})
-            case Filed(source, target, is_duplicate):
+            case OriginalFiled(source, target, is_duplicate):
                 return self._about("filed", target, {}, moved_from=source, duplicate=is_duplicate)
         return None
 
     def _about(self, kind: str, path: str, files: dict[str, str], **more: object) -> Notice:
-        config = self._ingest.config
+        config = self._engine.config
         renditions = {name: str(config.output / file) for name, file in files.items()}
         original = str(config.roots.absolute(path))
         return {"event": kind, "path": path, "original": original, "renditions": renditions} | more

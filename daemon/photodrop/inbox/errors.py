@@ -1,11 +1,9 @@
 """Why a file is not filed just now. Each message is for a person."""
 
-import sqlite3
 from concurrent.futures import CancelledError
 
-from photodrop.ingest.events import Trouble
-from photodrop.store.errors import OutputOffline, OutputUnwritable
-from photodrop.store.schema import is_damage
+from photodrop.engine import is_store_fault
+from photodrop.model.health import Trouble
 from photodrop.watch.reader import NotAFile, StillBeingWritten
 
 
@@ -13,7 +11,7 @@ class Held(Exception):
     """It stays in the inbox until it changes, or until the next scan finds things different."""
 
 
-class Left(Held):
+class CannotRemove(Held):
     """It has been filed, so its companions need not wait for it."""
 
 
@@ -33,8 +31,7 @@ class LibraryUnusable(Exception):
 
 def concerns_every_file(error: Exception) -> bool:
     """Whether the library, the output or the catalog is at fault, or the daemon is stopping."""
-    shared = LibraryUnusable, OutputOffline, OutputUnwritable, sqlite3.OperationalError
-    return isinstance(error, (*shared, CancelledError)) or is_damage(error)
+    return isinstance(error, LibraryUnusable | CancelledError) or is_store_fault(error)
 
 
 def reason_for(error: Exception) -> str:

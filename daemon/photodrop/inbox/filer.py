@@ -1,159 +1,302 @@
-"""Decides when each task of filing is due, and hands it to the clerk's thread."""
+"""Does one task of filing at a time, and says which are to follow. Every call blocks."""
 
-import asyncio
-import math
-from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 
-from pqdict import pqdict
-
-from photodrop.inbox import books, shots
-from photodrop.inbox.clerk import Clerk, Settle, Shot, Task, Waits
-from photodrop.inbox.errors import LibraryUnusable
-from photodrop.inbox.mover import Leaving
-from photodrop.ingest.board import Board
-from photodrop.ingest.events import (
-    HALTING,
-    AwaitingQuiet,
-    Event,
-    PhotoChanged,
-    ScanEnded,
-    Trouble,
+from photodrop.engine import FilingContext
+from photodrop.formats.video import Video, examine_video
+from photodrop.inbox.emptied import Subfolders
+from photodrop.inbox.errors import (
+    CannotRemove,
+    Changed,
+    Held,
+    LibraryUnusable,
+    NoRoom,
+    concerns_every_file,
+    reason_for,
 )
-from photodrop.ingest.lanes import Lane
-from photodrop.ingest.ledger import Desk
-from photodrop.ingest.tracker import Tracker
-from photodrop.store.records import Photo, State
+from photodrop.inbox.files import digest_of, open_folder, path_of
+from photodrop.inbox.index import CheckedIndex
+from photodrop.inbox.library import Library, offline
+from photodrop.inbox.mover import Mover, PendingRemoval
+from photodrop.inbox.removal import own_name, put_back
+from photodrop.inbox.search import MovedFileSearch
+from photodrop.model import shots
+from photodrop.model.filing import (
+    Hold,
+    ShotMember,
+    as_original,
+    in_order,
+    place,
+    quiet_since,
+    why_it_stays,
+)
+from photodrop.model.history import Filing, Stage
+from photodrop.model.photo import MediaKind, Photo, State
+from photodrop.model.roots import INBOX, joined
+from photodrop.model.shots import Original
+from photodrop.watch.library_marker import id_in_inbox, mark_inbox
+from photodrop.watch.reader import StillBeingWritten
 
-_OWN_TROUBLES = (Trouble.LIBRARY_OFFLINE, Trouble.LIBRARY_UNWRITABLE)
-# A library that lacks its photos may be a bare mount point, and hides the duplicates.
-_STOPPING = HALTING | {Trouble.DROP_EMPTIED}
-_FIRST = -math.inf
+_SOONEST_RETRY = 1.0
+
+
+@dataclass(frozen=True)
+class FileShot:
+    stem: str
+
+
+@dataclass(frozen=True)
+class RemoveIfEmpty:
+    folder: str  # relative to the inbox
+
+
+@dataclass(frozen=True)
+class SettleHistory:
+    """Brings the history up to date with what a crash left."""
+
+
+@dataclass(frozen=True)
+class CheckRoom:
+    """Brings back the shots that were too large for the library, once they fit."""
+
+
+Task = FileShot | RemoveIfEmpty | SettleHistory | CheckRoom | PendingRemoval
+Waits = dict[Task, float]  # in seconds
 
 
 class Filer:
-    """Serves one view of the folders, as the tracker does."""
+    def __init__(self, context: FilingContext) -> None:
+        self._catalog = context.catalog
+        self._started = context.catalog.clock().monotonic
+        self._template = context.config.source.template
+        self._quiet_seconds = context.config.source.quiet_seconds
+        self._heartbeat_seconds = context.config.heartbeat_seconds
+        self._tree = context.tree
+        self._view = context.view
+        self._hint = context.hint
+        self._is_watching = context.is_watching
+        self._seen_to_change: set[str] = set()
+        self._room_wanted: dict[FileShot, int] = {}  # in bytes
+        self._mover = Mover(context)
+        self._search = MovedFileSearch(self._tree.folders[""])
+        self._subfolders = Subfolders(self._tree.roots.drop, self._quiet_seconds)
 
-    def __init__(self, tracker: Tracker, desk: Desk, board: Board, lane: Lane, watch: bool) -> None:
-        self._tracker = tracker
-        self._desk = desk
-        self._board = board
-        self._lane = lane
-        self._is_watching = watch
-        self._config = desk.ledger.config
-        self._now = asyncio.get_running_loop().time
-        self._clerk = Clerk(desk, tracker.tree, tracker.view, tracker.hint, watch=watch)
-        self._agenda: pqdict[Task, float] = pqdict()  # when each is due
-        self._leaving: deque[tuple[float, Leaving]] = deque()  # these wait for no trouble to pass
-        self._needs_review = True
-        self._is_working = False
-        self._retry_at = _FIRST  # while the library is unusable
-        self._announced_until = _FIRST
+    def do(self, task: Task, waits: Waits) -> None:
+        """Adds the tasks that follow, even if it raises `LibraryUnusable` and is to be redone."""
+        match task:
+            case FileShot(stem):
+                with self._holding_on_error(stem):
+                    self._file_shot(stem, waits)
+            case RemoveIfEmpty(folder):
+                with self._holding_on_error(joined(INBOX, folder)):
+                    if later := self._subfolders.remove_if_empty(folder):
+                        waits[RemoveIfEmpty(later[0])] = later[1]
+            case SettleHistory():
+                with self._holding_on_error(INBOX):
+                    self._settle()
+            case CheckRoom():
+                with self._holding_on_error(INBOX):
+                    self._check_room(waits)
+            case PendingRemoval(_, filing):
+                with self._holding_on_error(filing.source):
+                    self._finish_removal(task, waits)
 
-    @property
-    def is_busy(self) -> bool:
-        is_stuck = self._is_stopped or self._retry_at > _FIRST
-        has_work = self._needs_review or self._leaving or (self._agenda and not is_stuck)
-        return self._is_working or bool(has_work)
-
-    @property
-    def _is_stopped(self) -> bool:
-        return not _STOPPING.isdisjoint(self._board.troubles)
-
-    async def run(self) -> None:
-        with self._board.subscribed(self._on_event):
-            while True:
-                while (due := self._next_due()) > self._now():
-                    self._announce(due)
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout_at(None if due == math.inf else due):
-                            await self._board.until(lambda: self._next_due() != due)
-                self._is_working = True
-                await self._work()
-                self._is_working = False
-                self._board.emit()
-
-    def _next_due(self) -> float:
-        if self._needs_review:
-            return _FIRST
-        leaving = self._leaving[0][0] if self._leaving else math.inf
-        # Until the library has been scanned, its photos could be filed a second time.
-        if not self._agenda or self._is_stopped or not self._tracker.has_surveyed:
-            return leaving
-        return min(leaving, max(self._agenda.topvalue(), self._retry_at))
-
-    async def _work(self) -> None:
-        if self._needs_review:
-            self._needs_review = False
-            await self._review()
-        elif self._leaving and self._leaving[0][0] <= self._now():
-            await self._ask(partial(self._clerk.do, self._leaving.popleft()[1]))
-        else:
-            await self._do(*self._agenda.popitem())
-
-    async def _do(self, task: Task, due: float) -> None:
-        started = self._now()
-        try:
-            await self._ask(partial(self._clerk.do, task))
-        except LibraryUnusable as fault:
-            self._report(fault)
-            self._agenda[task] = due
-            # A quota shows only after much of a copy, which must not keep the disks busy.
-            pause = max(self._config.heartbeat_seconds, 10 * (self._now() - started))
-            self._retry_at = self._now() + pause if self._is_watching else math.inf
-        else:
-            if self._retry_at > _FIRST or isinstance(task, Settle):
-                self._retry_at = _FIRST
-                self._report(None)
-
-    async def _review(self) -> None:
-        """At the start, and after each full scan: what was held may now be free to go."""
-        await self._ask(self._clerk.restore)
-        self._agenda[Settle()] = _FIRST
+    def review(self, waits: Waits) -> None:
+        """Give every file of the inbox another turn."""
+        self._restore_hidden(waits)
         path = ""
-        while rows := await self._desk.run(books.waiting_after, path):
-            path = rows[-1].path
-            for row in rows:
-                self._consider(row)
+        while paths := self._catalog.inbox_after(path):
+            waits |= {FileShot(shots.split(each)[0]): 0 for each in paths}
+            path = paths[-1]
 
-    async def _ask(self, work: Callable[[Waits], None]) -> None:
-        waits = Waits()
+    def _restore_hidden(self, waits: Waits) -> None:
+        """Put back the files that were left hidden, and find the folders that were left empty."""
+        inbox = self._tree.folders[INBOX]
+        self._mover.kept.clear()
+        self._room_wanted.clear()
+        for folder, names in inbox.folders():
+            for hidden in set(names) - self._mover.hidden:
+                if name := own_name(hidden):
+                    with (
+                        self._holding_on_error(joined(INBOX, folder, hidden)),
+                        suppress(OSError),
+                        open_folder(inbox.path, folder) as descriptor,
+                    ):
+                        self._hint(joined(INBOX, folder, put_back(descriptor, hidden, name)))
+            if folder and not names:
+                with self._holding_on_error(path := joined(INBOX, folder)):
+                    if self._catalog.was_filed_from(path):
+                        waits[RemoveIfEmpty(folder)] = 0
+
+    def _finish_removal(self, pending: PendingRemoval, waits: Waits) -> None:
+        with ExitStack() as stack, self._subfolders.changing(pending.removal.folder):
+            library = None
+            with suppress(LibraryUnusable):
+                library = stack.enter_context(self._library())
+            try:
+                self._mover.finish(library, pending)
+            except OSError:  # its folder may have been renamed
+                self._restore_hidden(waits)
+        waits[RemoveIfEmpty(pending.removal.folder)] = 0
+
+    def _check_room(self, waits: Waits) -> None:
+        with self._library() as library:
+            free = library.free_space()
+        for shot in [shot for shot, size in self._room_wanted.items() if size <= free]:
+            del self._room_wanted[shot]
+            waits[shot] = 0
+        if self._room_wanted:
+            waits[CheckRoom()] = self._heartbeat_seconds
+
+    def _settle(self) -> None:
+        with self._library() as library:
+            last_id = 0
+            while filings := self._catalog.unfinished_after(last_id):
+                last_id = filings[-1].id
+                seen = self._tree.look([filing.source for filing in filings], lambda *_: None)
+                for filing in filings:
+                    is_there = (seen.get(filing.source) or ())[:2] == (filing.size, filing.mtime)
+                    with self._holding_on_error(filing.source):
+                        self._settle_filing(library, filing, is_in_inbox=is_there)
+
+    def _settle_filing(self, library: Library, filing: Filing, *, is_in_inbox: bool) -> None:
+        if filing.stage is Stage.PLANNED:
+            library.clean_up_after(filing.target)
+            if (library.signature(filing.target) or [None])[0] != filing.size:
+                self._catalog.drop_plan(filing)
+                return
+        if (stage := Stage.PLACED if is_in_inbox else Stage.DONE) is not filing.stage:
+            self._catalog.advance(filing, stage)
+
+    def _file_shot(self, stem: str, waits: Waits) -> None:
+        members = self._catalog.members(stem)
+        if any(member.row.state is State.PENDING for member in members):
+            return  # the end of its job brings the shot back
+        reasons = {m.row: why_it_stays(m) for m in members}
+        staying = {row: reason for row, reason in reasons.items() if reason}
+        going = [member for member in members if member.row not in staying]
+        if not going and all(row.held == reason for row, reason in staying.items()):
+            return
+        now = self._catalog.clock().monotonic
+        if (wait := quiet_since(members, self._started, now) + self._quiet_seconds - now) > 0:
+            waits[FileShot(stem)] = wait
+            return
+        for row, reason in staying.items():
+            self._catalog.hold(row, reason)
+        if not going:
+            return
+        folder = os.path.dirname(self._tree.roots.split(stem)[1])
+        with self._library() as library, self._subfolders.changing(folder):
+            self._file(library, going, [row.path for row in staying], waits)
+        waits[RemoveIfEmpty(folder)] = 0
+
+    def _file(
+        self, library: Library, going: list[ShotMember], staying: list[str], waits: Waits
+    ) -> None:
+        index = CheckedIndex(library, self._catalog, self._search, self._tree)
+        originals, has_photo_left = [], False
+        attempt = partial(self._attempt, staying=staying, waits=waits)
+        for member in going:
+            with attempt(member.row):
+                if member.unfinished:
+                    has_photo_left |= MediaKind.of(member.row.path) < MediaKind.SIDECAR
+                    if pending := self._mover.resume(library, member.row, member.unfinished):
+                        waits[pending] = self._quiet_seconds
+                else:
+                    originals.append(self._examine(member))
+        with suppress(Held, StillBeingWritten, OSError):  # it comes up again at its turn
+            originals = in_order(originals, index)
+        for turn, original in enumerate(originals, 1):
+            path = original.row.path
+            with attempt(original.row):
+                if awaited := shots.awaited_by(path, staying, has_photo_left):
+                    raise Held(f"it waits for its companion {os.path.basename(awaited)}")
+                planned = self._plan(original, originals[turn:], index)
+                if pending := self._mover.move(library, original.row, planned):
+                    waits[pending] = self._quiet_seconds
+            has_photo_left |= path not in staying
+
+    def _examine(self, member: ShotMember) -> Original:
+        with self._mover.open_source(member.row) as (_, file):
+            is_video = MediaKind.of(member.row.path) is MediaKind.VIDEO
+            video = examine_video(file) if is_video else Video()
+            if video.is_cut:
+                raise Held("the video is cut short; let the copy finish, or copy it again")
+            digest = digest_of(file)
+        if member.row.digest not in (None, digest):
+            raise Changed
+        now = datetime.fromtimestamp(self._catalog.clock().wall)
+        return as_original(member, digest, video, now)
+
+    def _plan(self, original: Original, followers: list[Original], index: CheckedIndex) -> Filing:
+        now, row = self._catalog.clock().wall, original.row
+        placement = place(original, followers, index, self._template, now)
+        if isinstance(placement, Hold):
+            raise Held(placement.reason)
+        taken = original.taken.isoformat() if original.taken else ""
+        facts = row.size, row.mtime, original.digest, taken, now
+        return Filing(row.path, placement.target, *facts, placement.is_duplicate)
+
+    @contextmanager
+    def _attempt(self, row: Photo, staying: list[str], waits: Waits) -> Iterator[None]:
+        """Whatever stops one file is noted, and does not stop the others."""
         try:
-            await self._lane.run(work, waits)
-        finally:
-            self._schedule(waits.copy())  # if this was cancelled, the work goes on
+            yield
+        except CannotRemove as reason:
+            self._catalog.hold(row, str(reason))
+        except Exception as error:
+            if concerns_every_file(error):
+                raise
+            staying.append(row.path)
+            if isinstance(error, Changed) and row.path not in self._seen_to_change:
+                if not self._is_watching:  # `once` has to end, even if the changes do not
+                    self._seen_to_change.add(row.path)
+                self._catalog.look_again(row.path)
+                return
+            if isinstance(error, OSError):
+                with self._library():  # it may be the library that is at fault
+                    pass
+            self._catalog.hold(row, reason_for(error))
+            if self._is_watching:
+                self._plan_retry(row, error, waits)
 
-    def _on_event(self, event: Event) -> None:
-        match event:
-            case PhotoChanged(before, after) if after and self._config.roots.is_in_inbox(
-                after.path
-            ):
-                if not before or before._replace(held=after.held) != after:
-                    self._consider(after)
-            case ScanEnded(is_thorough=True) if self._tracker.has_surveyed:
-                self._needs_review = True
+    def _plan_retry(self, row: Photo, error: Exception, waits: Waits) -> None:
+        """For the causes that can pass with no event for the file. Others wait for a scan."""
+        shot = FileShot(shots.split(row.path)[0])
+        if isinstance(error, StillBeingWritten):
+            waits[shot] = max(self._quiet_seconds, _SOONEST_RETRY)
+        elif isinstance(error, NoRoom):
+            self._room_wanted[shot] = min(row.size, self._room_wanted.get(shot, row.size))
+            waits[CheckRoom()] = self._heartbeat_seconds
 
-    def _consider(self, row: Photo) -> None:
-        if row.shown_state is not State.PENDING:
-            self._schedule({Shot(shots.split(row.path)[0]): 0})
+    @contextmanager
+    def _holding_on_error(self, name: str) -> Iterator[None]:
+        """An error that nothing else has handled holds this file or shot, and stops no other."""
+        try:
+            yield
+        except Exception as error:
+            if concerns_every_file(error):
+                raise
+            self._catalog.hold_all(name, reason_for(error))
 
-    def _schedule(self, waits: Waits) -> None:
-        for task, seconds in waits.items():
-            due = self._now() + seconds
-            if isinstance(task, Leaving):
-                self._leaving.append((due, task))
-            else:
-                self._agenda[task] = min(due, self._agenda.get(task, due))
-
-    def _report(self, fault: LibraryUnusable | None) -> None:
-        for trouble in _OWN_TROUBLES:
-            self._board.report(trouble, str(fault) if fault and fault.trouble is trouble else None)
-
-    def _announce(self, due: float) -> None:
-        """Only `once` has someone waiting for it to end."""
-        is_news = self._announced_until + 1 < due < math.inf and self._now() > self._announced_until
-        if is_news and not self._is_watching:
-            self._announced_until = due
-            self._board.emit(AwaitingQuiet(due - self._now()))
+    @contextmanager
+    def _library(self) -> Iterator[Library]:
+        path, known_id = self._tree.roots.by_name[""], self._catalog.library_id()
+        with ExitStack() as stack:
+            try:
+                root = stack.enter_context(open_folder(path, ""))
+                library = Library(path, path_of(root), self._view, self._catalog.output_id)
+                found_id = library.identify(known_id or id_in_inbox(self._tree.roots.drop))
+            except OSError as error:
+                raise offline(path, str(error.strerror)) from error
+            if not known_id:
+                self._catalog.set_library_id(found_id)
+            # The inbox may have been swapped since the start, or a sync tool may have tidied it.
+            with suppress(OSError):
+                mark_inbox(self._tree.roots.drop, found_id)
+            yield library

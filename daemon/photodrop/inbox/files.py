@@ -3,12 +3,13 @@
 import ctypes
 import errno
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from blake3 import blake3
 
-from photodrop.store.descent import FOLDER, Ensure, descend
+from photodrop.engine import descend
 from photodrop.watch.reader import OpenPhoto
 
 _RENAME_NOREPLACE = 1
@@ -20,9 +21,9 @@ def path_of(descriptor: int) -> str:
 
 
 def open_folder(
-    root: Path | str, folder: str, ensure: Ensure | None = None
+    root: Path | str, folder: str, ensure: Callable[[int, str], None] | None = None
 ) -> AbstractContextManager[int]:
-    return descend(os.open(root, FOLDER), folder, ensure)
+    return descend(os.open(root, os.O_RDONLY | os.O_DIRECTORY), folder, ensure)
 
 
 def rename_new(old_folder: int, old: str, folder: int, name: str) -> None:

@@ -5,7 +5,7 @@ import math
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from stat import S_ISREG
 
@@ -13,12 +13,16 @@ from photodrop.inbox import files, readers
 from photodrop.inbox.attributes import copy_attributes, copy_times, creation_mode, make_like_parent
 from photodrop.inbox.errors import Changed, Held, LibraryUnusable, NoRoom
 from photodrop.inbox.files import digest_of, open_folder, path_of
-from photodrop.ingest.events import Trouble
-from photodrop.ingest.library_identity import UNKNOWN_LIBRARY, describe_offline
-from photodrop.store.history import Filing
-from photodrop.store.library_marker import id_of_library, mark_library
-from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo
-from photodrop.watch.signature import Signature, signature_of
+from photodrop.model.health import Trouble
+from photodrop.model.history import Filing
+from photodrop.model.photo import Signature
+from photodrop.watch.library_marker import (
+    UNKNOWN_LIBRARY,
+    describe_offline,
+    id_of_library,
+    mark_library,
+)
+from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo, signature_of
 from photodrop.watch.tree import TreeView
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -26,10 +30,10 @@ _NO_ROOM = "the library's disk has no room for it"
 
 
 class Library:
-    def __init__(self, path: Path, root: int, view: TreeView, owner: str) -> None:
-        """`owner` tells our temporary files from those of another daemon with this library."""
+    def __init__(self, path: Path, root: str, view: TreeView, owner: str) -> None:
+        """`root` leads to the open folder. `owner` tells this daemon's temporary files apart."""
         self.path = path
-        self._root = path_of(root)
+        self._root = root
         self._view = view
         self._temporary = f".photodrop-{owner[:8]}.tmp"
 
@@ -154,10 +158,8 @@ class Library:
         with suppress(OSError), open_folder(self._root, os.path.dirname(path)) as folder:
             self._discard_temporary(folder)
 
-    @contextmanager
-    def open(self, path: str) -> Iterator[OpenPhoto]:
-        with open_photo(self._root, path, trust_lease=not self._view.is_blind_at(path)) as file:
-            yield file
+    def open(self, path: str) -> AbstractContextManager[OpenPhoto]:
+        return open_photo(self._root, path, trust_lease=not self._view.is_blind_at(path))
 
     @contextmanager
     def _folder_for(self, path: str) -> Iterator[int]:

@@ -5,30 +5,24 @@ crash leaves is, once hidden files are put back, either not yet filed or a dupli
 """
 
 import os
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from photodrop.inbox import books
-from photodrop.inbox.errors import Changed, Held, Left, LibraryUnusable, reason_for
+from photodrop.engine import FilingContext
+from photodrop.inbox.errors import CannotRemove, Changed, Held, LibraryUnusable, reason_for
 from photodrop.inbox.files import open_folder, path_of
 from photodrop.inbox.library import Library
 from photodrop.inbox.removal import Fate, Removal
-from photodrop.inbox.shots import Original
-from photodrop.ingest.ledger import Desk
-from photodrop.store.errors import NameRejected, OutputUnwritable
-from photodrop.store.history import Filing, Stage
-from photodrop.store.library_marker import library_around
-from photodrop.store.records import Photo
-from photodrop.watch.reader import NotAFile, OpenPhoto, open_photo
-from photodrop.watch.roots import INBOX, joined
-from photodrop.watch.signature import Signature, signature_of
-from photodrop.watch.tree import TreeView
+from photodrop.model.history import Filing, Stage
+from photodrop.model.photo import Photo, Signature
+from photodrop.model.roots import INBOX, joined
+from photodrop.watch.library_marker import library_around
+from photodrop.watch.reader import NotAFile, OpenPhoto, open_photo, signature_of
 
 
 @dataclass(frozen=True)
-class Leaving:
+class PendingRemoval:
     """A hidden original that waits out a second quiet period."""
 
     removal: Removal
@@ -36,13 +30,12 @@ class Leaving:
 
 
 class Mover:
-    def __init__(self, desk: Desk, view: TreeView, hint: Callable[..., None]) -> None:
-        self._ask = desk.ask
-        self._moving = desk.ledger.moving
-        self._view = view
-        self._inbox = view.roots.drop
-        self._hint = hint
-        self.hidden: set[str] = set()  # the names of those that are leaving
+    def __init__(self, context: FilingContext) -> None:
+        self._catalog = context.catalog
+        self._view = context.view
+        self._inbox = context.view.roots.drop
+        self._hint = context.hint
+        self.hidden: set[str] = set()  # the names of those that are pending
         # Why each file was put back, by its path and digest. To try it again now would be a loop.
         self.kept: dict[tuple[str, bytes], str] = {}
 
@@ -64,52 +57,46 @@ class Mover:
         except (FileNotFoundError, NotAFile):
             raise Changed from None
 
-    def move(
-        self, library: Library, original: Original, target: str, is_duplicate: bool
-    ) -> Leaving | None:
-        row, taken = original.row, original.taken.isoformat() if original.taken else ""
-        facts = row.size, row.mtime, original.digest, taken, time.time()
-        if reason := self.kept.get((row.path, original.digest)):
+    def move(self, library: Library, row: Photo, filing: Filing) -> PendingRemoval | None:
+        if reason := self.kept.get((row.path, filing.digest)):
             raise Held(reason)
-        filing = Filing(row.path, target, *facts, is_duplicate)
-        with self._unseen(filing):
+        with self._ignoring_events(filing):
             with self.open_source(row) as (folder, file):
-                if is_duplicate:
-                    library.require_same_readers(folder, file, target)
+                if filing.is_duplicate:
+                    library.require_same_readers(folder, file, filing.target)
                     has_left, proven = False, None
                 else:
-                    filing = self._ask(books.plan, filing)
+                    filing = self._catalog.plan(filing)
                     has_left = self._bring(library, filing, folder, file)
-                    proven = library.signature(target)
+                    proven = library.signature(filing.target)
                     # A rename takes whatever has the name by then, and that may be a new file.
                     if has_left and not library.has_received(file, filing):
                         proven = None
-            filing = self._ask(books.advance, filing, Stage.DONE if has_left else Stage.PLACED)
+            filing = self._catalog.advance(filing, Stage.DONE if has_left else Stage.PLACED)
             if proven:
-                with suppress(OutputUnwritable, NameRejected):  # renditions can be made again
-                    self._ask(books.enter, filing, proven)
+                self._catalog.enter(filing, proven)
             if has_left:
-                self._ask(lambda ledger: books.strike(ledger, row.path, is_left=False))
+                self._catalog.leave_inbox(row.path)
                 return None
             return self._remove(library, filing, proven)
 
-    def resume(self, library: Library, row: Photo, filing: Filing) -> Leaving | None:
+    def resume(self, library: Library, row: Photo, filing: Filing) -> PendingRemoval | None:
         """For an original that the library has had since a crash, or since it was left."""
         if reason := self.kept.get((row.path, filing.digest)):
             raise Held(reason)
         with self.open_source(row):
             pass
-        with self._unseen(filing):
+        with self._ignoring_events(filing):
             return self._remove(library, filing, None)
 
     def finish(
-        self, library: Library | None, leaving: Leaving, proven: Signature | None = None
-    ) -> Leaving | None:
+        self, library: Library | None, pending: PendingRemoval, proven: Signature | None = None
+    ) -> PendingRemoval | None:
         """`proven` is the signature of a copy that has just been read back.
 
         Raises `OSError` if the file stays hidden.
         """
-        removal, filing = leaving.removal, leaving.filing
+        removal, filing = pending.removal, pending.filing
 
         def is_in_library() -> bool:
             if library is None:
@@ -120,16 +107,16 @@ class Mover:
             return library.holds(filing.target, filing.size, filing.digest)
 
         self.hidden.discard(removal.hidden)
-        with self._putting_back_on_error(leaving):
+        with self._putting_back_on_error(pending):
             fate = removal.finish(filing.digest, is_in_library)
         if fate is Fate.UNPROVEN:
             self.hidden.add(removal.hidden)
-            return leaving
+            return pending
         # If the library's copy has only been moved meanwhile, the next try finds it.
         if fate is Fate.KEPT and library and not library.is_free(filing.target):
             reason = f"it was put back, as its removal or the last check of {filing.target} failed"
             self.kept[filing.source, filing.digest] = reason
-        self._ask(books.advance, filing, Stage.DONE)
+        self._catalog.advance(filing, Stage.DONE)
         self._hint(joined(INBOX, removal.folder, removal.name))
         return None
 
@@ -141,30 +128,31 @@ class Mover:
             # If it may have arrived, the plan stays for the next scan to settle.
             is_refusal = isinstance(error, Changed | Held | LibraryUnusable)
             if is_refusal or library.is_free(filing.target):
-                self._ask(books.drop_plan, filing)
+                self._catalog.drop_plan(filing)
             raise
 
-    def _remove(self, library: Library, filing: Filing, proven: Signature | None) -> Leaving | None:
+    def _remove(
+        self, library: Library, filing: Filing, proven: Signature | None
+    ) -> PendingRemoval | None:
         path = self._view.roots.split(filing.source)[1]
         try:
             trust_lease = not self._view.is_blind_at(filing.source)
             removal = Removal(self._inbox, path, trust_lease=trust_lease)
         except FileNotFoundError:
-            self._ask(books.advance, filing, Stage.DONE)
+            self._catalog.advance(filing, Stage.DONE)
             return None
         except OSError as error:
-            with suppress(OutputUnwritable):
-                self._ask(lambda ledger: books.strike(ledger, filing.source, is_left=True))
+            self._catalog.leave_inbox(filing.source, is_stuck=True)
             why = f"it cannot be removed from the inbox: {error.strerror}"
-            raise Left(f"it is in the library as {filing.target}, but {why}") from None
-        with self._putting_back_on_error(leaving := Leaving(removal, filing)):
-            self._ask(lambda ledger: books.strike(ledger, filing.source, is_left=False))
-        return self.finish(library, leaving, proven)
+            raise CannotRemove(f"it is in the library as {filing.target}, but {why}") from None
+        with self._putting_back_on_error(pending := PendingRemoval(removal, filing)):
+            self._catalog.leave_inbox(filing.source)
+        return self.finish(library, pending, proven)
 
     @contextmanager
-    def _putting_back_on_error(self, leaving: Leaving) -> Iterator[None]:
+    def _putting_back_on_error(self, pending: PendingRemoval) -> Iterator[None]:
         """An original must not stay under its hidden name, where nobody would look for it."""
-        removal, digest = leaving.removal, leaving.filing.digest
+        removal, digest = pending.removal, pending.filing.digest
         try:
             yield
         except Exception as error:
@@ -176,12 +164,12 @@ class Mover:
             raise
 
     @contextmanager
-    def _unseen(self, filing: Filing) -> Iterator[None]:
+    def _ignoring_events(self, filing: Filing) -> Iterator[None]:
         """Events for either end wait until both rows are right, or it would be decoded again."""
-        paths = filing.source, filing.target
-        self._moving.update(paths)
+        paths = [filing.source] if filing.is_duplicate else [filing.source, filing.target]
+        self._catalog.set_being_filed(paths)
         try:
             yield
         finally:
-            self._moving.difference_update(paths)
+            self._catalog.set_being_filed([])
             self._hint(*paths)

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from photodrop.inbox import files
 from photodrop.inbox.files import digest_of, open_folder, path_of
-from photodrop.store.names import NAME_MAX, shortened
-from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo
-from photodrop.watch.signature import Signature, signature_of
+from photodrop.model.names import with_suffix
+from photodrop.model.photo import Signature
+from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo, signature_of
 
 # The name says where it belongs, so that it can be put back with no catalog.
 _HIDDEN = re.compile(r"\.photodrop-leaving-[0-9a-f]{8}-(.+)", re.DOTALL)
@@ -37,7 +37,7 @@ class Removal:
         self._trust_lease = trust_lease
         self._quiet_as: Signature | None = None
         self.folder, name = os.path.split(path)
-        self.hidden = _fitted(f".photodrop-leaving-{secrets.token_hex(4)}-{name}")
+        self.hidden = with_suffix(f".photodrop-leaving-{secrets.token_hex(4)}-{name}", "")
         self.name = name  # that it has in the inbox, if it is still there in the end
         with open_folder(inbox, self.folder) as folder:
             os.rename(name, self.hidden, src_dir_fd=folder, dst_dir_fd=folder)
@@ -100,12 +100,6 @@ def put_back(folder: int, hidden: str, name: str) -> str:
     try:
         files.reveal(folder, hidden, name)
     except OSError:
-        name = _fitted(name, f"~{secrets.token_hex(4)}")
+        name = with_suffix(name, f"~{secrets.token_hex(4)}")
         os.rename(hidden, name, src_dir_fd=folder, dst_dir_fd=folder)
     return name
-
-
-def _fitted(name: str, suffix: str = "") -> str:
-    stem, extension = os.path.splitext(name)
-    ending = suffix + shortened(extension, 16)
-    return shortened(stem, NAME_MAX - len(os.fsencode(ending))) + ending

@@ -1,42 +1,50 @@
 """The catalog's queries. Nothing is stored until `commit`."""
 
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from photodrop.model.photo import Photo, Priority, Reason, ReasonCode, RenditionFile, State
 from photodrop.store import schema
 from photodrop.store.history import History
-from photodrop.store.names import bounds_of_stem
-from photodrop.store.records import Claim, Photo, Priority, State
+from photodrop.store.ranges import bounds_below, bounds_of_stem
 
 CATALOG_NAME = "catalog.db"
-COUNT_STATES = "SELECT coalesce(absence, state), count(*) FROM photos GROUP BY 1"
 HELD = "held NOT NULL AND absence IS NULL AND state != 'pending'"
-COUNT_HELD = f"SELECT count(*) FROM photos WHERE {HELD}"
 
-_PUT_PHOTO = f"REPLACE INTO photos VALUES ({', '.join('?' * len(Photo._fields))})"
+_PUT_PHOTO = f"REPLACE INTO photos VALUES ({', '.join('?' * (len(Photo._fields) + 1))})"
 _READY = "state = 'pending' AND absence IS NULL AND due IS NULL"
 _UNHASHED = f"photos INDEXED BY unhashed WHERE maybe_moved AND {_READY}"
 _WAITING = "due IS NOT NULL AND absence IS NULL"
 
 
-def bounds_below(folder: str) -> tuple[bytes, bytes]:
-    """Every path below `folder`, and no other, sorts between these two."""
-    if not folder:
-        return b"", b"\xff" * 4096
-    return os.fsencode(folder + "/"), os.fsencode(folder + "0")  # "0" follows "/"
+class Note(StrEnum):
+    """The keys of the catalog's single values. One that was never set reads as empty."""
+
+    OUTPUT = "output"  # the id of the output that the catalog belongs to
+    LIBRARY = "library"  # its path, in hexadecimal as it need not be text
+    LIBRARY_ID = "library id"
+    PAUSED = "paused"
+    ABILITIES = "abilities"  # these two describe the policy that the rows were last put through
+    RULES = "rules"
+    REBUILD = "rebuild"  # why, until a rebuild has listed the files that belong to no photo
+    LAST_PUBLICATION = "last publication"  # the marker's inode and mtime after it
+    BEHIND_SINCE = "behind"  # when a restored catalog was saved, until it has caught up
 
 
 class Catalog:
-    def __init__(self, file: Path) -> None:
-        self.file = file
-        self._connection = schema.connect(file)
+    """A photo's row is changed only by `engine/writer.py`, and by the `apply_` methods here."""
+
+    def __init__(self, database: schema.Database) -> None:
+        self._connection, self.reader_address, self._file = database
         self._execute = self._connection.execute
         self.history = History(self._connection)
-        self._inode = file.stat().st_ino
+        self._inode = self._file and self._file.stat().st_ino
 
     def commit(self) -> None:
         self._connection.commit()
@@ -50,20 +58,21 @@ class Catalog:
     def is_in_place(self) -> bool:
         """SQLite would go on writing to a file that was deleted or replaced. Any thread may ask."""
         try:
-            return self.file.stat().st_ino == self._inode
+            return self._file is None or self._file.stat().st_ino == self._inode
         except OSError:
             return False
 
     # Photos
 
-    def photo(self, path: str) -> Photo | None:
-        return next(iter(self._photos("path = ?", os.fsencode(path))), None)
+    def photo(self, path: str) -> Photo:
+        return next(iter(self._photos("path = ?", os.fsencode(path))), Photo.unknown(path))
 
     def photo_by_id(self, photo_id: int) -> Photo | None:
         return next(iter(self._photos("id = ?", photo_id)), None)
 
     def put(self, photo: Photo) -> Photo:
-        row = (os.fsencode(photo.path), *photo[1:-1], photo.id or None)
+        stored = photo._asdict() | {"path": os.fsencode(photo.path), "id": photo.id or None}
+        row = (*(stored | {"reason": photo.reason_detail}).values(), photo.reason_code)
         photo_id = self._execute(_PUT_PHOTO, row).lastrowid
         return photo if photo.id or not photo_id else photo._replace(id=photo_id)
 
@@ -80,18 +89,19 @@ class Catalog:
         self._execute("REPLACE INTO facts VALUES (?, ?)", (photo.id, json.dumps(facts)))
 
     def counts(self) -> Counter[State]:
-        return Counter({State(state): count for state, count in self._execute(COUNT_STATES)})
+        rows = self._execute("SELECT coalesce(absence, state), count(*) FROM photos GROUP BY 1")
+        return Counter({State(state): count for state, count in rows})
 
-    def photos_at(self, path: str, after: str, limit: int) -> list[Photo]:
-        """The photo with this path, or else those below it that follow the path `after`."""
-        if (photo := self.photo(path)) and not photo.absence:
-            return [photo]
+    def paths_at(self, path: str, after: str, limit: int) -> list[str]:
+        """This path if a file has it, or else the paths below it, as far as they follow `after`."""
+        if not self.photo(path).absence:
+            return [] if after else [path]
         low, high = bounds_below(path)
         where = "path > ? AND path < ? ORDER BY path LIMIT ?"
-        return self._photos(where, max(low, os.fsencode(after)), high, limit)
+        return self._paths(where, max(low, os.fsencode(after)), high, limit)
 
     def count_held(self) -> int:
-        return int(self._execute(COUNT_HELD).fetchone()[0])
+        return int(self._execute(f"SELECT count(*) FROM photos WHERE {HELD}").fetchone()[0])
 
     def photos_named(self, start: str, *, absent_too: bool = False) -> list[Photo]:
         """Those that are named `start`, or that with more after a dot."""
@@ -108,21 +118,21 @@ class Catalog:
         where += " AND NOT (path > ?3 AND path < ?4)"
         return self._photos(where, size, content, *bounds_below(outside))
 
-    def put_content(self, photo: Photo, content: bytes) -> None:
-        query = "UPDATE photos SET content = ? WHERE id = ? AND (size, mtime, ctime) = (?, ?, ?)"
-        self._execute(query, (content, photo.id, *photo.signature))
-
     def photos_after(self, photo_id: int, limit: int) -> list[Photo]:
         return self._photos("id > ? ORDER BY id LIMIT ?", photo_id, limit)
 
     def most_urgent(self, limit: int) -> list[Photo]:
         return self._photos(f"{_READY} ORDER BY priority, rank LIMIT ?", limit)
 
-    def due_by(self, time: float, limit: int) -> list[Photo]:
-        return self._photos(f"{_WAITING} AND due <= ? ORDER BY due LIMIT ?", time, limit)
+    def due_by(self, time: float, limit: int) -> list[str]:
+        return self._paths(f"{_WAITING} AND due <= ? ORDER BY due LIMIT ?", time, limit)
 
-    def due_at(self, time: float) -> list[Photo]:
-        return self._photos(f"{_WAITING} AND due = ?", time)
+    def due_at(self, time: float) -> list[str]:
+        return self._paths(f"{_WAITING} AND due = ?", time)
+
+    def next_due(self) -> float:
+        (due,) = self._execute(f"SELECT min(due) FROM photos WHERE {_WAITING}").fetchone()
+        return math.inf if due is None else float(due)
 
     def gone(self, limit: int) -> list[Photo]:
         """Without those that a file which is yet to be hashed may turn out to be."""
@@ -137,11 +147,9 @@ class Catalog:
         # The range, unlike NOT NULL, lets the index pass over the rows that have no digest.
         return bool(self._photos("absence NOT NULL AND size = ? AND digest >= x'' LIMIT 1", size))
 
-    def lookalikes(self, size: int, mtime: int, limit: int) -> list[Photo]:
+    def lookalikes(self, size: int, mtime: int, limit: int) -> list[str]:
         """Files that are believed to be there, and that a file of this size and date may be."""
-        return self._photos(
-            "size = ? AND mtime = ? AND absence IS NULL LIMIT ?", size, mtime, limit
-        )
+        return self._paths("size = ? AND mtime = ? AND absence IS NULL LIMIT ?", size, mtime, limit)
 
     def has_gone_cancelled(self, size: int, mtime: int) -> bool:
         where = "size = ? AND mtime = ? AND absence = 'gone' AND state = 'cancelled'"
@@ -158,69 +166,69 @@ class Catalog:
         where = "absence = 'missing' AND path > ? AND path < ? LIMIT 1"
         return bool(self._photos(where, *bounds_below(folder)))
 
-    def mark_missing_below(self, folder: str, last_id: int) -> None:
+    def _photos(self, where: str, *parameters: object) -> list[Photo]:
+        rows = self._execute(f"SELECT * FROM photos WHERE {where}", parameters)
+        return [_photo_from(row) for row in rows]
+
+    def _paths(self, where: str, *parameters: object) -> list[str]:
+        rows = self._execute(f"SELECT path FROM photos WHERE {where}", parameters)
+        return [os.fsdecode(path) for (path,) in rows]
+
+    # Inputs that reach too many rows to be stepped one by one. A test holds each equal to `step`.
+
+    def apply_volume_offline(self, folder: str, last_id: int) -> None:
         self._execute(
             "UPDATE photos SET absence = 'missing'"
             " WHERE absence IS NULL AND id <= ? AND path > ? AND path < ?",
             (last_id, *bounds_below(folder)),
         )
 
-    def mark_all_gone(self) -> None:
-        self._execute("UPDATE photos SET absence = 'gone'")
-        self._execute("DELETE FROM volumes")
+    def apply_absent(self, now: float) -> None:
+        query = "UPDATE photos SET absence = 'gone', since = ? WHERE absence IS NOT 'gone'"
+        self._execute(query, (now,))
 
-    def mark_gone_as_missing(self) -> None:
+    def apply_source_replaced(self) -> None:
         self._execute("UPDATE photos SET absence = 'missing' WHERE absence = 'gone'")
 
-    def restart_clock(self, now: float) -> None:
-        """Stored times belong to an earlier run's clock, so every wait starts over."""
+    def apply_restarted(self, now: float) -> None:
         self._execute(
             "UPDATE photos SET since = ?1, due = CASE WHEN due NOT NULL THEN ?1 END"
             " WHERE state = 'pending' OR due NOT NULL OR absence = 'gone'",
             (now,),
         )
 
-    def wake_refused(self, now: float, max_attempts: int) -> None:
-        """Make every photo due that was turned away, except those that kill their workers."""
-        self._execute(
-            "UPDATE photos SET due = ? WHERE state IN ('failed', 'ignored') AND attempts < ?",
-            (now, max_attempts),
-        )
+    # The renditions' files, in the table that format 1 named `claims`
 
-    def _photos(self, where: str, *parameters: object) -> list[Photo]:
-        rows = self._execute(f"SELECT * FROM photos WHERE {where}", parameters)
-        return [photo_from(row) for row in rows]
+    def renditions(self, photo: Photo) -> list[RenditionFile]:
+        return self._renditions("photo = ?", photo.id)
 
-    # Claims
+    def rendition_at(self, file: str) -> RenditionFile | None:
+        return next(iter(self._renditions("file = ?", os.fsencode(file))), None)
 
-    def claims(self, photo: Photo) -> list[Claim]:
-        return self._claims("photo = ?", photo.id)
-
-    def claim_on(self, file: str) -> Claim | None:
-        return next(iter(self._claims("file = ?", os.fsencode(file))), None)
-
-    def claim_below(self, folder: str) -> Claim | None:
+    def rendition_below(self, folder: str) -> RenditionFile | None:
         where = "file > ? AND file < ? LIMIT 1"
-        return next(iter(self._claims(where, *bounds_below(folder))), None)
+        return next(iter(self._renditions(where, *bounds_below(folder))), None)
 
-    def unsynced_claims(self) -> list[Claim]:
-        return self._claims("NOT synced")
+    def unsynced_renditions(self) -> list[RenditionFile]:
+        return self._renditions("NOT synced")
 
-    def put_claim(self, claim: Claim) -> None:
-        """Replaces both the photo's earlier claim and anyone's claim on the same file."""
-        photo, name, file, recipe, skipped, stamp, synced = claim
+    def put_rendition(self, record: RenditionFile) -> None:
+        """Replaces both the photo's earlier record and anyone's record of the same file."""
+        photo, name, file, recipe, skipped, stamp, synced = record
         row = (photo, name, os.fsencode(file), recipe, skipped, *(stamp or (None, None)), synced)
         self._execute("REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
-    def delete_claim(self, claim: Claim) -> None:
-        self._execute("DELETE FROM claims WHERE photo = ? AND name = ?", (claim.photo, claim.name))
+    def delete_rendition(self, record: RenditionFile) -> None:
+        self._execute(
+            "DELETE FROM claims WHERE photo = ? AND name = ?", (record.photo, record.name)
+        )
 
     def mark_synced(self, photo_id: int) -> None:
         self._execute("UPDATE claims SET synced = 1 WHERE photo = ?", (photo_id,))
 
-    def _claims(self, where: str, *parameters: object) -> list[Claim]:
+    def _renditions(self, where: str, *parameters: object) -> list[RenditionFile]:
         rows = self._execute(f"SELECT * FROM claims WHERE {where}", parameters)
-        return [claim_from(*row) for row in rows]
+        return [_rendition_from(row) for row in rows]
 
     # Volumes: the drop folder itself ("") and the mounts seen inside it
 
@@ -237,23 +245,29 @@ class Catalog:
 
     # Notes
 
-    def note(self, key: str) -> str:
+    def note(self, key: Note) -> str:
         row = self._execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
         return str(row[0]) if row else ""
 
-    def put_note(self, key: str, value: str) -> None:
+    def library(self) -> Path | None:
+        note = self.note(Note.LIBRARY)
+        return Path(os.fsdecode(bytes.fromhex(note))) if note else None
+
+    def put_note(self, key: Note, value: str) -> None:
         self._execute("REPLACE INTO notes VALUES (?, ?)", (key, value))
 
 
-def photo_from(row: Sequence[Any]) -> Photo:
-    path, size, mtime, ctime, state, absence, priority, *rest = row
+def _photo_from(row: Sequence[Any]) -> Photo:
+    path, size, mtime, ctime, state, absence, priority, *plain, detail, content, held, key, code = (
+        row
+    )
     decoded = State(state), absence and State(absence), Priority(priority)
-    return Photo._make((os.fsdecode(path), size, mtime, ctime, *decoded, *rest))
+    reason = code and Reason(ReasonCode(code), detail)
+    head = os.fsdecode(path), size, mtime, ctime
+    return Photo._make((*head, *decoded, *plain, reason, content, held, key))
 
 
-def claim_from(
-    photo: int, name: str, file: bytes, recipe: str, skipped: int, size: int | None, *rest: int
-) -> Claim:
-    mtime, synced = rest
+def _rendition_from(row: Sequence[Any]) -> RenditionFile:
+    photo, name, file, recipe, skipped, size, mtime, synced = row
     stamp = None if size is None else (size, mtime)
-    return Claim(photo, name, os.fsdecode(file), recipe, bool(skipped), stamp, bool(synced))
+    return RenditionFile(photo, name, os.fsdecode(file), recipe, bool(skipped), stamp, bool(synced))

@@ -22,5 +22,9 @@ class OutputUnwritable(Exception):
         self.size = size
 
 
+class Unavailable(Exception):
+    """A request cannot be met just now."""
+
+
 class NameRejected(Exception):
     """The output folder works, but not with this photo's name."""

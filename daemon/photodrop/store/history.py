@@ -3,30 +3,10 @@
 import os
 import sqlite3
 from collections.abc import Sequence
-from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
-from photodrop.store.names import bounds_of_stem
-
-
-class Stage(StrEnum):
-    PLANNED = "planned"  # it may or may not have reached the library
-    PLACED = "placed"  # it is in the library, and still in the inbox
-    DONE = "done"
-
-
-class Filing(NamedTuple):
-    source: str  # both as the catalog has paths
-    target: str
-    size: int
-    mtime: int
-    digest: bytes
-    taken: str  # as the camera recorded it, or empty
-    time: float  # by the wall clock
-    is_duplicate: bool
-    stage: Stage = Stage.PLANNED
-    id: int = 0
-
+from photodrop.model.history import Filing, Stage
+from photodrop.store.ranges import bounds_below, bounds_of_stem
 
 _PUT = f"REPLACE INTO filings VALUES ({', '.join('?' * len(Filing._fields))})"
 
@@ -50,15 +30,24 @@ class History:
         where = "(source = ? OR source > ? AND source < ?) AND stage != 'planned'"
         return self._filings(f"{where} ORDER BY +id DESC LIMIT ?", *bounds_of_stem(start), limit)
 
-    def has_source_between(self, low: bytes, high: bytes) -> bool:
-        return bool(self._filings("source > ? AND source < ? LIMIT 1", low, high))
+    def has_source_below(self, folder: str) -> bool:
+        return bool(self._filings("source > ? AND source < ? LIMIT 1", *bounds_below(folder)))
+
+    def about(self, path: str, after: int, limit: int) -> list[Filing]:
+        """What came from or went to a file or a folder, or has the content that the file has."""
+        where = (
+            "id > ?4 AND stage != 'planned' AND (?1 IN (source, target)"
+            " OR source > ?2 AND source < ?3 OR target > ?2 AND target < ?3"
+            " OR digest = (SELECT content FROM photos WHERE path = ?1)) ORDER BY id LIMIT ?5"
+        )
+        return self._filings(where, os.fsencode(path), *bounds_below(path), after, limit)
 
     def _filings(self, where: str, *parameters: object) -> list[Filing]:
         rows = self._execute(f"SELECT * FROM filings WHERE {where}", parameters)
-        return [filing_from(row) for row in rows]
+        return [_filing_from(row) for row in rows]
 
 
-def filing_from(row: Sequence[Any]) -> Filing:
+def _filing_from(row: Sequence[Any]) -> Filing:
     source, target, *middle, is_duplicate, stage, filing_id = row
     paths = os.fsdecode(source), os.fsdecode(target)
     return Filing._make((*paths, *middle, bool(is_duplicate), Stage(stage), filing_id))

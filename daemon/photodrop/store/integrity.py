@@ -2,6 +2,8 @@
 
 import sqlite3
 
+from photodrop.model.photo import ReasonCode
+
 
 def _is(kinds: str, *columns: str) -> str:
     allowed = ", ".join(f"'{kind}'" for kind in kinds.split())
@@ -47,8 +49,13 @@ _RULES = {
     "notes": [
         _is("text", "key", "value"),
         "(key != 'library' OR length(value) % 2 = 0 AND value NOT GLOB '*[^0-9a-f]*')",
+        "(key != 'behind' OR value NOT GLOB '*[^0-9]*')",
     ],
 }
+_REASON_RULES = [
+    f"coalesce(reason_code, 'damaged') IN {tuple(code.value for code in ReasonCode)}",
+    "(reason IS NULL) = (reason_code IS NULL)",
+]
 
 
 class Damaged(sqlite3.DatabaseError):
@@ -67,9 +74,12 @@ def check(connection: sqlite3.Connection) -> None:
         raise Damaged(verdict)
     if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
         return
-    if connection.execute("PRAGMA user_version").fetchone()[0] < 1:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version < 1:
         raise Damaged("it has tables but no format")
     for table, rules in _RULES.items():
+        if table == "photos" and version >= 2:
+            rules = [*rules, *_REASON_RULES]
         query = f"SELECT 1 FROM {table} WHERE ({' AND '.join(rules)}) IS NOT 1 LIMIT 1"
         try:
             has_nonsense = connection.execute(query).fetchone()

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,10 +43,16 @@ class Marker:
         except OSError:
             return False
 
-    def last_touch(self) -> tuple[int, int]:
+    def last_touch(self) -> str:
         """Its inode, which a copy of the output would not have, and its mtime."""
         stat = os.fstat(self._descriptor)
-        return stat.st_ino, stat.st_mtime_ns
+        return f"{stat.st_ino} {stat.st_mtime_ns}"
+
+    def touched_since(self, earlier: str) -> int | None:
+        """The time of an earlier `last_touch`, if this very file has been touched after it."""
+        stat = os.fstat(self._descriptor)
+        found = re.fullmatch(rf"{stat.st_ino} (\d+)", earlier)
+        return int(found[1]) if found and int(found[1]) < stat.st_mtime_ns else None
 
     def touch(self) -> None:
         with suppress(OSError):  # a restored catalog then goes unnoticed, and nothing worse

@@ -17,11 +17,12 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
+from photodrop.model.limits import Space
+from photodrop.model.names import with_suffix
+from photodrop.model.photo import RenditionFile, Stamp
 from photodrop.store.descent import FOLDER, descend
 from photodrop.store.errors import NameRejected, OutputUnwritable
 from photodrop.store.mark import Mark, read_mark
-from photodrop.store.names import with_suffix
-from photodrop.store.records import Claim, Stamp
 
 # Only one thread writes, so one name will do. It fits whatever the photo is called.
 TEMPORARY_NAME = ".photodrop.tmp"
@@ -49,22 +50,22 @@ class OutputFolder:
     def close(self) -> None:
         os.close(self._root)
 
-    def space(self) -> tuple[int, int]:
-        """The bytes that are free on its filesystem, and its size."""
+    def space(self) -> Space:
+        """Never served from a cache, so a hung server shows."""
         usage = os.fstatvfs(self._root)
-        return usage.f_bavail * usage.f_frsize, usage.f_blocks * usage.f_frsize
+        return Space(usage.f_bavail * usage.f_frsize, usage.f_blocks * usage.f_frsize)
 
-    def stamp(self, file: str | bytes) -> Stamp | None:
+    def stamp(self, file: str) -> Stamp | None:
         try:
             stat = os.stat(file, dir_fd=self._root, follow_symlinks=False)
         except OSError:
             return None
         return (stat.st_size, stat.st_mtime_ns) if S_ISREG(stat.st_mode) else None
 
-    def open(self, claim: Claim) -> BufferedReader | None:
+    def open(self, record: RenditionFile) -> BufferedReader | None:
         """Open a rendition, unless it is no longer as it was written."""
-        is_intact = claim.is_valid and claim.stamp == self.stamp(claim.file)
-        return self._read(claim.file) if is_intact else None
+        is_intact = record.is_valid and record.stamp == self.stamp(record.file)
+        return self._read(record.file) if is_intact else None
 
     def occupant(self, file: str, replacement: bytes = b"") -> Occupant:
         """An empty file is disposable, and so is one that holds just what is to replace it."""
@@ -80,11 +81,11 @@ class OutputFolder:
                 return Occupant(is_same or not stat.st_size, read_mark(found.fileno()))
         return Occupant(is_disposable=False)
 
-    def is_ours(self, claim: Claim, replacement: bytes = b"") -> bool:
-        """Whether the file under a claimed name may be overwritten or deleted."""
-        if claim.stamp and claim.stamp == self.stamp(claim.file):
+    def is_ours(self, record: RenditionFile, replacement: bytes = b"") -> bool:
+        """Whether the file under a reserved name may be overwritten or deleted."""
+        if record.stamp and record.stamp == self.stamp(record.file):
             return True
-        occupant = self.occupant(claim.file, replacement)
+        occupant = self.occupant(record.file, replacement)
         return occupant.is_disposable or occupant.mark is not None
 
     def has_exact_name(self, file: str) -> bool:

@@ -2,8 +2,11 @@
 
 import os
 import sqlite3
-from contextlib import suppress
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from photodrop.store import integrity
 from photodrop.store.errors import Refused
@@ -76,40 +79,99 @@ MIGRATIONS = (
     """,
     """
     CREATE INDEX lookalikes ON photos (size, mtime, absence, state);
+
+    -- Format 1 kept only a reason's words, so its code is read from them this one time.
+    ALTER TABLE photos ADD COLUMN reason_code TEXT;
+    UPDATE photos SET reason_code = CASE
+        WHEN reason LIKE 'a rule in the settings turns rendering off%' THEN 'turned_off'
+        WHEN reason LIKE 'the JPEG or HEIC of its name is rendered%' THEN 'paired'
+        WHEN attempts >= 3 OR (state = 'pending' AND attempts > 0) THEN 'worker_lost'
+        WHEN reason LIKE 'it cannot be read: %' OR reason LIKE 'cannot write to %' THEN 'no_access'
+        WHEN state != 'failed' THEN 'unfinished'
+        WHEN reason LIKE '%pip install%' THEN 'missing_extra'
+        WHEN reason LIKE '%setting limits.%' THEN 'past_limit'
+        WHEN reason LIKE '%unexpected fault: MemoryError%' THEN 'out_of_memory'
+        WHEN reason LIKE 'photodrop met an unexpected fault%' THEN 'unexpected'
+        ELSE 'damaged'
+    END WHERE reason NOT NULL;
     """,
 )
 
 
-def connect(file: Path) -> sqlite3.Connection:
+class Database(NamedTuple):
+    connection: sqlite3.Connection
+    reader_address: str  # a URI by which another connection can read it
+    file: Path | None  # None if it is in memory
+
+
+def open_file(file: Path) -> Database:
     """Open or create a catalog. Raises an error that `is_damage` if it is corrupt."""
     # Merely connecting can write, so a newer catalog is told by its header where possible.
     with suppress(FileNotFoundError), file.open("rb") as raw:
         header = raw.read(64)
         if header.startswith(b"SQLite format 3\0"):
-            refuse_newer(file, int.from_bytes(header[60:]))
-    connection = sqlite3.connect(file)
-    connection.text_factory = lenient_text
-    try:
-        (version,) = connection.execute("PRAGMA user_version").fetchone()
-        refuse_newer(file, version)
+            _refuse_newer(file, int.from_bytes(header[60:]))
+    with _connecting(file.absolute().as_uri(), file) as connection:
         integrity.check(connection)
         connection.execute("PRAGMA journal_mode = WAL")
         # A power cut may lose the last commits, which start-up redoes. It cannot corrupt.
         connection.execute("PRAGMA synchronous = NORMAL")
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        _migrate(connection)
+    return Database(connection, f"{file.absolute().as_uri()}?mode=ro", file)
+
+
+def open_read_only(file: Path, *, leave_no_trace: bool = False) -> Database:
+    """A catalog of an older format is read through a copy."""
+    address = _read_only_address(file, leave_no_trace)
+    with _connecting(address, file) as connection:
+        if _version(connection) == len(MIGRATIONS):
+            return Database(connection, address, file)
+    connection.close()
+    return open_copy(file)
+
+
+def open_copy(file: Path | None) -> Database:
+    """An up-to-date copy in memory, or with None an empty catalog. The file is left as it is."""
+    address = f"file:{uuid.uuid4().hex}?mode=memory&cache=shared"
+    with _connecting(address, file) as copy:
+        if file:
+            with _connecting(_read_only_address(file, True), file) as real, closing(real):
+                real.backup(copy)
+            integrity.check(copy)
+        _migrate(copy)
+    return Database(copy, address, None)
+
+
+def _read_only_address(file: Path, leave_no_trace: bool) -> str:
+    # With no log there is no writer. A reader would start one, which takes the right to write.
+    mode = "mode=ro" if os.path.exists(f"{file}-wal") else "immutable=1"
+    # A reader marks its place in the shared memory, unless it is told not to.
+    return f"{file.as_uri()}?{mode}" + ("&readonly_shm=1" if leave_no_trace else "")
+
+
+@contextmanager
+def _connecting(address: str, file: Path | None) -> Iterator[sqlite3.Connection]:
+    """The connection stays open, unless the block raises."""
+    connection = sqlite3.connect(address, uri=True)
+    # A flipped bit in a message is not worth a catalog.
+    connection.text_factory = lambda data: data.decode(errors="replace")
+    try:
+        _refuse_newer(file, _version(connection))
+        yield connection
     except BaseException:
         connection.close()
         raise
-    return connection
 
 
-is_damage = integrity.is_damage
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def lenient_text(data: bytes) -> str:
-    """A flipped bit in a message is not worth a catalog."""
-    return data.decode(errors="replace")
+def _migrate(connection: sqlite3.Connection) -> None:
+    """Each step is one transaction, so a kill leaves one whole format or the next."""
+    version = _version(connection)
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
 
 
 def set_aside(file: Path) -> Path:
@@ -121,7 +183,7 @@ def set_aside(file: Path) -> Path:
     return kept
 
 
-def refuse_newer(file: Path, version: int) -> None:
+def _refuse_newer(file: Path | None, version: int) -> None:
     if version > len(MIGRATIONS):
         raise Refused(
             f"the catalog {file} is from a newer photodrop (format {version}; this one reads up "

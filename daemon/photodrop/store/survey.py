@@ -8,11 +8,9 @@ import itertools
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 
-from photodrop.store.catalog import bounds_below
 from photodrop.store.output import OutputFolder
-from photodrop.store.records import PAIRED
+from photodrop.store.ranges import bounds_below
 
 _BELOW = "path > ? AND path < ?"
 _WALK_BATCH = 2000
@@ -20,12 +18,14 @@ _AUDIT_PHOTOS = 500
 
 
 class Survey:
-    def __init__(self, catalog: Path) -> None:
-        self._connection = sqlite3.connect(
-            f"{catalog.as_uri()}?mode=ro", uri=True, isolation_level=None
-        )
+    def __init__(self, address: str) -> None:
+        self._connection = sqlite3.connect(address, uri=True, isolation_level=None)
         self._execute = self._connection.execute
-        self._execute("PRAGMA temp_store = FILE")
+        if self._execute("PRAGMA journal_mode").fetchone()[0] == "memory":  # a dry run's copy
+            self._execute("PRAGMA temp_store = MEMORY")
+            self._execute("PRAGMA read_uncommitted = ON")  # or it would lock the writer out
+        else:
+            self._execute("PRAGMA temp_store = FILE")
         self._execute("PRAGMA temp.journal_mode = OFF")
         self._execute("CREATE TEMP TABLE seen (path BLOB, size, mtime, ctime)")
         self._execute("CREATE TEMP TABLE suspects (path BLOB)")
@@ -54,11 +54,11 @@ class Survey:
         """
         known = (
             f"FROM photos LEFT JOIN seen USING (path) WHERE {_BELOW} AND id <= ?"
-            f" AND NOT ({_BELOW}) AND (state != 'ignored' OR reason = ?)"
+            f" AND NOT ({_BELOW}) AND (state != 'ignored' OR reason_code = 'paired')"
             " AND absence IS NOT 'gone'"
         )
         left_out = bounds_below(outside) if outside else (b"", b"")
-        parameters = (*bounds_below(folder), self.last_id, *left_out, PAIRED)
+        parameters = (*bounds_below(folder), self.last_id, *left_out)
         met = f"SELECT 1 {known} AND seen.size = photos.size LIMIT 1"
         if self._execute(met, parameters).fetchone():
             return False
@@ -95,25 +95,29 @@ class Survey:
         query = "SELECT path FROM suspects WHERE rowid > ? LIMIT ?"
         return [os.fsdecode(path) for (path,) in self._execute(query, (start, count))]
 
-    def audit(self, output: OutputFolder, recipes: Mapping[str, str]) -> Iterator[list[int]]:
+    def audit(self, output: OutputFolder, recipes: Mapping[str, str]) -> Iterator[list[str]]:
         """Yield, a batch at a time, the finished photos whose renditions are not as planned."""
         query = (
-            "SELECT id, name, recipe, file, claims.size, claims.mtime"
+            "SELECT path, name, recipe, file, claims.size, claims.mtime"
             " FROM photos LEFT JOIN claims ON photo = id"
             " WHERE id >= ? AND id < ? AND state = 'done' AND absence IS NULL"
         )
         start = 0
         while start := self._next_id(start):
-            right: dict[int, int] = {}
+            right: dict[bytes, int] = {}
             wrong = set()
             rows = self._execute(query, (start, start + _AUDIT_PHOTOS)).fetchall()
             for photo, name, recipe, file, size, mtime in rows:
-                if file and recipes.get(name) == recipe and output.stamp(file) == (size, mtime):
+                if (
+                    file
+                    and recipes.get(name) == recipe
+                    and output.stamp(os.fsdecode(file)) == (size, mtime)
+                ):
                     right[photo] = right.get(photo, 0) + 1
                 else:
                     wrong.add(photo)
             wrong.update(photo for photo, count in right.items() if count < len(recipes))
-            yield sorted(wrong)
+            yield sorted(map(os.fsdecode, wrong))
             start += _AUDIT_PHOTOS
 
     def _next_id(self, start: int) -> int:

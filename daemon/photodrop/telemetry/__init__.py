@@ -1,1 +1,1 @@
-"""Logs and metrics, as subscribers to the events of ingest."""
+"""Logs and metrics, as subscribers to the events of the engine."""

@@ -11,35 +11,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partialmethod
 
-from photodrop.ingest import events
-from photodrop.ingest.events import Event, HookOutcome, Result, Trouble
+from photodrop.model import events
+from photodrop.model.events import Event, HookOutcome, JobEnding
+from photodrop.model.health import Trouble
 from photodrop.telemetry.log_format import format_line
 from photodrop.telemetry.log_stream import LogStream
 
 _LEVELS = {
-    Result.RENDERED: logging.INFO,
-    Result.MOVED: logging.INFO,
-    Result.CANCELLED: logging.INFO,
-    Result.INCOMPLETE: logging.WARNING,
-    Result.RETRIED: logging.WARNING,
-    Result.FAILED: logging.ERROR,
-}
-# What to say when it starts, and when it has passed.
-_TROUBLES = {
-    Trouble.DROP_UNREACHABLE: ("drop folder offline", "drop folder reachable again"),
-    Trouble.DROP_EMPTIED: ("drop folder offline", "drop folder online again"),
-    Trouble.OUTPUT_OFFLINE: ("output folder offline", "output folder online again"),
-    Trouble.OUTPUT_UNWRITABLE: ("paused until the output can be written", "resumed"),
-    Trouble.LIBRARY_OFFLINE: ("library offline; filing waits", "library online again"),
-    Trouble.LIBRARY_UNWRITABLE: ("filing waits until the library can be written", "filing resumed"),
-    Trouble.NO_WORKERS: ("paused until a worker can start", "trying to start workers again"),
-    Trouble.UNREADABLE_FOLDERS: ("unreadable folder", "every folder is readable again"),
-    Trouble.WATCH_REFUSED: ("watch limit reached", "every folder is watched again"),
-    Trouble.BLIND_MOUNT: ("network or FUSE mount", "no network or FUSE mount is left"),
-    Trouble.PAUSED: ("paused", "resumed"),
-    Trouble.CLUSTER_UNREACHABLE: ("cluster unreachable", "cluster reachable again"),
-    Trouble.LOW_SPACE: ("paused for lack of space", "resumed"),
-    Trouble.QUIET_HOURS: ("quiet hours", "no backfill is held any more"),
+    JobEnding.RENDERED: logging.INFO,
+    JobEnding.MOVED: logging.INFO,
+    JobEnding.CANCELLED: logging.INFO,
+    JobEnding.INCOMPLETE: logging.WARNING,
+    JobEnding.RETRIED: logging.WARNING,
+    JobEnding.FAILED: logging.ERROR,
 }
 _HOOK_LEVELS = {HookOutcome.DONE: logging.DEBUG, HookOutcome.FAILED: logging.ERROR}
 
@@ -107,11 +91,11 @@ def log_event(event: Event) -> None:
                 "skipped": list(event.skipped),
             }
             given = {key: value for key, value in details.items() if value}
-            level = _LEVELS.get(event.result, logging.DEBUG)
-            log.log(level, event.result.value, photo=event.path, **given)
+            level = _LEVELS.get(event.ending, logging.DEBUG)
+            log.log(level, event.ending.value, photo=event.path, **given)
         case events.RenditionsRemoved(path):
             log.info("removed", photo=path)
-        case events.Filed(source, target, is_duplicate):
+        case events.OriginalFiled(source, target, is_duplicate):
             log.info("duplicate" if is_duplicate else "filed", photo=source, library=target)
         case events.FileHeld(path, reason):
             log.warning("held", photo=path, reason=reason)
@@ -119,8 +103,8 @@ def log_event(event: Event) -> None:
             log.info(
                 "waiting out the quiet period (library.quiet_seconds)", seconds=round(seconds, 1)
             )
-        case events.WorkerEnded(ended) if ended.job is None:  # else the photo's line tells of it
-            log.warning("worker lost", reason=ended.reason.value, exitcode=ended.exitcode)
+        case events.WorkerEnded(why, code, was_busy=False):  # else the photo's line tells of it
+            log.warning("worker lost", reason=why, exitcode=code)
         case events.FastPathLost(name, reason):
             log.warning("fast path passed over", fast_path=name, reason=reason)
         case events.ScanStarted():
@@ -153,7 +137,7 @@ def log_event(event: Event) -> None:
             given = {key: value for key, value in details.items() if value}
             log.log(_HOOK_LEVELS.get(outcome, logging.WARNING), f"hook call {outcome}", **given)
         case events.TroubleChanged(trouble, None):
-            log.info(_TROUBLES[trouble][1])
+            log.info(trouble.on_end)
         case events.TroubleChanged(trouble, reason):
             level = logging.INFO if trouble is Trouble.QUIET_HOURS else logging.WARNING
-            log.log(level, _TROUBLES[trouble][0], reason=reason)
+            log.log(level, trouble.on_start, reason=reason)

@@ -13,20 +13,19 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from photodrop import __version__
-from photodrop.ingest import events
-from photodrop.ingest.events import OFFLINE, Event, HookOutcome, Result, Trouble
-from photodrop.ingest.orders import STAGES
-from photodrop.ingest.status import Status
-from photodrop.pool.status import ExitReason, WorkerState
-from photodrop.store.records import Priority, State
+from photodrop.engine import STAGES, ExitReason, Status, WorkerState
+from photodrop.model import events
+from photodrop.model.events import Event, HookOutcome, JobEnding
+from photodrop.model.health import Stops, Trouble, stopped_by
+from photodrop.model.photo import Priority, State
 
 Labelled = TypeVar("Labelled", Counter, Histogram)
 
 _OUTCOMES = {
-    Result.RENDERED: "done",
-    Result.FAILED: "failed",
-    Result.CANCELLED: "cancelled",
-    Result.RETRIED: "retried",
+    JobEnding.RENDERED: "done",
+    JobEnding.FAILED: "failed",
+    JobEnding.CANCELLED: "cancelled",
+    JobEnding.RETRIED: "retried",
 }
 _FILINGS, _REMOTE_ENDS = ("filed", "duplicate"), ("done", "handed_back")
 _STAGES = (*STAGES, "publish")
@@ -86,17 +85,17 @@ class Metrics(Collector):
         match event:
             case events.JobStarted(_, priority, waited):
                 self._queue_wait.labels(_PRIORITIES[priority]).observe(waited)
-            case events.JobEnded(result=result) if result in _OUTCOMES:
-                self._jobs.labels(_OUTCOMES[result]).inc()
-                if result is Result.RENDERED:
+            case events.JobEnded(ending=ending) if ending in _OUTCOMES:
+                self._jobs.labels(_OUTCOMES[ending]).inc()
+                if ending is JobEnding.RENDERED:
                     self._remote_jobs.labels("done").inc(1 if event.helper else 0)
                     self._job_duration.observe(event.seconds)
                     self._latency.observe(event.latency)
                     for stage in _STAGES:
                         self._stage_duration.labels(stage).observe(event.stages[stage])
-            case events.WorkerEnded(ended):
-                self._restarts.labels(ended.reason).inc()
-            case events.Filed(is_duplicate=is_duplicate):
+            case events.WorkerEnded(reason):
+                self._restarts.labels(reason).inc()
+            case events.OriginalFiled(is_duplicate=is_duplicate):
                 self._filings.labels("duplicate" if is_duplicate else "filed").inc()
             case events.ScanEnded(seconds):
                 self._scan_duration.observe(seconds)
@@ -114,6 +113,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         status = self._status()
         config, troubles = status.config, status.troubles.keys()
+        is_up = Stops.ACCESS not in stopped_by(troubles)
         remote = [WorkerState.BUSY if slot.photo else WorkerState.IDLE for slot in status.remote]
         states = [worker.state for worker in status.workers] + remote
         depths = {name: status.queue_depths[priority] for priority, name in _PRIORITIES.items()}
@@ -132,12 +132,16 @@ class Metrics(Collector):
         yield _gauges("remote_slots", "Threads of helpers.", "state", slots)
         yield _gauges("photos", "Files known in the drop folder.", "state", photos)
         yield _gauge("held_files", "Files that stay in the inbox.", status.held)
-        yield _gauge("drop_folder_up", "0 while a folder is offline.", not OFFLINE & troubles)
+        yield _gauge("drop_folder_up", "0 while a folder is offline.", is_up)
         yield _gauge("paused", "1 while rendering is paused.", status.is_paused)
         yield _gauges("trouble", "1 while the trouble lasts.", "kind", kinds)
-        yield _gauge("workers_max", "The most workers at a time.", config.max_workers + len(remote))
+        yield _gauge(
+            "workers_max", "The most workers at a time.", config.pool.max_workers + len(remote)
+        )
         yield _gauges("memory_bytes", "Resident memory.", "process", memory)
-        yield _gauge("memory_budget_bytes", "The memory for all processes.", config.memory_budget)
+        yield _gauge(
+            "memory_budget_bytes", "The memory for all processes.", config.pool.memory_budget
+        )
         yield _gauge("output_free_bytes", "Free on the output's filesystem.", status.space.free)
         yield _gauge("output_size_bytes", "The size of that filesystem.", status.space.size)
         least = config.min_free.of(status.space)

@@ -5,9 +5,8 @@ import os
 import socket
 from contextlib import suppress
 
-from photodrop.ingest.board import Board
-from photodrop.ingest.lanes import next_beat, race
-from photodrop.store.records import State
+from photodrop.engine import Monitor, first_finished, next_beat
+from photodrop.model.photo import State
 
 _STATUS_SECONDS = 1  # the least between two status lines
 
@@ -21,29 +20,29 @@ def notify(message: str) -> None:
             sender.sendto(message.encode(errors="backslashreplace"), address)
 
 
-async def report(board: Board, heartbeat_seconds: float) -> None:
+async def report(monitor: Monitor, heartbeat_seconds: float) -> None:
     """Say that the daemon is ready, then keep the status line and the watchdog fed."""
-    notify(f"READY=1\nSTATUS={status_line(board)}")
+    notify(f"READY=1\nSTATUS={status_line(monitor)}")
     try:
-        await race(_keep_status(board), _feed_watchdog(heartbeat_seconds))
+        await first_finished(_keep_status(monitor), _feed_watchdog(heartbeat_seconds))
     finally:
         notify("STOPPING=1\nSTATUS=Stopping")
 
 
-def status_line(board: Board) -> str:
-    counts = board.counts
+def status_line(monitor: Monitor) -> str:
+    counts = monitor.counts
     line = (
         f"Backlog {counts[State.PENDING]}, done {counts[State.DONE]}, failed {counts[State.FAILED]}"
     )
     # A reason can name a folder, and a line break in that would start a message of its own.
-    return " ".join("; ".join([line, *board.troubles.values()]).split())
+    return " ".join("; ".join([line, *monitor.troubles.values()]).split())
 
 
-async def _keep_status(board: Board) -> None:
+async def _keep_status(monitor: Monitor) -> None:
     shown = ""
     while True:
-        await board.until(lambda: status_line(board) != shown)  # noqa: B023
-        shown = status_line(board)
+        await monitor.until(lambda: status_line(monitor) != shown)  # noqa: B023
+        shown = status_line(monitor)
         notify(f"STATUS={shown}")
         await asyncio.sleep(_STATUS_SECONDS)
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from stat import S_ISDIR, S_ISREG
 
+from photodrop.model.photo import Signature
 from photodrop.watch.ignore import IgnoreRules
 from photodrop.watch.mounts import Mount, mount_of, read_mounts
-from photodrop.watch.signature import Signature, signature_of
+from photodrop.watch.reader import signature_of
 
 OnUnreadable = Callable[[str, OSError], None]  # takes the folder at fault
 OnLeftOut = Callable[[str, bool], None]  # takes a path, and whether it is a folder's

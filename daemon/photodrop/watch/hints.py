@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 
-class Urgency(IntEnum):
+class HintUrgency(IntEnum):
     NONE = 0
     SOON = 1  # bytes were written, and more will probably follow
     NOW = 2
@@ -30,15 +30,17 @@ class Batch:
 
 
 class Hints:
-    def __init__(self, wake: Callable[[Urgency], None], *, limit: int = 10_000) -> None:
+    def __init__(self, wake: Callable[[HintUrgency], None], *, limit: int = 10_000) -> None:
         """`wake` is called, from any thread, whenever the waiting hints become more urgent."""
         self._wake = wake
         self._limit = limit
         self._lock = threading.Lock()
         self._batch = Batch()
-        self._urgency = Urgency.NONE
+        self._urgency = HintUrgency.NONE
 
-    def add(self, *paths: str, is_folder: bool = False, urgency: Urgency = Urgency.NOW) -> None:
+    def add(
+        self, *paths: str, is_folder: bool = False, urgency: HintUrgency = HintUrgency.NOW
+    ) -> None:
         """Paths given together, such as the two ends of a move, land in one batch."""
         with self._lock:
             batch = self._batch
@@ -61,14 +63,14 @@ class Hints:
     def note_loss(self) -> None:
         with self._lock:
             self._batch.events_lost = True
-            self._raise_urgency(Urgency.NOW)
+            self._raise_urgency(HintUrgency.NOW)
 
     def take(self) -> Batch:
         with self._lock:
-            batch, self._batch, self._urgency = self._batch, Batch(), Urgency.NONE
+            batch, self._batch, self._urgency = self._batch, Batch(), HintUrgency.NONE
         return batch
 
-    def _raise_urgency(self, urgency: Urgency) -> None:
+    def _raise_urgency(self, urgency: HintUrgency) -> None:
         if urgency > self._urgency:
             self._urgency = urgency
             self._wake(urgency)

@@ -1,25 +1,9 @@
 """Which names are never photos."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
-# What NAS systems, recycle bins and transfers in progress leave among the photos.
-_LITTER = re.compile(
-    r"\..*|~syncthing~.*|.*\.(?:part|partial|filepart|crdownload|tmp)"
-    r"|@eaDir|#recycle|#snapshot|@Recycle|@Recently-Snapshot|\$RECYCLE\.BIN"
-    r"|System Volume Information|lost\+found|__MACOSX|Thumbs\.db|desktop\.ini",
-    re.IGNORECASE | re.DOTALL,
-)
-
-
-def is_litter(name: str) -> bool:
-    return _LITTER.fullmatch(name) is not None
-
-
-def compile_patterns(patterns: Iterable[str]) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec  # most daemons have no patterns, and are spared its memory
-
-    return GitIgnoreSpec.from_lines(patterns).match_file
+from photodrop.model.names import is_litter
+from photodrop.model.policy import compile_patterns
 
 
 class IgnoreRules:

@@ -4,10 +4,10 @@ import os
 
 from watchdog import events
 
+from photodrop.model.roots import joined
 from photodrop.watch.folder import DropFolder
-from photodrop.watch.hints import Hints, Urgency
+from photodrop.watch.hints import Hints, HintUrgency
 from photodrop.watch.inotify import SelectiveObserver, WatchHealth
-from photodrop.watch.roots import joined
 
 # Leaving out opens and read-only closes keeps our own reads from filling the kernel's queue.
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -68,7 +68,7 @@ class Watcher(events.FileSystemEventHandler):
             ]
             if paths:
                 is_write = isinstance(event, events.FileModifiedEvent)
-                urgency = Urgency.SOON if is_write else Urgency.NOW
+                urgency = HintUrgency.SOON if is_write else HintUrgency.NOW
                 self._hints.add(*paths, is_folder=is_folder, urgency=urgency)
 
     def _relative(self, path: bytes | str) -> str:

@@ -9,7 +9,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from stat import S_ISREG
 from typing import BinaryIO
 
+from photodrop.model.photo import Signature
+
 _CHUNK_BYTES = 1 << 20
+# The catalog's integers have 64 bits, and a camera with a wild clock can date a file past them.
+_LATEST = 2**63 - 1
+
+
+def signature_of(stat: os.stat_result) -> Signature:
+    mtime = stat.st_mtime_ns
+    if abs(mtime) > _LATEST:
+        mtime = _LATEST if mtime > 0 else -_LATEST
+    return stat.st_size, mtime, stat.st_ctime_ns
 
 
 class StillBeingWritten(Exception):
@@ -60,7 +71,7 @@ class OpenPhoto:
     def require_unchanged(self) -> None:
         if self.has_writer_waiting():
             raise StillBeingWritten("a program is opening it for writing")
-        if _version(os.fstat(self.fileno())) != _version(self.stat):
+        if signature_of(os.fstat(self.fileno())) != signature_of(self.stat):
             raise StillBeingWritten("it changed while it was being read")
 
     def has_writer_waiting(self) -> bool:
@@ -152,7 +163,3 @@ def _take_lease(descriptor: int) -> bool:
     except OSError:  # neither its owner nor CAP_LEASE, or a filesystem without leases
         return False
     return True
-
-
-def _version(stat: os.stat_result) -> tuple[int, int, int]:
-    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

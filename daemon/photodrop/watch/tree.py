@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from photodrop.model.photo import Signature
+from photodrop.model.roots import Roots, joined
 from photodrop.watch.folder import DropFolder, OnUnreadable, View
 from photodrop.watch.mounts import Mount
-from photodrop.watch.roots import Roots, joined
-from photodrop.watch.signature import Signature
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,9 @@ from collections import Counter
 
 from aiohttp import web
 
-from photodrop.ingest.control import ACTIONS, action_for
-from photodrop.ingest.ledger import Ledger
-from photodrop.ingest.service import Ingest
-from photodrop.ingest.status import describe_filing, describe_photo, describe_status
-from photodrop.store.listing import Selection
-from photodrop.store.records import State
+from photodrop.engine import Engine, Selection, describe_filing, describe_photo, describe_status
+from photodrop.model.inputs import Command
+from photodrop.model.photo import State
 from photodrop.web.inputs import (
     ANY_PATH,
     body_of,
@@ -25,16 +22,18 @@ from photodrop.web.inputs import (
 _PAGE, _LARGEST_PAGE = 200, 1000
 
 
-def routes(ingest: Ingest) -> list[web.RouteDef]:
+def routes(engine: Engine) -> list[web.RouteDef]:
     async def status(_: web.Request) -> web.Response:
-        return web.json_response(describe_status(ingest.status()))
+        return web.json_response(describe_status(engine.status()))
 
     async def photos(request: web.Request) -> web.Response:
         query = query_of(request)
         selection, after = _selection(query), _after(query)
         limit = number_in(query, "limit", _PAGE, range(1, _LARGEST_PAGE + 1))
         offset = number_in(query, "offset", 0, range(10**9))
-        found = await ingest.read(lambda listing: listing.page(selection, after, limit + 1, offset))
+        found = await engine.query(
+            lambda listing: listing.page(selection, after, limit + 1, offset)
+        )
         cursor = os.fsencode(found[limit - 1].path).hex() if len(found) > limit else None
         return web.json_response({"photos": [*map(describe_photo, found[:limit])], "next": cursor})
 
@@ -42,22 +41,22 @@ def routes(ingest: Ingest) -> list[web.RouteDef]:
         query = query_of(request)
         path, after = under_drop(query.get("path", "")), number_in(query, "cursor", 0, range(2**62))
         limit = number_in(query, "limit", _PAGE, range(1, _LARGEST_PAGE + 1))
-        found = await ingest.read(lambda listing: listing.history(path, after, limit + 1))
+        found = await engine.query(lambda listing: listing.history.about(path, after, limit + 1))
         cursor = str(found[limit - 1].id) if len(found) > limit else None
         return web.json_response(
             {"history": [*map(describe_filing, found[:limit])], "next": cursor}
         )
 
     async def photo(request: web.Request) -> web.Response:
-        async with ingest.command() as shift:
-            described = await shift.desk.run(_with_facts, path_after(request, parts=2))
-        if described is None:
+        path = path_after(request, parts=2)
+        row, facts = await engine.query(lambda listing: listing.with_facts(path))
+        if not row.id:
             raise web.HTTPNotFound(text="no photo is known at this path")
-        return web.json_response(described)
+        return web.json_response(describe_photo(row) | {"facts": facts})
 
     async def folders(request: web.Request) -> web.Response:
         selection = _selection(query_of(request))
-        counts = await ingest.read(lambda listing: listing.counts_by_folder(selection))
+        counts = await engine.query(lambda listing: listing.counts_by_folder(selection))
         inner = [
             {"name": name, "path": os.path.join(selection.folder, name), "photos": photos}
             for name, photos in counts.items()
@@ -69,19 +68,19 @@ def routes(ingest: Ingest) -> list[web.RouteDef]:
 
     async def act(request: web.Request) -> web.Response:
         paths = paths_in(await body_of(request, "paths"))
-        action = action_for(request.match_info["action"], paths)
-        if action is None:
+        command = Command.named(request.match_info["action"], has_paths=bool(paths))
+        if command is None:
             raise web.HTTPBadRequest(text='name files or folders: {"paths": ["trip"]}')
-        changed, unknown = await asyncio.shield(ingest.apply(action, paths or [""]))
-        answer = {action.past_tense: changed, "unknown": unknown}
+        changed, unknown = await asyncio.shield(engine.command(command, paths or [""]))
+        answer = {command.past_tense: changed, "unknown": unknown}
         return web.json_response(answer, status=404 if paths and unknown == paths else 200)
 
     async def pause(request: web.Request) -> web.Response:
-        await asyncio.shield(ingest.pause(request.match_info["switch"] == "pause"))
-        return web.json_response({"paused": ingest.status().is_paused})
+        await asyncio.shield(engine.pause(request.match_info["switch"] == "pause"))
+        return web.json_response({"paused": engine.status().is_paused})
 
     async def prune(_: web.Request) -> web.Response:
-        return web.json_response({"pruned": await asyncio.shield(ingest.prune())})
+        return web.json_response({"pruned": await asyncio.shield(engine.prune())})
 
     return [
         web.get("/api/status", status),
@@ -89,15 +88,10 @@ def routes(ingest: Ingest) -> list[web.RouteDef]:
         web.get("/api/photos/" + ANY_PATH, photo),
         web.get("/api/folders", folders),
         web.get("/api/history", history),
-        web.post(f"/api/{{action:{'|'.join(ACTIONS)}}}", act),
+        web.post("/api/{action:prioritize|cancel|retry}", act),
         web.post("/api/{switch:pause|resume}", pause),
         web.post("/api/prune", prune),
     ]
-
-
-def _with_facts(ledger: Ledger, path: str) -> dict[str, object] | None:
-    photo = ledger.catalog.photo(path)
-    return describe_photo(photo) | {"facts": ledger.catalog.facts(photo)} if photo else None
 
 
 def _selection(query: dict[str, str]) -> Selection:

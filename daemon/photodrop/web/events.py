@@ -8,10 +8,9 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from photodrop.ingest.events import Event, PhotoChanged, Recounted
-from photodrop.ingest.service import Ingest
-from photodrop.ingest.status import describe_photo, describe_status
-from photodrop.store.records import Photo, State
+from photodrop.engine import Engine, describe_photo, describe_status
+from photodrop.model.events import Event, PhotoChanged, Recounted
+from photodrop.model.photo import Photo, State
 from photodrop.web.access import AccessRules
 from photodrop.web.inputs import body_of, paths_in
 from photodrop.web.streams import send
@@ -56,7 +55,7 @@ class Viewer:
         ]
 
 
-def routes(ingest: Ingest, access: Callable[[], AccessRules]) -> list[web.RouteDef]:
+def routes(engine: Engine, access: Callable[[], AccessRules]) -> list[web.RouteDef]:
     viewers: dict[str, Viewer] = {}
 
     async def events(request: web.Request) -> web.StreamResponse:
@@ -68,7 +67,7 @@ def routes(ingest: Ingest, access: Callable[[], AccessRules]) -> list[web.RouteD
         response = web.StreamResponse(headers=headers)
         viewers[name] = viewer
         try:
-            with ingest.board.subscribed(viewer.on_event):
+            with engine.monitor.subscribed(viewer.on_event):
                 await response.prepare(request)
                 await send(
                     request, response, b"retry: 1000\n" + _message("hello", {"viewer": name})
@@ -76,7 +75,7 @@ def routes(ingest: Ingest, access: Callable[[], AccessRules]) -> list[web.RouteD
                 await tell(request, response, viewer, admitted_by)
         finally:
             del viewers[name]
-            ingest.viewing.exchange(viewer.in_view, [])
+            engine.change_view(viewer.in_view, [])
         return response
 
     async def tell(
@@ -84,7 +83,7 @@ def routes(ingest: Ingest, access: Callable[[], AccessRules]) -> list[web.RouteD
     ) -> None:
         told = None
         while access() == admitted_by:  # a new token shuts out those who came with the old one
-            messages, status = viewer.take(), describe_status(ingest.status())
+            messages, status = viewer.take(), describe_status(engine.status())
             if status != told:
                 messages.append(_message("status", told := status))
             await send(request, response, b"".join(messages) or b":\n\n")
@@ -99,7 +98,7 @@ def routes(ingest: Ingest, access: Callable[[], AccessRules]) -> list[web.RouteD
         paths, viewer = paths_in(body, MAX_IN_VIEW), viewers.get(str(body.get("viewer")))
         if viewer is None:
             raise web.HTTPNotFound(text="name the viewer of an open /api/events")
-        ingest.viewing.exchange(viewer.in_view, paths)
+        engine.change_view(viewer.in_view, paths)
         viewer.in_view = paths
         return web.json_response({"viewing": len(paths)})
 

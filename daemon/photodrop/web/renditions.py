@@ -7,10 +7,8 @@ from urllib.parse import quote
 from aiohttp import web
 from aiohttp.helpers import ETAG_ANY
 
-from photodrop.ingest.demand import Found, NoRendition, fetch
-from photodrop.ingest.service import Ingest
-from photodrop.ingest.status import describe_photo
-from photodrop.store.records import Photo, State
+from photodrop.engine import Engine, NoRendition, OpenRendition, SerialThread, describe_photo
+from photodrop.model.photo import Photo, State
 from photodrop.web.inputs import ANY_PATH, path_after
 from photodrop.web.streams import send
 
@@ -28,11 +26,15 @@ _REFUSALS = {
 }
 
 
-def routes(ingest: Ingest) -> list[web.RouteDef]:
+def routes(engine: Engine) -> list[web.RouteDef]:
     places = asyncio.Semaphore(MAX_WAITING)
+    thread = SerialThread("serve")
 
     async def rendition(request: web.Request) -> web.StreamResponse:
-        name, names = request.match_info["name"], [s.name for s in ingest.config.plan.renditions]
+        name, names = (
+            request.match_info["name"],
+            [s.name for s in engine.config.policy.plan.renditions],
+        )
         if name not in names:
             raise web.HTTPNotFound(text=f"the renditions are {', '.join(names)}")
         if places.locked():
@@ -40,28 +42,30 @@ def routes(ingest: Ingest) -> list[web.RouteDef]:
             raise web.HTTPServiceUnavailable(text=text, headers={"Retry-After": "1"})
         try:
             async with places:
-                found = await fetch(ingest, name, path_after(request, parts=2))
+                found = await engine.fetch(name, path_after(request, parts=2))
         except NoRendition as refusal:
             return _refuse(refusal.photo)
         try:
-            return await _serve(ingest, request, found)
+            return await _serve(thread, request, found)
         finally:
-            ingest.lanes.serve.submit(found.file.close)
+            thread.submit(found.file.close)
 
     return [web.get("/renditions/{name}/" + ANY_PATH, rendition)]
 
 
-def _refuse(photo: Photo | None) -> web.Response:
-    if photo is None or photo.shown_state not in _REFUSALS:
+def _refuse(photo: Photo) -> web.Response:
+    if photo.shown_state not in _REFUSALS:
         raise web.HTTPNotFound(text="no photo is known at this path")
     status, reason = _REFUSALS[photo.shown_state]
-    answer = {"error": photo.reason or reason} | describe_photo(photo)
+    answer = {"error": photo.reason_detail or reason} | describe_photo(photo)
     return web.json_response(answer, status=status)
 
 
-async def _serve(ingest: Ingest, request: web.Request, found: Found) -> web.StreamResponse:
-    lane, name = ingest.lanes.serve, os.path.basename(found.claim.file)
-    stat = await lane.run(os.fstat, found.file.fileno())
+async def _serve(
+    thread: SerialThread, request: web.Request, found: OpenRendition
+) -> web.StreamResponse:
+    name = os.path.basename(found.path)
+    stat = await thread.run(os.fstat, found.file.fileno())
     # A rendition has its photo's mtime, which an edit or new settings need not change.
     etag, modified = f"{stat.st_ctime_ns:x}-{stat.st_ino:x}-{stat.st_size:x}", int(stat.st_ctime)
     response = web.StreamResponse(headers={"Cache-Control": "private, no-cache"})
@@ -81,5 +85,5 @@ async def _serve(ingest: Ingest, request: web.Request, found: Found) -> web.Stre
     response.headers["Content-Disposition"] = f"inline; filename*=UTF-8''{shown_name}"
     await response.prepare(request)
     for _ in range(0, 0 if request.method == "HEAD" else stat.st_size, _CHUNK_BYTES):
-        await send(request, response, await lane.run(found.file.read, _CHUNK_BYTES))
+        await send(request, response, await thread.run(found.file.read, _CHUNK_BYTES))
     return response

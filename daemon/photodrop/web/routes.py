@@ -6,8 +6,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
-from photodrop.ingest.events import Trouble
-from photodrop.ingest.service import Ingest, Unavailable
+from photodrop.engine import Engine, Unavailable
+from photodrop.model.health import Trouble
 from photodrop.web import api, events, renditions, site
 from photodrop.web.access import AccessRules
 from photodrop.web.inputs import MAX_BODY_BYTES
@@ -21,7 +21,7 @@ _HEADERS = {
 
 
 def make_app(
-    ingest: Ingest,
+    engine: Engine,
     registry: CollectorRegistry,
     access: Callable[[], AccessRules],
     settings: Callable[[], Mapping[str, object]],
@@ -45,7 +45,7 @@ def make_app(
 
     async def healthz(_: web.Request) -> web.Response:
         # An offline folder leaves this at 200, as restarting the daemon would cure nothing.
-        faults = ingest.board.troubles.keys() - {Trouble.QUIET_HOURS}
+        faults = engine.monitor.troubles.keys() - {Trouble.QUIET_HOURS}
         troubles = sorted(trouble.name.lower() for trouble in faults)
         return web.json_response({"status": "degraded" if troubles else "ok", "troubles": troubles})
 
@@ -54,9 +54,9 @@ def make_app(
 
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz)])
-    app.add_routes([web.get("/api/config", config), *api.routes(ingest)])
+    app.add_routes([web.get("/api/config", config), *api.routes(engine)])
     app.add_routes(
-        [*events.routes(ingest, access), *renditions.routes(ingest), *site.routes(access)]
+        [*events.routes(engine, access), *renditions.routes(engine), *site.routes(access)]
     )
     app.on_response_prepare.append(_add_headers)
     return app

@@ -36,7 +36,7 @@ class Server:
             shutdown_timeout=0.2,  # event streams never end by themselves
             keepalive_timeout=IDLE_SECONDS,
             auto_decompress=False,
-            handler_cancellation=True,  # a client that leaves withdraws its claims
+            handler_cancellation=True,  # a client that leaves stops counting as a viewer
         )
         self._listener: asyncio.Server | None = None
 

@@ -10,7 +10,7 @@ from photodrop.cli.sources import Sources
 from photodrop.cli.text import printable
 from photodrop.cli.wiring import make_config
 from photodrop.settings import SettingsError
-from photodrop.web.access import AccessRules as Access
+from photodrop.web.access import AccessRules
 
 
 def run_doctor(load: Callable[[], Sources], *, as_json: bool) -> int:
@@ -36,9 +36,11 @@ def _examine(load: Callable[[], Sources]) -> Iterator[Finding]:
         for line in str(error).split("\n"):
             yield Finding.fault("settings", line, "see photodrop.toml in config/ for every setting")
         return
-    yield Finding.ok("settings", f"at most {config.max_workers} workers, on {settings.http.listen}")
+    yield Finding.ok(
+        "settings", f"at most {config.pool.max_workers} workers, on {settings.http.listen}"
+    )
     has_token = settings.http.token or settings.http.token_file
-    if not has_token and Access(settings.http.listen.host, None).is_public_only:
+    if not has_token and AccessRules(settings.http.listen.host, None).is_public_only:
         detail = "off loopback with no token, only /metrics and /healthz are served"
         yield Finding.warning("access", detail, "set http.token or http.token_file")
     yield from check_folders(config)

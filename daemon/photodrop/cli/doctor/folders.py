@@ -7,18 +7,23 @@ from contextlib import suppress
 from pathlib import Path
 
 from photodrop.cli.doctor.finding import Finding, Verdict
-from photodrop.cli.doctor.state import try_catalog
+from photodrop.cli.doctor.state import check_catalog, try_catalog
 from photodrop.cli.text import size_of
+from photodrop.engine import (
+    Config,
+    check_inbox,
+    check_layout,
+    check_library_online,
+    check_ownership,
+    watched,
+)
 from photodrop.formats.sniff import has_photo_extension
 from photodrop.inbox import readers
-from photodrop.ingest import opening
-from photodrop.ingest.board import Space
-from photodrop.ingest.config import Config
-from photodrop.ingest.limits import MinFree
+from photodrop.model.limits import MinFree, Space
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import OutputOffline, Refused
-from photodrop.store.library_marker import INBOX_MARKER
 from photodrop.watch.folder import DropFolder, View
+from photodrop.watch.library_marker import INBOX_MARKER
 from photodrop.watch.mounts import mount_of, read_mounts
 from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
 
@@ -29,10 +34,10 @@ _LOW_SPACE, _NO_SPACE = 5_000_000_000, 10_000_000
 def check_folders(config: Config) -> Iterator[Finding]:
     are_right = True
     try:
-        opening.check_layout(config)
-        opening.check_inbox(config)
-        opening.check_library_online(config)
-        opening.check_ownership(config)
+        check_layout(config)
+        check_inbox(config)
+        check_library_online(config)
+        check_ownership(config)
     except (Refused, OutputOffline) as error:
         are_right = False
         detail, _, fix = str(error).partition("; ")
@@ -54,6 +59,8 @@ def _check_state(config: Config, *, may_write: bool) -> Iterator[Finding]:
         yield fault
     elif not config.state.is_relative_to(config.output) or os.path.exists(config.state):
         yield writable
+    if os.path.exists(config.state / CATALOG_NAME) and (fault := check_catalog(config)):
+        yield fault
 
 
 def _check_library(inbox: Path, library: Path) -> Iterator[Finding]:
@@ -74,7 +81,7 @@ def _check_library(inbox: Path, library: Path) -> Iterator[Finding]:
 
 def _check_leftovers(config: Config) -> Iterator[Finding]:
     """What an earlier run made as another user, such as with sudo."""
-    ours = [config.output / spec.name for spec in config.plan.renditions]
+    ours = [config.output / spec.name for spec in config.policy.plan.renditions]
     ours += [config.state / f"{CATALOG_NAME}{ending}" for ending in ("", "-wal", "-shm")]
     if locked := [path for path in ours if os.path.exists(path) and not os.access(path, os.W_OK)]:
         fix = f"run chown -R {os.getuid()} on {config.output} and {config.state}"
@@ -82,7 +89,7 @@ def _check_leftovers(config: Config) -> Iterator[Finding]:
 
 
 def _check_drop(config: Config) -> Iterator[Finding]:
-    folder = opening.watched(config, config.drop)
+    folder = watched(config, config.drop)
     try:
         view = folder.view()
     except OSError as error:
@@ -142,7 +149,7 @@ def _check_leases(config: Config, paths: list[str]) -> Finding:
         ):
             granted.append(photo.leased)
     if not all(granted):
-        detail = f"refused, so a finished copy waits {config.settle_seconds:g} s to prove it"
+        detail = f"refused, so a finished copy waits {config.policy.settle_seconds:g} s to prove it"
         fix = "run as the photos' owner, or with CAP_LEASE, which the systemd unit grants"
         return Finding.warning("leases", detail, fix)
     return Finding.ok("leases", "granted" if granted else "no photo on a local disk to try one on")

@@ -7,10 +7,10 @@ from operator import call
 from typing import Any
 
 from photodrop.cli.doctor.finding import Finding
-from photodrop.ingest.config import Config
-from photodrop.ingest.job import prepare_worker, self_test
-from photodrop.ingest.trials import fault_of
-from photodrop.pool import WorkerPool
+from photodrop.engine import Config
+from photodrop.jobs import prepare_worker, self_test
+from photodrop.jobs.probe import fault_of
+from photodrop.pool.pool import WorkerPool
 from photodrop.render.fast_paths import LOADED, FastPath, module_of, not_installed
 
 _EXTRAS = {"RAW": "raw", "JPEG XL": "jxl"}
@@ -25,14 +25,16 @@ _INSTALLING = {
 def check_rendering(config: Config) -> list[Finding]:
     paths = {path: _judge_fast_path(path, config) for path in FastPath}
     without = frozenset(path for path, (is_used, _) in paths.items() if not is_used)
-    config = replace(config, plan=replace(config.plan, without=without))
+    config = replace(
+        config, policy=replace(config.policy, plan=replace(config.policy.plan, without=without))
+    )
     return [finding for _, finding in paths.values()] + asyncio.run(_check(config))
 
 
 def _judge_fast_path(path: FastPath, config: Config) -> tuple[bool, Finding]:
     """With whether it is in use."""
     check = f"fast path {path}"
-    if path in config.plan.without:
+    if path in config.policy.plan.without:
         return False, Finding.ok(check, f"turned off by fast_paths.{path}")
     if path in not_installed():
         return False, Finding.ok(check, f"not installed; {_INSTALLING[path]}")
@@ -47,13 +49,15 @@ def _judge_fast_path(path: FastPath, config: Config) -> tuple[bool, Finding]:
 async def _check(config: Config) -> list[Finding]:
     findings = []
     pool: WorkerPool[Any, Any] = WorkerPool(
-        call, initializer=partial(prepare_worker, 0), timeout_seconds=config.timeout_seconds
+        call, initializer=partial(prepare_worker, 0), timeout_seconds=config.pool.timeout_seconds
     )
     async with pool:
         try:
             codecs = await pool.submit(partial(self_test, "codecs"))
             findings += _judge_codecs(codecs)
-            result = await pool.submit(partial(self_test, "render_test_picture", config.plan))
+            result = await pool.submit(
+                partial(self_test, "render_test_picture", config.policy.plan)
+            )
             findings.append(Finding.ok("test picture", result))
         except Exception as error:
             findings.append(Finding.fault("test picture", f"{error}", _REINSTALL))

@@ -1,0 +1,50 @@
+"""Puts the cluster beside a run, if the settings name one. Otherwise Dask is never imported."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from photodrop.engine import Engine
+from photodrop.settings import Settings, SettingsError
+
+
+@asynccontextmanager
+async def using_cluster(engine: Engine, settings: Settings, *, wait: bool) -> AsyncIterator[None]:
+    """With `wait`, it begins once the helpers are known, or it is known that there are none."""
+    cluster = settings.cluster
+    if cluster.address is None:
+        yield
+        return
+    if find_spec("distributed") is None:
+        raise SettingsError(
+            "the setting cluster.address needs photodrop's 'cluster' extra; to install it, "
+            "run pip install '.[cluster]' in the photodrop checkout"
+        )
+    for key, file in cluster:
+        if isinstance(file, Path) and not os.access(file, os.R_OK):
+            raise SettingsError(f"the setting cluster.{key} is wrong: cannot read {file}")
+    from photodrop.cluster.link import ClusterAccess, Link
+    from photodrop.cluster.slots import ClusterExecutor
+
+    access = ClusterAccess(cluster.address, cluster.tls_ca_file, cluster.tls_cert, cluster.tls_key)
+    link = Link(access, engine.monitor)
+    engine.use_executor(
+        ClusterExecutor(
+            link,
+            engine.monitor,
+            int(cluster.max_in_flight),
+            lambda: engine.config.pool.timeout_seconds,
+        )
+    )
+    running = asyncio.create_task(link.run())
+    try:
+        if wait:
+            await link.has_tried.wait()
+        yield
+    finally:
+        running.cancel()
+        with suppress(asyncio.CancelledError):
+            await running

@@ -1,0 +1,105 @@
+"""`photodrop once --dry-run`: says what a run would do, and writes nothing at all."""
+
+import json
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from photodrop.cli.doctor.finding import Verdict
+from photodrop.cli.doctor.folders import check_writable, nearest_to
+from photodrop.cli.once import Tally, single_run_config
+from photodrop.cli.text import duration, printable, size_of
+from photodrop.cli.wiring import with_engine
+from photodrop.engine import Config, Engine, check_start
+from photodrop.model.limits import Space
+from photodrop.settings import Settings
+from photodrop.store.errors import OutputOffline, Refused, Unavailable
+
+_SHOWN = 10  # of each list; --json has them whole
+
+
+def dry_run(settings: Settings, *, as_json: bool) -> None:
+    config = single_run_config(settings)
+    try:
+        check_start(config)
+    except OutputOffline as error:
+        raise Unavailable(str(error)) from None
+    written = {
+        "output folder": config.output,
+        "state folder": config.state,
+        "library": config.library,
+    }
+    for name, folder in written.items():
+        if folder and (finding := check_writable(name, folder)).verdict is Verdict.FAULT:
+            raise Refused(f"{finding.detail}; {finding.fix}")
+    report = with_engine(config, "critical", partial(_report, config))
+    print(*[json.dumps(report)] if as_json else map(printable, _lines(report)), sep="\n")
+
+
+async def _report(config: Config, engine: Engine) -> dict[str, Any]:
+    tally = Tally()
+    engine.subscribe(tally.on_event)
+    preview = await engine.preview()
+    (seconds, size, sampled), warnings = preview.estimate, preview.warnings
+    total, _, free = shutil.disk_usage(nearest_to(config.output))
+    if free - size < config.min_free.of(Space(free, total)):
+        warnings.append(f"with {size_of(free)} free, rendering would pause at min_free")
+    if (hours := config.backfill_hours) and not hours.holds(datetime.now().time()) and sampled:
+        warnings.append(f"photos that are there already wait for queue.backfill_hours, {hours}")
+    return {
+        "dry_run": True,
+        "photos": len(preview.formats),
+        "formats": dict(Counter(preview.formats.values()).most_common()),
+        "to_render": tally["done"],
+        "unchanged": tally.unchanged(engine.monitor),
+        "moved": tally["moved"],
+        "ignored": preview.ignored,
+        "unrendered": preview.unrendered,
+        "to_remove": preview.to_remove,
+        "to_file": preview.filed,
+        "duplicates": preview.duplicates,
+        "held": preview.held,
+        "estimate": {"seconds": round(seconds, 1), "bytes": size, "sampled": sampled},
+        "workers": config.pool.max_workers,
+        "free_bytes": free,
+        "warnings": warnings,
+    }
+
+
+def _lines(report: Mapping[str, Any]) -> Iterator[str]:
+    formats = ", ".join(f"{count:,} {name}" for name, count in report["formats"].items())
+    noun = "photo" if report["photos"] == 1 else "photos"
+    yield f"Found {report['photos']:,} {noun}" + (f": {formats}" if formats else "")
+    others = "".join(f", {report[n]:,} {n}" for n in ("unchanged", "moved") if report[n])
+    yield f"Would render {report['to_render']:,}{others}"
+    for key, verb in (
+        ("ignored", "ignore"),
+        ("unrendered", "not render"),
+        ("held", "leave in the inbox"),
+    ):
+        for reason, paths in report[key].items():
+            yield from _listed(f"Would {verb} {len(paths):,}, as {reason}:", paths)
+    removed = report["to_remove"]
+    yield from _listed(f"Would remove {len(removed):,} renditions:", removed)
+    for key, deed in ("to_file", "file {:,}"), ("duplicates", "remove {:,} that the library has"):
+        moves = [f"{source} -> {target}" for source, target in report[key].items()]
+        yield from _listed(f"Would {deed.format(len(moves))}:", moves)
+    if sampled := (guess := report["estimate"])["sampled"]:
+        yield (
+            f"Estimate: {duration(round(guess['seconds']) or 1)}, {report['workers']} at a time, "
+            f"and {size_of(guess['bytes'])} of the {size_of(report['free_bytes'])} that is free "
+            f"(from {sampled} rendered in memory)"
+        )
+    yield from (f"Warning: {warning}" for warning in report["warnings"])
+    yield "This was a dry run: nothing was written."
+
+
+def _listed(heading: str, entries: Sequence[str]) -> Iterator[str]:
+    if entries:
+        yield heading
+        yield from (f"  {entry}" for entry in entries[:_SHOWN])
+    if len(entries) > _SHOWN:
+        yield f"  and {len(entries) - _SHOWN:,} more, which --json lists"

@@ -1,0 +1,39 @@
+"""Carries out the model's decisions. Other packages use only the names that are listed here."""
+
+from photodrop.engine.concurrency import SerialThread, Trigger, first_finished, next_beat
+from photodrop.engine.config import Config, PoolConfig, SourceConfig
+from photodrop.engine.context import FilingContext, RemoteLoad, RunFiling
+from photodrop.engine.engine import Engine
+from photodrop.engine.fetch import NoRendition, OpenRendition
+from photodrop.engine.filing_catalog import FilingCatalog
+from photodrop.engine.monitor import Monitor
+from photodrop.engine.opening import (
+    check_inbox,
+    check_layout,
+    check_library_online,
+    check_ownership,
+    check_start,
+    describe_fault,
+    relink,
+    watched,
+)
+from photodrop.engine.status import Status, describe_filing, describe_photo, describe_status
+from photodrop.engine.supervisor import PAUSE_REASON
+from photodrop.engine.workers import workers_that_fit
+from photodrop.engine.writer import is_store_fault
+from photodrop.jobs import STAGES
+from photodrop.pool.process import describe_exit
+from photodrop.pool.status import ExitReason, WorkerState
+from photodrop.store.descent import descend
+from photodrop.store.errors import Unavailable
+from photodrop.store.listing import Selection
+
+__all__ = [
+    "PAUSE_REASON", "STAGES", "Config", "Engine", "ExitReason", "FilingCatalog", "FilingContext",
+    "Monitor", "NoRendition", "OpenRendition", "PoolConfig", "RemoteLoad", "RunFiling", "Selection",
+    "SerialThread", "SourceConfig", "Status", "Trigger", "Unavailable", "WorkerState",
+    "check_inbox", "check_layout", "check_library_online", "check_ownership", "check_start",
+    "descend", "describe_exit", "describe_fault", "describe_filing", "describe_photo",
+    "describe_status", "first_finished", "is_store_fault", "next_beat", "relink", "watched",
+    "workers_that_fit",
+]  # fmt: skip

@@ -1,0 +1,67 @@
+"""The parts that last as long as the engine, and the two ways in which it can be extended."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from photodrop.engine.concurrency import SerialThread, Threads
+from photodrop.engine.config import Config
+from photodrop.engine.fast_path_probe import FastPathProbe
+from photodrop.engine.filing_catalog import FilingCatalog
+from photodrop.engine.monitor import Monitor
+from photodrop.engine.workers import JobFunction
+from photodrop.jobs import run_job
+from photodrop.model.backlog import Viewers
+from photodrop.model.limits import Space
+from photodrop.model.photo import Photo
+from photodrop.pool.borrowed import Slot
+from photodrop.watch.tree import Tree, TreeView
+
+
+class RemoteLoad(NamedTuple):
+    helper: str
+    photo: str | None
+    stage: str | None
+
+
+class Executor(Protocol):
+    """Runs jobs on other machines. It emits `SlotFreed` when it may be able to take one more."""
+
+    def take_slot(self, waiting: Iterable[tuple[Photo, bool]]) -> tuple[str, Slot] | None:
+        """Of the photos, each with whether it is viewed, the first that may leave, and its slot."""
+
+    def load(self) -> list[RemoteLoad]: ...
+
+
+class FilingContext(NamedTuple):
+    """What filing gets for one view of the inbox and the library."""
+
+    config: Config
+    monitor: Monitor
+    catalog: FilingCatalog
+    thread: SerialThread
+    tree: Tree
+    view: TreeView
+    hint: Callable[..., None]  # from any thread: look at these paths, as after an event
+    surveyed: asyncio.Event  # set once every file has its row, and it is known what is offline
+    idle: asyncio.Event  # for filing to set while it has nothing that it can do
+    is_watching: bool
+    is_preview: bool
+
+
+RunFiling = Callable[[FilingContext], Coroutine[Any, Any, None]]
+
+
+@dataclass
+class Context:
+    config: Config  # replaced by a reload
+    monitor: Monitor
+    probe: FastPathProbe
+    run_filing: RunFiling | None = None
+    executor: Executor | None = None
+    job_function: JobFunction = run_job
+    is_preview: bool = False
+    space: Space = field(default_factory=Space)  # on the output's disk, when last measured
+    threads: Threads = field(default_factory=Threads)
+    viewers: Viewers = field(default_factory=Viewers)

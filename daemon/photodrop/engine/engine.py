@@ -1,0 +1,234 @@
+"""The engine as others see it. It opens the output, works, and waits out what interrupts that."""
+
+import asyncio
+import sqlite3
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, closing, suppress
+
+from photodrop.engine import opening
+from photodrop.engine.concurrency import Value, first_finished, next_beat, warn_if_slow
+from photodrop.engine.config import Config
+from photodrop.engine.context import Context, Executor, RunFiling
+from photodrop.engine.fast_path_probe import FastPathProbe
+from photodrop.engine.fetch import OpenRendition, fetch
+from photodrop.engine.monitor import Monitor
+from photodrop.engine.pace import Pace
+from photodrop.engine.preview import Preview, Previewer
+from photodrop.engine.source import look_at_folders
+from photodrop.engine.status import Status
+from photodrop.engine.supervisor import Supervisor, report_output_hung
+from photodrop.engine.transaction import Store
+from photodrop.engine.writer import STORE_FAULTS
+from photodrop.model.health import Stops, Trouble
+from photodrop.model.inputs import Command
+from photodrop.model.limits import Space
+from photodrop.store.catalog import CATALOG_NAME
+from photodrop.store.errors import OutputOffline, Refused, Unavailable
+from photodrop.store.integrity import is_damage
+from photodrop.store.listing import Listing
+
+_CLOSING_SECONDS = 2  # that a stop waits for the disk; what is left is redone at the next start
+_QUERY_SECONDS = 30
+_NO_OUTPUT = {Trouble.OUTPUT_OFFLINE, Trouble.OUTPUT_UNWRITABLE}
+
+
+class Engine:
+    """Create it inside the running loop, subscribe, and call `run`, `once` or `preview`.
+
+    The commands, such as `prune`, work with or without `run`. They raise `Unavailable`.
+    """
+
+    def __init__(self, config: Config, run_filing: RunFiling | None = None) -> None:
+        self.monitor = Monitor()
+        self.subscribe = self.monitor.subscribe
+        self._context = Context(config, self.monitor, FastPathProbe(self.monitor), run_filing)
+        self._open_store: Callable[[Config, str, bool], Store] = opening.open_store
+        self._pace = Pace(self.monitor, asyncio.get_running_loop().time)
+        self._supervisor: Supervisor | None = None
+        self._is_open = asyncio.Event()
+        self._is_running = False
+        self._known_id = ""
+        self._is_damaged = False
+
+    @property
+    def config(self) -> Config:
+        return self._context.config
+
+    def use_executor(self, executor: Executor) -> None:
+        """Call it before the work begins."""
+        self._context.executor = executor
+
+    def reconfigure(self, config: Config) -> None:
+        """Running jobs end under the old settings. The folders have to stay the same."""
+        if config != self.config:
+            self._context.config = config
+            if self._supervisor:
+                self._supervisor.apply_settings()
+
+    def close(self) -> None:
+        self._context.threads.close()
+
+    # The three ways to work
+
+    async def run(self, alongside: Callable[[], Awaitable[None]]) -> None:
+        """Work until cancelled. Raises `Refused` at the start, or else runs `alongside` too."""
+        self._is_running = True
+        self._context.probe.begin(None, self.config.policy.plan)  # so that the status is right
+
+        async def work() -> None:
+            while True:
+                try:
+                    await self._work(watch=True)
+                except Refused as error:
+                    if not self._known_id:
+                        raise
+                    self.monitor.report(Trouble.OUTPUT_OFFLINE, str(error))
+                await next_beat(self.config.heartbeat_seconds)
+
+        async def announce() -> None:
+            await self._until_open_or(lambda: Stops.NEW_JOBS in self.monitor.stops)
+            await alongside()
+            await asyncio.Future()
+
+        await first_finished(work(), announce())
+
+    async def once(self) -> bool:
+        """Do all that can be done now. False if a trouble, which stays reported, cut that short."""
+        return await self._once(None)
+
+    async def preview(self) -> Preview:
+        """Run as `once` does, on a copy of the catalog, and only note what would be written."""
+        previewer = Previewer(self._context)
+        self._open_store = previewer.open_store
+        if not await self._once(previewer.collect):
+            raise Unavailable("; ".join(self.monitor.troubles.values()))
+        return await previewer.finish()
+
+    # Questions
+
+    def status(self) -> Status:
+        """From memory alone."""
+        supervisor, executor = self._supervisor, self._context.executor
+        scheduler = supervisor and supervisor.scheduler
+        queued = scheduler.backlog.queued.values() if scheduler else ()
+        is_offline = Trouble.OUTPUT_OFFLINE in self.monitor.troubles
+        return Status(
+            self.config,
+            self.monitor.counts,
+            self.monitor.troubles,
+            held=self.monitor.held,
+            queue_depths=Counter(entry.priority for entry in queued),
+            workers=scheduler.pool.load().workers if scheduler and scheduler.pool else (),
+            remote=executor.load() if executor else (),
+            stages=scheduler.stages() if scheduler else {},
+            unusable=self._context.probe.unusable,
+            rate=self._pace.rate,
+            space=Space() if is_offline else self._context.space,
+        )
+
+    async def query(self, question: Callable[[Listing], Value]) -> Value:
+        """Look into the catalog, which works even while the output cannot be written."""
+
+        def ask() -> Value:
+            with closing(Listing(self.config.state / CATALOG_NAME)) as listing:
+                return question(listing)
+
+        try:
+            return await asyncio.wait_for(self._context.threads.query.run(ask), _QUERY_SECONDS)
+        except (sqlite3.Error, TimeoutError) as error:
+            why = str(error) or "it is not answering"
+            raise Unavailable(f"cannot read the catalog in {self.config.state}: {why}") from error
+
+    async def fetch(self, rendition: str, path: str) -> OpenRendition:
+        """Waits for it, as its viewer, if it has yet to be made. Raises `NoRendition`."""
+        return await fetch(self._context, self._supervised, self.change_view, rendition, path)
+
+    # Commands
+
+    def change_view(self, left: Iterable[str], entered: Iterable[str]) -> None:
+        """Say which photos have left a viewer's screen, and which have come onto it."""
+        changed = self._context.viewers.exchange(left, entered)
+        if changed and self._supervisor:
+            self._supervisor.scheduler.on_view_changed(changed)
+
+    async def command(self, command: Command, paths: Sequence[str]) -> tuple[int, list[str]]:
+        """Gives the number of photos changed, and the paths where no photo is known."""
+        async with self._supervised() as supervisor:
+            return await supervisor.command(command, paths)
+
+    async def pause(self, is_paused: bool) -> None:
+        async with self._supervised() as supervisor:
+            await supervisor.pause(is_paused)
+
+    async def prune(self) -> int:
+        """Confirm that all absent photos were deleted."""
+        async with self._supervised() as supervisor:
+            return await supervisor.prune()
+
+    async def _once(self, on_done: Callable[[Supervisor], Awaitable[None]] | None) -> bool:
+        halted = self.monitor.until(lambda: Stops.RUNNING_JOBS in self.monitor.stops)
+        await first_finished(self._work(watch=False, on_done=on_done), halted)
+        return Stops.RUNNING_JOBS not in self.monitor.stops
+
+    async def _work(
+        self, *, watch: bool, on_done: Callable[[Supervisor], Awaitable[None]] | None = None
+    ) -> None:
+        """Returns when the work is done, or a trouble has been reported that says why it is not."""
+        while True:
+            try:
+                async with self._open() as supervisor:
+                    if await supervisor.run(watch=watch):
+                        return await on_done(supervisor) if on_done else None
+            except STORE_FAULTS as error:
+                self._is_damaged = self._is_damaged or is_damage(error)
+                if not is_damage(error):
+                    is_offline = isinstance(error, OutputOffline)
+                    trouble = Trouble.OUTPUT_OFFLINE if is_offline else Trouble.OUTPUT_UNWRITABLE
+                    return self.monitor.report(trouble, opening.describe_fault(self.config, error))
+
+    @asynccontextmanager
+    async def _supervised(self) -> AsyncIterator[Supervisor]:
+        """The running supervisor or, if the engine is not running, one for this command alone."""
+        troubles = self.monitor.troubles
+        try:
+            if not self._is_running:
+                async with self._open() as supervisor:
+                    yield supervisor
+                return
+            await self._until_open_or(lambda: _NO_OUTPUT & troubles.keys())
+            if self._supervisor is None or Trouble.OUTPUT_OFFLINE in troubles:
+                raise Unavailable("; ".join(troubles.values()) or "the output is being reopened")
+            yield self._supervisor
+        except STORE_FAULTS as error:
+            raise Unavailable(opening.describe_fault(self.config, error)) from error
+
+    async def _until_open_or(self, condition: Callable[[], object]) -> None:
+        if self._supervisor is None:
+            await first_finished(self._is_open.wait(), self.monitor.until(condition))
+
+    @asynccontextmanager
+    async def _open(self) -> AsyncIterator[Supervisor]:
+        context, config, threads = self._context, self.config, self._context.threads
+        checking = threads.heartbeat.run(opening.check_layout, config)
+        await warn_if_slow(checking, config.patience_seconds, lambda: report_output_hung(context))
+        if config.library and not self._known_id:  # later, filing guards a library that turns up
+            with suppress(OSError):  # opening the store says what is wrong with the inbox
+                await look_at_folders(context)
+            self.monitor.report(Trouble.DROP_UNREACHABLE, None)
+            await threads.look.run(opening.check_inbox, config)
+        store = await threads.writer.run(self._open_store, config, self._known_id, self._is_damaged)
+        self._known_id, self._is_damaged = store.marker.id, False
+        supervisor = self._supervisor = Supervisor(context, store)
+        self._is_open.set()
+        try:
+            yield supervisor
+        finally:
+            self._supervisor = None
+            self._is_open.clear()
+            with suppress(TimeoutError, *STORE_FAULTS):
+                await asyncio.wait_for(supervisor.sync(), _CLOSING_SECONDS)
+            # Shielded, as the lock must be given up whenever the disk does answer.
+            closed = asyncio.shield(threads.writer.run(store.close))
+            with suppress(TimeoutError, *STORE_FAULTS):
+                await asyncio.wait_for(closed, _CLOSING_SECONDS)

@@ -1,0 +1,72 @@
+"""Estimates a run's time and output from a small sample, which real workers render in memory."""
+
+import asyncio
+import itertools
+import time
+from bisect import bisect
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from photodrop.engine.context import Context
+from photodrop.engine.workers import make_request, open_pool
+from photodrop.jobs import run_job
+from photodrop.model.backlog import PhotoHandle
+from photodrop.model.photo import Photo
+from photodrop.model.results import Outcome
+from photodrop.pool import WorkerDied
+
+_FEWEST, _MOST = 8, 40
+_BYTES_WORTH_OF_OVERHEAD = 200_000  # what any photo costs, however small
+_PUBLISHING_SECONDS = 0.01  # roughly: measuring it would take writing
+
+
+class Estimate(NamedTuple):
+    seconds: float = 0
+    size: int = 0
+    sampled: int = 0
+
+
+async def estimate(context: Context, photos: list[Photo], formats: Mapping[str, str]) -> Estimate:
+    sample = _draw(sorted(photos, key=lambda photo: (formats[photo.path], photo.signature)))
+    if not sample:
+        return Estimate()
+    config, started = context.config, time.monotonic()
+    began: list[float] = []
+
+    async def render(photo: Photo) -> tuple[float, int]:
+        handle = PhotoHandle(photo, missing=())
+        request = await make_request(handle, config.policy, config.pool, context.probe, started)
+        try:
+            result = await pool.submit(request, cost=request.granted_bytes)
+        except WorkerDied:
+            return _PUBLISHING_SECONDS, 0
+        if result.outcome is Outcome.NEEDS_MEMORY:
+            return await render(photo._replace(cost=result.cost))
+        rendered = result.rendered
+        seconds = result.read_seconds + (sum(rendered.seconds.values()) if rendered else 0)
+        began.append(time.monotonic() - seconds)
+        size = sum(len(each.data) for each in rendered.renditions) if rendered else 0
+        return seconds + _PUBLISHING_SECONDS, size
+
+    async with open_pool(config.pool, run_job) as pool:
+        costs = dict(zip(sample, await asyncio.gather(*map(render, sample)), strict=True))
+    work, size = (sum(costs[photo][n] * count for photo, count in sample.items()) for n in (0, 1))
+    workers, longest = min(config.pool.max_workers, len(photos)), max(costs.values())[0]
+    start_up = min(began, default=started) - started
+    return Estimate(start_up + max(work / workers, longest), round(size), len(sample))
+
+
+def _draw(photos: Sequence[Photo]) -> dict[Photo, float]:
+    """Photos at even steps through the bytes of all, each with how many it stands for.
+
+    A large photo is the likelier to be drawn and stands for fewer, so none can skew the sum.
+    """
+    if len(photos) <= _FEWEST:
+        return dict.fromkeys(photos, 1)
+    count = max(_FEWEST, min(len(photos) // 4, _MOST))
+    weights = [photo.size + _BYTES_WORTH_OF_OVERHEAD for photo in photos]
+    ends = list(itertools.accumulate(weights))
+    step = ends[-1] / count
+    drawn = Counter(bisect(ends, (number + 0.5) * step) for number in range(count))
+    return {photos[place]: times * step / weights[place] for place, times in drawn.items()}

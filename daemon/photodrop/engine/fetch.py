@@ -1,0 +1,88 @@
+"""Gets a rendition for someone who is waiting for it, by way of the queue if need be."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, ExitStack, suppress
+from io import BufferedReader
+from typing import NamedTuple
+
+from photodrop.engine.context import Context
+from photodrop.engine.supervisor import Supervisor
+from photodrop.engine.writer import CatalogWriter
+from photodrop.model.events import Event, PhotoChanged, Recounted, TroubleChanged
+from photodrop.model.health import Stops
+from photodrop.model.photo import Photo, State
+from photodrop.store.errors import Unavailable
+
+# Of a photo in any other state, an earlier rendition would hide that something is wrong.
+_SERVED = (State.DONE, State.PENDING, State.CANCELLED, State.MISSING)
+
+
+class OpenRendition(NamedTuple):
+    path: str  # in the output
+    file: BufferedReader  # for the caller to close
+
+
+class NoRendition(Exception):
+    def __init__(self, photo: Photo) -> None:
+        self.photo = photo  # its state says why
+
+
+async def fetch(
+    context: Context,
+    supervised: Callable[[], AbstractAsyncContextManager[Supervisor]],
+    change_view: Callable[[list[str], list[str]], None],
+    name: str,
+    path: str,
+) -> OpenRendition:
+    monitor, has_news = context.monitor, asyncio.Event()
+
+    def on_event(event: Event) -> None:
+        match event:
+            case PhotoChanged(_, after) if after and after.path == path:
+                has_news.set()
+            case TroubleChanged() | Recounted():
+                has_news.set()
+
+    async def attempt() -> OpenRendition | None:
+        is_halted = Stops.NEW_JOBS in monitor.stops
+        async with supervised() as supervisor:
+            writer = supervisor.writer
+            found = await writer.call(_open, writer.writer, name, path, is_halted)
+        if isinstance(found, OpenRendition):
+            return found
+        if found.shown_state is not State.PENDING:
+            raise NoRendition(found)
+        if reasons := [
+            why for each, why in monitor.troubles.items() if Stops.NEW_JOBS in each.stops
+        ]:
+            raise Unavailable("; ".join(reasons))
+        return None
+
+    patience = context.config.pool.timeout_seconds
+    with monitor.subscribed(on_event), suppress(TimeoutError), ExitStack() as viewing:
+        async with asyncio.timeout(patience):
+            async with supervised() as supervisor:
+                await supervisor.source.notice(path)
+            if not (found := await attempt()):
+                change_view([], [path])
+                viewing.callback(change_view, [path], [])
+            while not found:
+                await has_news.wait()
+                has_news.clear()
+                found = await attempt()
+            return found
+    raise Unavailable(f"it has not been rendered within {patience:g} seconds; ask again")
+
+
+def _open(writer: CatalogWriter, name: str, path: str, is_halted: bool) -> OpenRendition | Photo:
+    """On the writer's thread, so that the file that is opened is the one that is recorded."""
+    photo = writer.catalog.photo(path)
+    if photo.shown_state not in _SERVED or (photo.shown_state is State.PENDING and not is_halted):
+        return photo  # what a waiting photo has may be about to be replaced
+    if photo.shown_state is not State.DONE or name not in writer.publisher.missing(photo):
+        for record in writer.catalog.renditions(photo):
+            if record.name == name and (file := writer.transaction.store.output.open(record)):
+                return OpenRendition(record.file, file)
+    writer.for_each([path], writer.check_renditions)
+    return writer.catalog.photo(path)

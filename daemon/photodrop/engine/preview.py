@@ -1,0 +1,144 @@
+"""The dry run. The engine works as ever, and what it would write is only noted.
+
+It gets a copy of the catalog in memory, an output that remembers changes without making them, and
+jobs that read but do not render.
+"""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+from photodrop.engine import opening
+from photodrop.engine.config import Config
+from photodrop.engine.context import Context
+from photodrop.engine.estimate import Estimate, estimate
+from photodrop.engine.supervisor import PAUSE_REASON, Supervisor
+from photodrop.engine.transaction import Store
+from photodrop.engine.writer import BATCH, CatalogWriter
+from photodrop.jobs import format_of, preview_job
+from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled
+from photodrop.model.health import Trouble
+from photodrop.model.limits import MinFree
+from photodrop.model.names import is_litter
+from photodrop.model.photo import Photo, State
+from photodrop.model.roots import joined
+from photodrop.store.catalog import Note
+from photodrop.store.simulated import SimulatedMarker, SimulatedOutput
+from photodrop.watch.ignore import IgnoreRules
+
+PathsByReason = defaultdict[str, list[str]]
+
+
+@dataclass
+class Preview:
+    formats: dict[str, str] = field(default_factory=dict)  # of the photos, by path
+    ignored: PathsByReason = field(default_factory=lambda: defaultdict(list))
+    unrendered: PathsByReason = field(default_factory=lambda: defaultdict(list))
+    held: PathsByReason = field(default_factory=lambda: defaultdict(list))
+    filed: dict[str, str] = field(default_factory=dict)  # these two by source, with the target
+    duplicates: dict[str, str] = field(default_factory=dict)
+    to_remove: list[str] = field(default_factory=list)  # renditions, under the output
+    warnings: list[str] = field(default_factory=list)
+    estimate: Estimate = field(default_factory=Estimate)
+
+
+class Previewer:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._preview = Preview()
+        self._output: SimulatedOutput | None = None
+        self._rendered: set[str] = set()
+        # It shows what there is to do, so it neither waits for quiet nor is held back.
+        config = context.config
+        context.config = replace(
+            config,
+            policy=replace(config.policy, settle_seconds=0),
+            source=replace(config.source, quiet_seconds=0),
+            min_free=MinFree(size=0),
+            backfill_hours=None,
+            read_ahead=False,
+        )
+        context.job_function, context.is_preview = preview_job, True
+        context.monitor.subscribe(self._on_event)
+
+    def open_store(self, config: Config, _known_id: str, is_damaged: bool) -> Store:
+        catalog = opening.copy_catalog(config, is_damaged)
+        if catalog.note(Note.PAUSED):
+            self._preview.warnings.append(PAUSE_REASON)
+            catalog.put_note(Note.PAUSED, "")
+        self._output = SimulatedOutput(config.output)
+        return Store(SimulatedMarker(config.output), self._output, catalog)
+
+    async def collect(self, supervisor: Supervisor) -> None:
+        await supervisor.writer.call(self._list_photos, supervisor.writer.writer)
+
+    async def finish(self) -> Preview:
+        context, preview = self._context, self._preview
+        assert self._output
+        preview.to_remove = sorted(self._output.removed)
+        troubles = context.monitor.troubles.items()
+        preview.warnings += [
+            why for each, why in troubles if each is not Trouble.UNREADABLE_FOLDERS
+        ]
+        files = await context.threads.scan.run(self._list_files)
+        to_render = [file for file in files if file.path in self._rendered]
+        preview.estimate = await estimate(context, to_render, preview.formats)
+        return preview
+
+    def _on_event(self, event: Event) -> None:
+        match event:
+            case JobEnded(path, JobEnding.RENDERED):
+                self._rendered.add(path)
+            case OriginalFiled(source, target, is_duplicate):
+                (self._preview.duplicates if is_duplicate else self._preview.filed)[source] = target
+
+    def _list_photos(self, writer: CatalogWriter) -> None:
+        preview, last_id = self._preview, 0
+        sources = {target: source for source, target in preview.filed.items()}
+        while photos := writer.catalog.photos_after(last_id, BATCH):
+            last_id = photos[-1].id
+            for photo in photos:
+                path, reason = sources.get(photo.path, photo.path), photo.reason_detail
+                if photo.shown_state is State.IGNORED:
+                    preview.ignored[reason or "it is not a photo"].append(path)
+                elif photo.shown_state in (State.FAILED, State.INCOMPLETE, State.CANCELLED):
+                    preview.unrendered[reason or f"it is {photo.state}"].append(path)
+                if photo.is_held and photo.held:
+                    preview.held[photo.held].append(path)
+
+    def _list_files(self) -> list[Photo]:
+        """Notes each photo's format, and what a scan passes over without giving it a row."""
+        config, preview, files = self._context.config, self._preview, []
+        patterns = IgnoreRules(config.source.ignore)
+        ignored = {path for paths in preview.ignored.values() for path in paths}
+        for name, folder in opening.tree_of(config).folders.items():
+
+            def note_unreadable(path: str, error: OSError, name: str = name) -> None:
+                preview.unrendered[f"it cannot be read: {error.strerror}"].append(
+                    joined(name, path)
+                )
+
+            def note_left_out(path: str, is_folder: bool, name: str = name) -> None:
+                if os.path.basename(path).startswith(".photodrop"):
+                    return
+                if is_litter(os.path.basename(path)):
+                    reason = "it is hidden, temporary, a recycle bin or the NAS's own"
+                elif patterns.ignores(path, is_folder=is_folder):
+                    reason = "it matches watch.ignore"
+                else:
+                    reason = (
+                        "it is photodrop's own" if is_folder else "it is a link or a special file"
+                    )
+                preview.ignored[reason].append(joined(name, path + "/" if is_folder else path))
+
+            for path, signature in folder.walk("", note_unreadable, note_left_out):
+                if joined(name, path) not in ignored and (found := format_of(folder.path, path)):
+                    preview.formats[joined(name, path)] = found
+                    files.append(Photo(joined(name, path), *signature))
+        for paths in (
+            *preview.ignored.values(),
+            *preview.unrendered.values(),
+            *preview.held.values(),
+        ):
+            paths.sort()
+        return files

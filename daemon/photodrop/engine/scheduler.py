@@ -1,0 +1,268 @@
+"""Keeps the workers supplied with the most urgent part of the backlog, and records the results."""
+
+import asyncio
+import heapq
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+
+from photodrop.engine.concurrency import Trigger, first_finished
+from photodrop.engine.context import Context
+from photodrop.engine.read_ahead import ReadAhead
+from photodrop.engine.transaction import Refill, Withdrawal
+from photodrop.engine.workers import make_request, memory_grant, open_pool
+from photodrop.engine.writer_thread import WriterThread
+from photodrop.jobs import STAGES, JobRequest, JobResult
+from photodrop.model import backlog, events
+from photodrop.model.backlog import Backlog, PhotoHandle, QueueEntry
+from photodrop.model.events import Event, JobEnded, JobEnding
+from photodrop.model.health import Stops, Trouble
+from photodrop.model.photo import Priority, Reason, ReasonCode
+from photodrop.model.policy import Policy
+from photodrop.model.results import Outcome, unexpected_fault
+from photodrop.pool import PoolClosed, WorkerBootError, WorkerDied
+from photodrop.pool.borrowed import Slot
+from photodrop.pool.job import Job
+from photodrop.pool.pool import WorkerPool
+from photodrop.pool.resources import usable_cores
+from photodrop.pool.status import WorkerExit
+from photodrop.store.errors import OutputUnwritable
+
+_MOST_THREADS = 8
+
+
+@dataclass
+class _Submission:
+    entry: QueueEntry
+    job: Job[JobResult]
+    policy: Policy  # that its request was made by
+    stage: str = STAGES[0]
+
+
+class Scheduler:
+    def __init__(
+        self, context: Context, writer: WriterThread, is_blind_at: Callable[[str], bool]
+    ) -> None:
+        self.backlog = Backlog(self, context.viewers, context.config.capacity)
+        self.pool: WorkerPool[str, JobResult] | None = None
+        self.idle = asyncio.Event()
+        self._context = context
+        self._monitor = context.monitor
+        self._call, self._writer = writer.call, writer.writer
+        self._is_blind_at = is_blind_at
+        self._now = asyncio.get_running_loop().time
+        self._read_ahead = ReadAhead(context.config.roots, context.threads.read_ahead)
+        self._threads_when_alone = min(usable_cores(), _MOST_THREADS)
+        self._pool_config = context.config.pool  # of the open pool
+        self._is_pool_obsolete = asyncio.Event()
+        self._submissions: dict[str, _Submission] = {}  # until their results are in
+        self._results: asyncio.Queue[tuple[_Submission, JobResult]] = asyncio.Queue()
+        self._newly_viewed: list[str] = []
+        self._is_quiet = False
+        self._refill_wanted = Trigger()
+        self._has_new_due_time = Trigger()
+
+    async def run(self) -> None:
+        with self._monitor.subscribed(self._on_event):
+            await first_finished(self._keep_a_pool(), self._refill(), self._record(), self._wake())
+
+    def stages(self) -> dict[Hashable, str]:
+        return {path: submission.stage for path, submission in self._submissions.items()}
+
+    def apply_limits(self) -> None:
+        """Call it when the settings have changed, and now and then for the hours of backfill."""
+        config, stops = self._context.config, self._monitor.stops
+        hours = config.backfill_hours
+        self._is_quiet = hours is not None and not hours.holds(datetime.now().time())
+        if self.pool is None or Stops.NEW_JOBS in stops:
+            limit = backlog.QUEUE_NOTHING
+        elif self._pool_config != config.pool:
+            limit = backlog.QUEUE_ONLY_VIEWED
+        else:
+            limit = backlog.QUEUE_NO_BACKFILL if self._is_quiet else backlog.QUEUE_ALL
+        self.backlog.restrict(limit, config.capacity)
+        if self.pool is None or Stops.RUNNING_JOBS in stops:
+            for path in [*self.backlog.started]:
+                self.backlog.put_back(path)
+        self._update()
+
+    def on_view_changed(self, paths: list[str]) -> None:
+        for path in paths:
+            if entry := self.backlog.queued.get(path):
+                self.backlog.offer(entry.handle, self._now())
+            elif path in self._context.viewers.places:
+                self._newly_viewed.append(path)
+        self._update()
+
+    def on_message(self, message: PhotoHandle | Withdrawal | Refill | JobEnded) -> None:
+        match message:
+            case PhotoHandle():
+                self.backlog.offer(message, self._now())
+            case Refill(handles, has_more):
+                self.backlog.refill(handles, self._now(), has_more=has_more)
+            case Withdrawal(path, is_cancellation):
+                if self.backlog.withdraw(path) and is_cancellation:
+                    self._monitor.emit(JobEnded(path, JobEnding.CANCELLED))
+            case JobEnded(path):
+                if path not in self._submissions:  # or a later job has the path by now
+                    self.backlog.finish(path)
+                self._monitor.emit(message)
+        self._update()
+
+    # These two are the backlog's way to the pool's queue.
+
+    def submit(self, entry: QueueEntry) -> None:
+        assert self.pool
+        path, config = entry.handle.photo.path, self._context.config
+        job = self.pool.submit(
+            path,
+            id=path,
+            priority=entry.urgency,
+            cost=memory_grant(entry.handle, self._pool_config),
+            on_progress=partial(self._on_progress, path) if config.follows_stages else None,
+        )
+        self._submissions[path] = _Submission(entry, job, config.policy)
+        job.add_done_callback(partial(self._on_job_done, self._submissions[path]))
+        self._context.probe.begin(path, config.policy.plan)  # while a worker boots
+
+    def cancel(self, path: str) -> bool:
+        submission = self._submissions.get(path)
+        if submission is None or not submission.job.cancel():
+            return False
+        del self._submissions[path]
+        return True
+
+    def _update(self) -> None:
+        """Every change to the backlog ends here, so no waiter is forgotten."""
+        in_hand = len(self.backlog.queued) + len(self.backlog.started)
+        needs_reading = self.backlog.wants_refill or bool(self._newly_viewed)
+        if needs_reading:
+            self._refill_wanted.set()
+        is_obsolete = self._pool_config != self._context.config.pool
+        if is_obsolete and not in_hand:
+            self._is_pool_obsolete.set()
+        if self.pool and not (in_hand or needs_reading or is_obsolete):
+            self.idle.set()
+        else:
+            self.idle.clear()
+
+        if not (self._is_quiet and self._monitor.backlog):
+            self._monitor.report(Trouble.QUIET_HOURS, None)
+        elif self.backlog.has_only_backfill_left and self._monitor.backlog > in_hand:
+            hours = f"{self._context.config.backfill_hours} (the setting queue.backfill_hours)"
+            reason = f"backfill waits for its hours, {hours}; new and viewed photos do not"
+            self._monitor.report(Trouble.QUIET_HOURS, reason)
+
+    def _on_event(self, event: Event) -> None:
+        match event:
+            case events.PhotoChanged(_, after) if after and after.due is not None:
+                self._has_new_due_time.set()
+            case events.SlotFreed() if self.pool:
+                self.pool.try_borrowing()
+            case events.TroubleChanged(trouble) if Stops.NEW_JOBS in trouble.stops:
+                self.apply_limits()
+
+    async def _keep_a_pool(self) -> None:
+        while True:
+            self._pool_config = self._context.config.pool
+            self._is_pool_obsolete.clear()
+            async with open_pool(
+                self._pool_config,
+                self._context.job_function,
+                transform=self._make_request,
+                borrow=self._borrow if self._context.executor else None,
+                on_dispatch=self._on_dispatch,
+                on_worker_exit=self._on_worker_exit,
+            ) as self.pool:
+                try:
+                    self.apply_limits()
+                    await self._is_pool_obsolete.wait()
+                finally:
+                    self.pool = None
+                    self.apply_limits()
+
+    async def _refill(self) -> None:
+        while await self._refill_wanted.wait():
+            viewed, self._newly_viewed = self._newly_viewed, []
+            if self.backlog.wants_refill:
+                all_viewed = [*self._context.viewers.places]
+                await self._call(self._writer.refill, all_viewed, self.backlog.refill_size)
+            elif viewed:
+                await self._call(self._writer.offer, viewed)
+            self._update()
+
+    async def _wake(self) -> None:
+        while True:
+            await self._has_new_due_time.wait(until=await self._call(self._writer.wake_due))
+
+    async def _record(self) -> None:
+        while True:
+            await self._record_one(*await self._results.get())
+            self._results.task_done()
+
+    async def _record_one(self, submission: _Submission, result: JobResult) -> None:
+        photo, started = submission.entry.handle.photo, submission.entry.since
+        try:
+            await self._call(self._writer.record_job, photo, result, submission.policy, started)
+        except OutputUnwritable:  # work is now paused, and the photo is still pending
+            self.on_message(JobEnded(photo.path, JobEnding.DEFERRED))
+
+    def _borrow(self, paths: Iterator[str]) -> tuple[str, Slot] | None:
+        assert self._context.executor
+        entries = (self.backlog.queued[path] for path in paths)
+        waiting = ((each.handle.photo, each.priority is Priority.VIEWING) for each in entries)
+        return self._context.executor.take_slot(waiting)
+
+    def _on_dispatch(self, path: str) -> None:
+        entry = self.backlog.start(path)
+        queued, entry.since = entry.since, self._now()
+        self._monitor.emit(events.JobStarted(path, entry.priority, entry.since - queued))
+        if self._context.config.read_ahead:
+            waiting, count = self.backlog.queued.values(), self._pool_config.max_workers
+            next_up = heapq.nsmallest(count, waiting, key=lambda each: each.urgency)
+            self._read_ahead.expect([each.handle.photo for each in next_up])
+        self._update()
+
+    async def _make_request(self, path: str) -> JobRequest:
+        submission = self._submissions[path]
+        # Renditions wait in memory for their turn, so a slow output has to slow the workers.
+        if self._results.qsize() >= self._pool_config.max_workers:
+            await self._results.join()
+        submission.policy = self._context.config.policy
+        given = submission.entry.handle, submission.policy, self._pool_config, self._context.probe
+        request = await make_request(*given, self._now())
+        threads = self._threads_when_alone if self._monitor.backlog <= 1 else 1
+        return replace(request, threads=threads, trust_lease=not self._is_blind_at(path))
+
+    def _on_progress(self, path: str, stage: int, _: int) -> None:
+        with suppress(KeyError):
+            self._submissions[path].stage = STAGES[stage]
+
+    def _on_worker_exit(self, ended: WorkerExit) -> None:
+        self._monitor.emit(
+            events.WorkerEnded(ended.reason.value, ended.exitcode, ended.job is not None)
+        )
+
+    def _on_job_done(self, submission: _Submission, _: object) -> None:
+        photo = submission.entry.handle.photo
+        if is_current := self._submissions.get(photo.path) is submission:
+            del self._submissions[photo.path]
+        try:
+            result = submission.job.result()
+        except (asyncio.CancelledError, PoolClosed):
+            return
+        except WorkerBootError as error:
+            if is_current:
+                self.backlog.put_back(photo.path)
+                self.backlog.finish(photo.path)
+            self._monitor.report(Trouble.NO_WORKERS, str(error))
+            self._update()
+            return
+        except WorkerDied as error:
+            reason = Reason(ReasonCode.WORKER_LOST, str(error))
+            result = JobResult(Outcome.WORKER_LOST, photo.signature, reason)
+        except Exception as error:
+            result = JobResult(Outcome.REFUSED, photo.signature, unexpected_fault(error))
+        self._results.put_nowait((submission, result))

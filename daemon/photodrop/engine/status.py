@@ -1,0 +1,139 @@
+"""How things stand, and how that is put to people and their scripts."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from photodrop import __version__
+from photodrop.engine.config import Config
+from photodrop.engine.context import RemoteLoad
+from photodrop.model.health import Trouble
+from photodrop.model.history import Filing, Stage
+from photodrop.model.limits import Space
+from photodrop.model.photo import Photo, Priority, ReasonCode, State
+from photodrop.pool.status import WorkerLoad
+from photodrop.render.fast_paths import FastPath
+
+_CHANGE_SETTINGS = "Do as the reason says, then reload the settings or, for an extra, restart."
+_ADVICE: dict[State | ReasonCode, str] = {
+    State.INCOMPLETE: "Let the copy finish, or copy it again. It is then rendered by itself.",
+    State.CANCELLED: "Retry it to have it rendered.",
+    ReasonCode.WORKER_LOST: "If it timed out, raise workers.timeout_seconds. If its workers were "
+    "killed, lower workers.memory_budget to what the machine can spare. Then retry it.",
+    ReasonCode.OUT_OF_MEMORY: "Raise the memory limit that photodrop runs under (ulimit -v or -d; "
+    "LimitAS or LimitDATA in its unit) and restart it, or free some memory. Then retry the photo.",
+    ReasonCode.NO_ACCESS: "Correct its permissions or its name. Then retry it, or wait for the "
+    "next scan.",
+    ReasonCode.PAST_LIMIT: _CHANGE_SETTINGS,
+    ReasonCode.MISSING_EXTRA: _CHANGE_SETTINGS,
+    ReasonCode.UNEXPECTED: "This is a bug in photodrop, and the file may be sound. Retry it, and "
+    "report the reason if it fails again.",
+    ReasonCode.DAMAGED: "See whether a viewer opens it. If not, replace it with a good copy, or "
+    "name it in watch.ignore.",
+}
+
+
+@dataclass(frozen=True)
+class Status:
+    config: Config
+    counts: Counter[State]
+    troubles: Mapping[Trouble, str]
+    held: int = 0
+    is_running: bool = True
+    queue_depths: Counter[Priority] = field(default_factory=Counter)
+    workers: tuple[WorkerLoad, ...] = ()
+    remote: Sequence[RemoteLoad] = ()
+    stages: Mapping[Hashable, str] = field(default_factory=dict)  # by job
+    unusable: frozenset[FastPath] = frozenset()
+    rate: float = 0
+    space: Space = field(default_factory=Space)
+
+    @property
+    def is_paused(self) -> bool:
+        return any(trouble.is_pause for trouble in self.troubles)
+
+    @property
+    def fast_paths(self) -> list[str]:
+        """Those that are in use."""
+        config, unused = self.config, self.config.policy.plan.without | self.unusable
+        others = {"reuse_buffers": config.pool.reuse_buffers, "read_ahead": config.read_ahead}
+        return sorted([*set(FastPath) - unused, *filter(others.get, others)])
+
+
+def describe_status(status: Status) -> dict[str, Any]:
+    config, backlog = status.config, status.counts[State.PENDING]
+    is_held = Trouble.QUIET_HOURS in status.troubles
+    seconds_left = round(backlog / status.rate) if status.rate and not is_held else None
+    local = [
+        {
+            "pid": w.pid,
+            "state": w.state,
+            "helper": None,
+            "photo": w.job,
+            "stage": status.stages.get(w.job),
+        }
+        for w in status.workers
+    ]
+    remote = [
+        {"pid": None, "state": "busy" if r.photo else "idle"} | r._asdict() for r in status.remote
+    ]
+    return {
+        "running": status.is_running,
+        "version": __version__,
+        "drop": str(config.drop),
+        "output": str(config.output),
+        "library": config.library and str(config.library),
+        "paused": status.is_paused,
+        "troubles": [
+            {"kind": trouble.name.lower(), "reason": reason}
+            for trouble, reason in status.troubles.items()
+        ],
+        "backlog": backlog,
+        "rate": round(status.rate, 3),
+        "seconds_left": seconds_left if backlog else 0,
+        "photos": {state.value: status.counts[state] for state in State},
+        "held": status.held,
+        "queue": {priority.name.lower(): status.queue_depths[priority] for priority in Priority},
+        "queue_capacity": config.capacity,
+        "workers": local + remote,
+        "max_workers": config.pool.max_workers,
+        "remote_slots": len(remote),
+        "renditions": {
+            spec.name: {"size": spec.box, "format": spec.format, "square": spec.square}
+            for spec in config.policy.plan.renditions
+        },
+    }
+
+
+def describe_photo(photo: Photo) -> dict[str, Any]:
+    state = photo.shown_state
+    return {
+        "path": photo.path,
+        "state": state,
+        "priority": photo.priority.name.lower() if state is State.PENDING else None,
+        "size": photo.size,
+        "mtime": photo.mtime / 1e9,
+        "version": photo.digest and photo.digest[:8].hex(),
+        "reason": photo.reason_detail,
+        "advice": _advice(photo),
+        "held": photo.held if photo.is_held else None,
+    }
+
+
+def describe_filing(filing: Filing) -> dict[str, Any]:
+    return {
+        "time": filing.time,
+        "outcome": "duplicate" if filing.is_duplicate else "filed",
+        "source": filing.source,
+        "target": filing.target,
+        "size": filing.size,
+        "blake3": filing.digest.hex(),
+        "in_inbox": filing.stage is Stage.PLACED,
+    }
+
+
+def _advice(photo: Photo) -> str | None:
+    if photo.shown_state is State.FAILED and photo.reason:
+        return _ADVICE.get(photo.reason.code, _ADVICE[ReasonCode.DAMAGED])
+    return _ADVICE.get(photo.shown_state)

@@ -1,0 +1,221 @@
+"""All the work that goes on while one output folder and its catalog are open."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from photodrop.engine.concurrency import Trigger, first_finished, next_multiple, warn_if_slow
+from photodrop.engine.context import Context
+from photodrop.engine.discovery import prune
+from photodrop.engine.opening import tree_of
+from photodrop.engine.recovery import Recovery
+from photodrop.engine.scheduler import Scheduler
+from photodrop.engine.source import Source, report_drop_hung
+from photodrop.engine.transaction import Message, Store, SyncWanted, Transaction
+from photodrop.engine.writer import BATCH, CatalogWriter
+from photodrop.engine.writer_thread import WriterThread
+from photodrop.model.events import Event, JobEnded
+from photodrop.model.health import Stops, Trouble
+from photodrop.model.inputs import Command
+from photodrop.model.limits import Space
+from photodrop.store.catalog import Note
+from photodrop.store.errors import OutputUnwritable
+
+PAUSE_REASON = "rendering was paused by hand; photodrop resume carries on"
+
+# While there is more to come, a sync waits this long to take several photos along.
+_SYNC_LINGER_SECONDS = 0.25
+
+
+class Supervisor:
+    def __init__(self, context: Context, store: Store) -> None:
+        loop = asyncio.get_running_loop()
+        transaction = Transaction(store, lambda sent: loop.call_soon_threadsafe(self._route, sent))
+        self._context = context
+        self._monitor = context.monitor
+        self._store = store
+        self._writer = CatalogWriter(transaction, context.config.policy)
+        self.writer = WriterThread(self._writer, context.threads.writer, context.monitor)
+        self.source = Source(context, self.writer)
+        self.scheduler = Scheduler(context, self.writer, self.source.is_blind_at)
+        self._recovery = Recovery(self.writer, context.config.state)
+        self._unsynced_jobs: list[str] = []
+        self._sync_wanted, self._sync_urgent = Trigger(), Trigger()
+        self._beat_wanted, self._policy_changed = Trigger(), Trigger()
+
+    async def run(self, *, watch: bool) -> bool:
+        """True once all is done, which with `watch` is never. False if the catalog was replaced."""
+        if not await self._check_folders():
+            return False
+        await self._recovery.start()
+        self._report_pause(bool(await self.writer.call(self._store.catalog.note, Note.PAUSED)))
+        for trouble in (Trouble.OUTPUT_OFFLINE, Trouble.OUTPUT_UNWRITABLE):
+            self._monitor.report(trouble, None)
+        await self.source.report_offline()
+        lasting = (
+            self.source.run(watch=watch),
+            self._schedule(),
+            self._sync(),
+            self._follow_policy(),
+        )
+        return bool(await first_finished(*lasting, self._beat(), self._finish(watch)))
+
+    def apply_settings(self) -> None:
+        """The policy goes to the writer at once, ahead of any request that counts on it."""
+        self._context.threads.writer.submit(
+            setattr, self._writer, "policy", self._context.config.policy
+        )
+        self._policy_changed.set()
+        self._beat_wanted.set()
+        self.scheduler.apply_limits()
+        self.source.apply_settings()
+
+    async def command(self, command: Command, paths: Sequence[str]) -> tuple[int, list[str]]:
+        """Gives the number of photos changed, and the paths where no photo is known."""
+        changed, unknown = 0, []
+        for path in paths:
+            after = ""
+            while batch := await self.writer.call(self._store.catalog.paths_at, path, after, BATCH):
+                changed += await self.writer.call(self._writer.command, batch, command)
+                after = batch[-1]
+            if path and not after:
+                unknown.append(path)
+        return changed, unknown
+
+    async def pause(self, is_paused: bool) -> None:
+        await self.writer.call(
+            self._store.catalog.put_note, Note.PAUSED, "yes" if is_paused else ""
+        )
+        self._report_pause(is_paused)
+
+    async def prune(self) -> int:
+        tree = await self._context.threads.look.run(tree_of, self._context.config)
+        pruned = await prune(self._context, self.writer, tree)
+        await self.source.report_offline()
+        return pruned
+
+    async def sync(self) -> None:
+        """Make all that has been published durable, and only then record it as done."""
+        self._unsynced_jobs = []
+        publisher = self._writer.publisher
+        batch = await self.writer.call(lambda: publisher.unsynced.copy())
+
+        def sync() -> Space:
+            publisher.sync(batch)
+            return self._store.output.space()
+
+        self._note_space(await self._context.threads.sync.run(sync))
+        await self.writer.call(self._writer.record_sync, batch)
+
+    def _route(self, messages: list[Message]) -> None:
+        for message in messages:
+            if isinstance(message, SyncWanted):
+                self._unsynced_jobs += [message.job] if message.job else []
+                self._sync_wanted.set()
+            elif isinstance(message, Event) and not isinstance(message, JobEnded):
+                self._monitor.emit(message)
+            else:
+                self.scheduler.on_message(message)
+        if self._is_sync_urgent():
+            self._sync_urgent.set()
+
+    def _is_sync_urgent(self) -> bool:
+        jobs, viewed = self._unsynced_jobs, self._context.viewers.places
+        return bool(jobs) and (self._monitor.backlog <= len(jobs) or any(p in viewed for p in jobs))
+
+    async def _sync(self) -> None:
+        while await self._sync_wanted.wait():
+            deadline = time.monotonic() + _SYNC_LINGER_SECONDS
+            while not self._is_sync_urgent() and await self._sync_urgent.wait(until=deadline):
+                pass
+            await self.sync()
+
+    async def _schedule(self) -> None:
+        await self.source.has_opened.wait()  # only its mounts tell whether a lease can be trusted
+        await self.scheduler.run()
+
+    async def _follow_policy(self) -> None:
+        while await self._policy_changed.wait():
+            await self._recovery.apply_policy()
+
+    async def _beat(self) -> bool:
+        """Returns only when the catalog's file has been deleted or replaced."""
+        while True:
+            await self._beat_wanted.wait(next_multiple(self._context.config.heartbeat_seconds))
+            if not await self._check_folders():
+                return False
+            self._monitor.report(Trouble.OUTPUT_OFFLINE, None)
+            self._monitor.report(Trouble.NO_WORKERS, None)  # the next job shows whether it lasts
+            self.scheduler.apply_limits()
+            fault = self.writer.write_fault
+            if fault and Trouble.OUTPUT_UNWRITABLE in self._monitor.troubles:
+                with suppress(OutputUnwritable):
+                    await self.writer.call(self._store.output.probe, fault.folder, fault.size)
+                    self._monitor.report(Trouble.OUTPUT_UNWRITABLE, None)
+
+    async def _check_folders(self) -> bool:
+        """Whether the catalog is in place. It is one call, as each one wakes an idle daemon."""
+        config, discovery, has_output_answered = self._context.config, self.source.discovery, False
+
+        def check() -> tuple[Space, bool]:
+            nonlocal has_output_answered
+            self._store.require_in_place()
+            found = self._store.output.space(), self._store.catalog.is_in_place()
+            has_output_answered = True
+            if discovery:
+                discovery.confirm_view()
+            return found
+
+        def on_slow() -> None:
+            if has_output_answered:
+                report_drop_hung(self._context)
+            else:
+                report_output_hung(self._context)
+
+        checking = self._context.threads.heartbeat.run(check)
+        space, has_catalog = await warn_if_slow(checking, config.patience_seconds, on_slow)
+        self._note_space(space)
+        self.source.on_heartbeat()
+        return has_catalog
+
+    async def _finish(self, watch: bool) -> bool:
+        def is_drained() -> bool:
+            return not self._monitor.backlog or (
+                not watch and Stops.BACKFILL in self._monitor.stops
+            )
+
+        idle = [self.scheduler.idle, *self.source.idle]
+        while not (is_drained() and all(each.is_set() for each in idle)):
+            for each in idle:
+                await each.wait()
+            await self._monitor.until(is_drained)
+        self.scheduler.apply_limits()
+        # A file in the output may belong to a photo that is waiting, or that cannot be seen.
+        is_blind = {
+            Trouble.DROP_EMPTIED,
+            Trouble.UNREADABLE_FOLDERS,
+        } & self._monitor.troubles.keys()
+        if not (self._monitor.backlog or is_blind):
+            with suppress(OutputUnwritable):
+                await self._recovery.check_strays()
+        if watch:
+            await asyncio.Future()
+        return True
+
+    def _note_space(self, space: Space) -> None:
+        config = self._context.config
+        self._context.space, least = space, config.min_free.of(space)
+        reason = (
+            f"{config.output} has less than {least / 1e6:,.0f} MB free (the setting min_free), so "
+            "rendering is paused until it has more"
+        )
+        self._monitor.report(Trouble.LOW_SPACE, reason if space.free < least else None)
+
+    def _report_pause(self, is_paused: bool) -> None:
+        self._monitor.report(Trouble.PAUSED, PAUSE_REASON if is_paused else None)
+
+
+def report_output_hung(context: Context) -> None:
+    reason = f"the output folder {context.config.output} is not answering"
+    context.monitor.report(Trouble.OUTPUT_OFFLINE, reason)

@@ -1,0 +1,237 @@
+"""The only code that changes a photo's row: it asks `step`, stores the answer and acts on it.
+
+All of it runs on the writer's thread. As deciding and publishing take turns there, a cancel cannot
+race a write.
+"""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from photodrop.engine.publisher import Publication, Publisher
+from photodrop.engine.transaction import Refill, Transaction, Withdrawal
+from photodrop.engine.volumes import Volumes
+from photodrop.formats.sniff import HEIF_EXTENSIONS, JPEG_EXTENSIONS, extension_of
+from photodrop.model import effects, inputs
+from photodrop.model.backlog import PhotoHandle
+from photodrop.model.events import JobEnded, JobEnding, PhotoChanged
+from photodrop.model.inputs import Input, Signal
+from photodrop.model.photo import MediaKind, Photo, Reason, ReasonCode, State
+from photodrop.model.policy import Policy
+from photodrop.model.results import JobResult, unexpected_fault
+from photodrop.model.transitions import Now, step
+from photodrop.store.errors import NameRejected, OutputOffline, OutputUnwritable
+from photodrop.store.integrity import is_damage
+
+BATCH = 200  # photos in one call to the writer: few enough that a new drop hardly waits behind them
+STORE_FAULTS = (OutputOffline, OutputUnwritable, OSError, sqlite3.Error)
+
+_PARTNER_EXTENSIONS = JPEG_EXTENSIONS | HEIF_EXTENSIONS
+
+
+def is_store_fault(error: Exception) -> bool:
+    """Whether the output or the catalog is at fault, and not the one file that was in hand."""
+    shared = OutputOffline, OutputUnwritable, sqlite3.OperationalError
+    return isinstance(error, shared) or is_damage(error)
+
+
+def system_clock() -> Now:
+    return Now(time.monotonic(), time.time())
+
+
+class CatalogWriter:
+    def __init__(
+        self, transaction: Transaction, policy: Policy, clock: Callable[[], Now] = system_clock
+    ) -> None:
+        self.transaction = transaction
+        self.catalog = transaction.store.catalog
+        self.policy = policy
+        self.clock = clock
+        self.publisher = Publisher(transaction, lambda path: self.policy.for_path(path))
+        self.volumes = Volumes(transaction, policy.roots)
+        self.being_filed: Collection[str] = ()  # events and scans pass over these paths
+        self._pairs_to_review: set[str] = set()  # paths without their extensions
+
+    def apply(self, photo: Photo, change: Input) -> bool:
+        """Whether the row has changed. `photo` has to be the row as it is now."""
+        after, wanted = step(photo, change, self.policy.for_path(photo.path), self.clock())
+        if after and after != photo:
+            after = self.catalog.put(after)
+            self.transaction.send(PhotoChanged(photo if photo.id else None, after))
+        for effect in wanted:
+            self._carry_out(effect, after or photo, change)
+        if after is None:  # only now, as its renditions are found through its row
+            self.catalog.delete(photo)
+            self.transaction.send(PhotoChanged(photo, None))
+
+        may_affect_pair = after != photo or isinstance(change, inputs.PolicyChanged)
+        if may_affect_pair and self.policy.skip_paired_raw:
+            self._pairs_to_review.add(os.path.splitext(photo.path)[0])
+        return after != photo
+
+    def for_each(self, paths: Sequence[str], action: Callable[[Photo], object]) -> int:
+        """Call `action` with each path's row, commit, and count the calls that gave a true value.
+
+        If a call raises, and the output or the catalog is not at fault, only its photo fails.
+        """
+        self.transaction.commit()
+        try:
+            counted = [path for path in paths if action(self.catalog.photo(path))]
+            self._review_pairs()
+        except Exception as error:
+            if is_store_fault(error) or isinstance(error, OSError):
+                raise
+            self.transaction.rollback()
+            self._pairs_to_review.clear()
+            if len(paths) > 1:
+                return sum(self.for_each([path], action) for path in paths)
+            self._fail(paths[0], error)
+            counted = []
+        self.transaction.commit()
+        return len(counted)
+
+    def apply_each(self, paths: Sequence[str], change: Input) -> int:
+        return self.for_each(paths, lambda photo: self.apply(photo, change))
+
+    def check_renditions(self, photo: Photo) -> None:
+        """Queue a finished photo if a rendition is missing, changed or from other settings."""
+        if photo.shown_state is State.DONE:
+            self.publisher.verify(photo)
+            if self.publisher.missing(photo):
+                self.apply(photo, Signal.RENDITION_DAMAGED)
+
+    def record_job(self, queued: Photo, result: JobResult, policy: Policy, started: float) -> None:
+        """`policy` is the one that the job ran under."""
+
+        def record(photo: Photo) -> None:
+            size = result.signature[0] if result.signature else photo.size
+            has_changed = result.signature != photo.signature
+            may_have_moved = has_changed and self.catalog.has_absent_size(size)
+            twin = None
+            if result.digest and not result.rendered:
+                twin = self.catalog.absent_twin(size, result.digest)
+            job = inputs.JobFinished(result, queued, policy, started, may_have_moved, twin)
+            self.apply(photo, job._replace(is_outdated=policy != self.policy))
+
+        self.for_each([queued.path], record)
+
+    def record_sync(self, publications: list[Publication]) -> None:
+        """End the jobs whose renditions are now durable."""
+        self.publisher.mark_synced(publications)
+        waiting = {each.photo.path: each for each in publications if each.report}
+        self.for_each([*waiting], lambda photo: self._end_job(photo, waiting[photo.path]))
+
+    def command(self, paths: Sequence[str], command: inputs.Command) -> int:
+        def obey(photo: Photo) -> bool:
+            is_too_late = command is inputs.Command.CANCEL and self.publisher.is_unsynced(photo)
+            return not is_too_late and self.apply(photo, command)
+
+        return self.for_each(paths, obey)
+
+    def wake_due(self) -> float:
+        """Return the photos whose wait is over to the backlog. Gives the next due time."""
+        self.apply_each(self.catalog.due_by(self.clock().monotonic, BATCH), Signal.TIMER_DUE)
+        return self.catalog.next_due()
+
+    def offer(self, paths: Sequence[str]) -> None:
+        for handle in self._handles(paths):
+            self.transaction.send(handle)
+
+    def refill(self, viewed: Sequence[str], count: int) -> None:
+        urgent = [self._handle(photo) for photo in self.catalog.most_urgent(count)]
+        self.transaction.send(Refill(self._handles(viewed) + urgent, has_more=len(urgent) == count))
+
+    def _handles(self, paths: Sequence[str]) -> list[PhotoHandle]:
+        return [self._handle(photo) for photo in map(self.catalog.photo, paths) if photo.is_ready]
+
+    def _handle(self, photo: Photo) -> PhotoHandle:
+        return PhotoHandle(photo, self.publisher.missing(photo))
+
+    def _carry_out(self, effect: effects.Effect, photo: Photo, change: Input) -> None:
+        job = change if isinstance(change, inputs.JobFinished) else None
+        match effect:
+            case effects.Enqueue():
+                self.transaction.send(self._handle(photo))
+            case effects.Withdraw(is_cancellation):
+                self.transaction.send(Withdrawal(photo.path, is_cancellation))
+            case effects.EndJob(event) | effects.Notify(event):
+                self.transaction.send(event)
+            case effects.Remove(only_unplanned):
+                self.publisher.remove(photo, only_unplanned=only_unplanned)
+            case effects.Publish():
+                assert job
+                self._publish(photo, effect, job)
+            case effects.Adopt(donor):
+                self.publisher.verify(donor)
+                self.apply(donor, Signal.MOVED_AWAY)
+                self.volumes.note_return(donor)
+                files = self.publisher.adopt(photo, donor)
+                self.catalog.put_facts(photo, self.catalog.facts(donor))
+                report = JobEnded(photo.path, JobEnding.MOVED, moved_from=donor.path)
+                self._await_sync(photo, files, report if job else None)
+                self.check_renditions(photo)  # a filed photo has no job to find what it lacks
+            case effects.Reuse():
+                self.publisher.verify(photo)
+                self._await_sync(photo, [], JobEnded(photo.path, JobEnding.UNCHANGED))
+
+    def _publish(self, photo: Photo, effect: effects.Publish, job: inputs.JobFinished) -> None:
+        rendered, began = effect.rendered, self.clock().monotonic
+        if effect.is_new_content:
+            self.publisher.invalidate(self.catalog.renditions(photo))
+        sizes = self.publisher.publish(photo, rendered.renditions, job.policy)
+        width, height = rendered.size
+        texts = {"format": rendered.format, "taken": rendered.taken, "camera": rendered.camera}
+        known = {key: text for key, text in texts.items() if text}
+        self.catalog.put_facts(photo, {"width": width, "height": height, **known})
+        now = self.clock().monotonic
+        report = JobEnded(
+            photo.path,
+            JobEnding.RENDERED,
+            helper=job.result.helper,
+            bytes_in=photo.size,
+            bytes_out=sum(sizes.values()),
+            skipped=tuple(each.name for each in rendered.renditions if each.skipped),
+            seconds=now - job.started,
+            latency=now - photo.since,
+            stages={"read": job.result.read_seconds, **rendered.seconds, "publish": now - began},
+        )
+        self._await_sync(photo, [*sizes], report)
+
+    def _await_sync(self, photo: Photo, files: list[str], report: JobEnded | None) -> None:
+        names = self.publisher.redate(photo)
+        publication = Publication(photo, files, report and replace(report, files=names))
+        if files:
+            self.publisher.sync_later(publication)
+        else:
+            self._end_job(photo, publication)
+
+    def _end_job(self, photo: Photo, publication: Publication) -> None:
+        if publication.report:
+            made_from, is_complete = publication.photo, not self.publisher.missing(photo)
+            synced = made_from.signature, made_from.digest, is_complete, publication.report
+            self.apply(photo, inputs.Synced(*synced))
+
+    def _review_pairs(self) -> None:
+        while self._pairs_to_review:
+            stem = self._pairs_to_review.pop()
+            shot = self.catalog.photos_named(stem, absent_too=True)
+            shot = [photo for photo in shot if os.path.splitext(photo.path)[0] == stem]
+            partners = tuple(p for p in shot if extension_of(p.path) in _PARTNER_EXTENSIONS)
+            for photo in shot:
+                if MediaKind.of(photo.path) is MediaKind.RAW:
+                    self.apply(photo, inputs.PartnersChanged(partners))
+
+    def _fail(self, path: str, error: Exception) -> None:
+        reason = unexpected_fault(error)
+        if isinstance(error, NameRejected):
+            reason = Reason(ReasonCode.NO_ACCESS, str(error))
+        try:
+            self.apply(self.catalog.photo(path), inputs.Faulted(reason))
+            self._review_pairs()
+        except STORE_FAULTS:
+            raise
+        except Exception:  # not even that can be stored, so the log has to do
+            self.transaction.rollback()
+            self.transaction.send(JobEnded(path, JobEnding.FAILED, reason.detail))

@@ -1,0 +1,137 @@
+"""Decides when each task of filing is due, and hands it to filing's thread."""
+
+import asyncio
+import math
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from pqdict import pqdict
+
+from photodrop.engine import FilingContext, Trigger
+from photodrop.inbox.errors import LibraryUnusable
+from photodrop.inbox.filer import Filer, FileShot, SettleHistory, Task, Waits
+from photodrop.inbox.mover import PendingRemoval
+from photodrop.inbox.preview import PreviewFiler
+from photodrop.model import shots
+from photodrop.model.events import AwaitingQuiet, Event, PhotoChanged, ScanEnded, TroubleChanged
+from photodrop.model.health import Scope, Stops, Trouble, stopped_by
+from photodrop.model.photo import State
+
+_FIRST = -math.inf
+
+
+async def run_filing(context: FilingContext) -> None:
+    await FilingScheduler(context).run()
+
+
+class FilingScheduler:
+    def __init__(self, context: FilingContext) -> None:
+        self._context = context
+        self._monitor = context.monitor
+        self._now = asyncio.get_running_loop().time
+        self._filer = PreviewFiler(context) if context.is_preview else Filer(context)
+        self._agenda: pqdict[Task, float] = pqdict()  # when each task is due
+        self._removals: deque[tuple[float, PendingRemoval]] = deque()  # no trouble delays these
+        self._has_news = Trigger()
+        self._needs_review = False
+        self._retry_at = _FIRST  # while the library is unusable
+        self._announced_until = _FIRST
+
+    async def run(self) -> None:
+        self._context.idle.clear()
+        with self._monitor.subscribed(self._on_event):
+            await self._review()
+            # Until the library has been scanned, its photos could be filed a second time.
+            await self._context.surveyed.wait()
+            while True:
+                while (due := self._next_due()) > self._now():
+                    self._announce(due)
+                    if due == math.inf:
+                        self._context.idle.set()
+                    await self._has_news.wait(until=due)
+                await self._work()
+
+    def _next_due(self) -> float:
+        if self._needs_review:
+            return _FIRST
+        removal = self._removals[0][0] if self._removals else math.inf
+        # The library's own troubles are left out, as only another try shows that they have passed.
+        others = (each for each in self._monitor.troubles if each.scope is not Scope.LIBRARY)
+        if not self._agenda or Stops.FILING in stopped_by(others):
+            return removal
+        return min(removal, max(self._agenda.topvalue(), self._retry_at))
+
+    async def _work(self) -> None:
+        if self._needs_review:
+            await self._review()
+        elif self._removals and self._removals[0][0] <= self._now():
+            await self._on_thread(partial(self._filer.do, self._removals.popleft()[1]))
+        else:
+            await self._do(*self._agenda.popitem())
+
+    async def _review(self) -> None:
+        """At the start, and after each full scan: what was held may now be free to go."""
+        self._needs_review = False
+        await self._on_thread(self._filer.review)
+        self._agenda[SettleHistory()] = _FIRST
+
+    async def _do(self, task: Task, due: float) -> None:
+        started = self._now()
+        try:
+            await self._on_thread(partial(self._filer.do, task))
+        except LibraryUnusable as fault:
+            self._report(fault)
+            self._agenda[task] = due
+            # A quota shows only after much of a copy, which must not keep the disks busy.
+            pause = max(self._context.config.heartbeat_seconds, 10 * (self._now() - started))
+            self._retry_at = self._now() + pause if self._context.is_watching else math.inf
+        else:
+            if self._retry_at > _FIRST or isinstance(task, SettleHistory):
+                self._retry_at = _FIRST
+                self._report(None)
+
+    async def _on_thread(self, work: Callable[[Waits], None]) -> None:
+        waits = Waits()
+        try:
+            await self._context.thread.run(work, waits)
+        finally:
+            self._schedule(waits.copy())  # if this was cancelled, the work goes on
+
+    def _on_event(self, event: Event) -> None:
+        is_in_inbox = self._context.config.roots.is_in_inbox
+        match event:
+            case PhotoChanged(before, after) if after and is_in_inbox(after.path):
+                is_only_held = before and before._replace(held=after.held) == after
+                if is_only_held or after.shown_state is State.PENDING:
+                    return
+                self._schedule({FileShot(shots.split(after.path)[0]): 0})
+            case ScanEnded(is_thorough=True) if self._context.surveyed.is_set():
+                self._needs_review = True
+            case TroubleChanged():
+                pass
+            case _:
+                return
+        self._context.idle.clear()
+        self._has_news.set()
+
+    def _schedule(self, waits: Waits) -> None:
+        for task, seconds in waits.items():
+            due = self._now() + seconds
+            if isinstance(task, PendingRemoval):
+                self._removals.append((due, task))
+            else:
+                self._agenda[task] = min(due, self._agenda.get(task, due))
+
+    def _report(self, fault: LibraryUnusable | None) -> None:
+        for trouble in (each for each in Trouble if each.scope is Scope.LIBRARY):
+            self._monitor.report(
+                trouble, str(fault) if fault and fault.trouble is trouble else None
+            )
+
+    def _announce(self, due: float) -> None:
+        """Only `once` has someone waiting for it to end."""
+        is_news = self._announced_until + 1 < due < math.inf and self._now() > self._announced_until
+        if is_news and not self._context.is_watching:
+            self._announced_until = due
+            self._monitor.emit(AwaitingQuiet(due - self._now()))

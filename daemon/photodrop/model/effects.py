@@ -1,0 +1,57 @@
+"""What has to be done about a transition. `engine/writer.py` carries these out, in their order."""
+
+from dataclasses import dataclass
+
+from photodrop.model.events import Event, JobEnded
+from photodrop.model.photo import Photo
+from photodrop.render.result import Rendered
+
+
+@dataclass(frozen=True)
+class Enqueue:
+    """Offer the photo to the queue, or bring its place there up to date."""
+
+
+@dataclass(frozen=True)
+class Withdraw:
+    """Take the photo off the queue, and stop its job."""
+
+    is_cancellation: bool
+
+
+@dataclass(frozen=True)
+class EndJob:
+    report: JobEnded
+
+
+@dataclass(frozen=True)
+class Publish:
+    """Write these renditions. The job ends when they are synced."""
+
+    rendered: Rendered
+    is_new_content: bool
+
+
+@dataclass(frozen=True)
+class Adopt:
+    """Rename another row's renditions to be this photo's. A job ends when that is synced."""
+
+    donor: Photo
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """Check the renditions that the photo has, give them its mtime, and end the job."""
+
+
+@dataclass(frozen=True)
+class Remove:
+    only_unplanned: bool = False  # only the renditions that the settings no longer name
+
+
+@dataclass(frozen=True)
+class Notify:
+    event: Event
+
+
+Effect = Enqueue | Withdraw | EndJob | Publish | Adopt | Reuse | Remove | Notify

@@ -1,0 +1,136 @@
+"""All that can happen to a photo. `transitions.step` takes one of these at a time.
+
+A field that needs a look-up, such as whether the photo has all its renditions, is filled in by the
+engine beforehand.
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from photodrop.model.events import JobEnded
+from photodrop.model.photo import Photo, Priority, Reason, Signature
+from photodrop.model.policy import Policy
+from photodrop.model.results import JobResult
+
+
+class Seen(NamedTuple):
+    """An event or a scan led to the file, and it is there."""
+
+    signature: Signature
+    priority: Priority
+    may_have_moved: bool = False  # an absent photo has its size
+    was_cancelled: bool = False  # a cancelled photo of its size and mtime has just gone
+    is_complete: bool = True  # it has every rendition
+
+
+class Absent(NamedTuple):
+    is_witnessed: bool = True  # an event named this very path
+    is_offline: bool = False  # the disk that it was on is
+
+
+class JobFinished(NamedTuple):
+    result: JobResult
+    photo: Photo  # as it was when the job was queued
+    policy: Policy  # that the job ran under
+    started: float = 0
+    may_have_moved: bool = False
+    moved_from: Photo | None = None  # an absent photo with the content that the job found
+    is_outdated: bool = False  # the policy has changed since
+
+
+class Synced(NamedTuple):
+    """The renditions that were made from this version of the file are durable."""
+
+    signature: Signature
+    digest: bytes | None
+    is_complete: bool
+    report: JobEnded  # of the job that was waiting for this
+
+
+class PolicyChanged(NamedTuple):
+    is_complete: bool
+    has_new_abilities: bool  # a photo that was turned away might now be let in
+
+
+class PartnersChanged(NamedTuple):
+    """For a RAW: something has happened to the JPEGs and HEICs that share its name."""
+
+    partners: tuple[Photo, ...]
+
+
+class Filed(NamedTuple):
+    """An original has arrived at this path of the library."""
+
+    signature: Signature
+    digest: bytes
+    source: Photo  # its row in the inbox
+
+
+class NotFiled(NamedTuple):
+    """It has to stay in the inbox for now."""
+
+    signature: Signature
+    reason: str
+
+
+class Hashed(NamedTuple):
+    signature: Signature
+    digest: bytes
+
+
+class Faulted(NamedTuple):
+    """Carrying out another input's effects went wrong."""
+
+    reason: Reason
+
+
+class Command(Enum):
+    """What a person can ask for."""
+
+    PRIORITIZE = auto()
+    CANCEL = auto()
+    RETRY = auto()
+    RETRY_FAILED = auto()
+
+    @classmethod
+    def named(cls, name: str, *, has_paths: bool) -> "Command | None":
+        """Only retry works with no path named, and then what was cancelled on purpose stays so."""
+        if has_paths:
+            return cls[name.upper()]
+        return cls.RETRY_FAILED if name == "retry" else None
+
+    @property
+    def past_tense(self) -> str:
+        return {Command.PRIORITIZE: "prioritized", Command.CANCEL: "cancelled"}.get(self, "retried")
+
+
+class Signal(Enum):
+    """The inputs that come with no details."""
+
+    TIMER_DUE = auto()
+    FULL_SCAN_ENDED = auto()
+    RENDITION_DAMAGED = auto()  # or missing
+    DELETION_CONFIRMED = auto()
+    MOVED_AWAY = auto()  # its renditions have gone to its new name, or are not wanted there
+    STUCK_IN_INBOX = auto()  # the library has it, and it cannot be removed from the inbox
+    CHANGED_UNSEEN = auto()  # filing found other content than the catalog says
+    # The catalog applies these three, and `Absent`, to many rows at once.
+    VOLUME_OFFLINE = auto()
+    SOURCE_REPLACED = auto()  # what went just before may have gone with the folder
+    RESTARTED = auto()
+
+
+Input = (
+    Seen
+    | Absent
+    | JobFinished
+    | Synced
+    | PolicyChanged
+    | PartnersChanged
+    | Filed
+    | NotFiled
+    | Hashed
+    | Faulted
+    | Command
+    | Signal
+)

@@ -1,0 +1,146 @@
+"""What the catalog knows of a file in a source folder, and of its renditions."""
+
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+from photodrop.formats.sniff import extension_of, has_raw_extension
+
+# What "unchanged" means: size, mtime and ctime, the times in nanoseconds. Inode numbers are no part
+# of it, as they are reused at once.
+Signature = tuple[int, int, int]
+Stamp = tuple[int, int]  # a rendition's size and mtime
+
+_SIDECARS = {".xmp", ".aae"}
+_VIDEOS = {".mov", ".mp4", ".m4v", ".3gp", ".avi", ".mkv", ".webm", ".wmv"}
+_VIDEOS |= {".mts", ".m2ts", ".mpg", ".mpeg", ".mod", ".dv", ".insv"}
+
+
+class State(StrEnum):
+    PENDING = "pending"  # waiting or running: the backlog
+    DONE = "done"
+    INCOMPLETE = "incomplete"  # its copy has not finished
+    FAILED = "failed"
+    CANCELLED = "cancelled"  # by a person, until it changes or is retried
+    IGNORED = "ignored"  # not a photo, turned off by a rule, or the RAW of a pair
+    MISSING = "missing"  # not found, but nothing shows that it was deleted
+    GONE = "gone"  # deleted or moved; its renditions are about to go
+
+
+class Priority(IntEnum):
+    VIEWING = 0
+    REQUESTED = 1
+    LIVE = 2
+    BACKFILL = 3
+
+
+class MediaKind(IntEnum):
+    """By a file's extension. The files of one shot are filed in this order."""
+
+    PHOTO = 0
+    RAW = 1
+    VIDEO = 2
+    SIDECAR = 3
+
+    @classmethod
+    def of(cls, path: str) -> "MediaKind":
+        if extension_of(path) in _SIDECARS:
+            return cls.SIDECAR
+        if extension_of(path) in _VIDEOS:
+            return cls.VIDEO
+        return cls.RAW if has_raw_extension(path) else cls.PHOTO
+
+
+class ReasonCode(StrEnum):
+    """These values are stored in the catalog."""
+
+    UNFINISHED = "unfinished"
+    DAMAGED = "damaged"
+    PAST_LIMIT = "past_limit"
+    MISSING_EXTRA = "missing_extra"
+    OUT_OF_MEMORY = "out_of_memory"
+    NO_ACCESS = "no_access"  # it cannot be read, or the output does not take its name
+    WORKER_LOST = "worker_lost"
+    UNEXPECTED = "unexpected"  # a fault of photodrop's own
+    TURNED_OFF = "turned_off"
+    PAIRED = "paired"
+
+
+class Reason(NamedTuple):
+    """Why a photo has no renditions. Programs go by the code, and people read the detail."""
+
+    code: ReasonCode
+    detail: str
+
+
+class Photo(NamedTuple):
+    """A row of the catalog."""
+
+    path: str  # see roots.py
+    size: int
+    mtime: int
+    ctime: int
+    state: State = State.PENDING  # never MISSING or GONE, so that it outlasts an absence
+    absence: State | None = None  # MISSING, GONE, or None while the file is there
+    priority: Priority = Priority.BACKFILL
+    rank: float = 0  # orders it within its priority, lowest first
+    since: float = 0  # when it was first seen as it is now, by the monotonic clock
+    due: float | None = None  # when to try again with no further event, by the same clock
+    revision: int = 0  # grows with every hint, so that a job can tell that it was overtaken
+    maybe_moved: bool = False  # it has the size of an absent photo, and is not yet hashed
+    attempts: int = 0  # jobs that were lost with their worker
+    cost: int = 0  # the memory that its job asked for
+    digest: bytes | None = None  # of the content that its renditions were made from
+    reason: Reason | None = None
+    content: bytes | None = None  # the digest of the file as it is now, where that is known
+    held: str | None = None  # why it stays in the inbox
+    id: int = 0  # never reused; 0 until it is stored
+
+    @classmethod
+    def unknown(cls, path: str) -> "Photo":
+        """Stands for a file that the catalog lacks."""
+        return cls(path, 0, 0, 0, absence=State.GONE)
+
+    @property
+    def signature(self) -> Signature:
+        return self.size, self.mtime, self.ctime
+
+    @property
+    def shown_state(self) -> State:
+        return self.absence or self.state
+
+    @property
+    def reason_code(self) -> ReasonCode | None:
+        return self.reason.code if self.reason else None
+
+    @property
+    def reason_detail(self) -> str | None:
+        return self.reason.detail if self.reason else None
+
+    @property
+    def counts_as_photo(self) -> bool:
+        return self.state is not State.IGNORED or self.reason_code is ReasonCode.PAIRED
+
+    @property
+    def is_held(self) -> bool:
+        return self.held is not None and self.absence is None and self.state is not State.PENDING
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether a job could start on it now."""
+        return self.shown_state is State.PENDING and self.due is None
+
+
+class RenditionFile(NamedTuple):
+    """A name in the output that is reserved for a photo. It is stored before the file is."""
+
+    photo: int
+    name: str  # the rendition's
+    file: str  # relative to the output folder
+    recipe: str  # empty unless the file is believed to be right
+    skipped: bool
+    stamp: Stamp | None = None  # while the file has this, it is the one that photodrop wrote
+    synced: bool = False
+
+    @property
+    def is_valid(self) -> bool:
+        return bool(self.recipe and self.stamp)

@@ -1,0 +1,369 @@
+"""Every change of a photo's state. docs/architecture.md has the same as a table."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, assert_never
+
+from photodrop.formats.sniff import has_photo_extension
+from photodrop.model import inputs
+from photodrop.model.effects import (
+    Adopt,
+    Effect,
+    EndJob,
+    Enqueue,
+    Notify,
+    Publish,
+    Remove,
+    Reuse,
+    Withdraw,
+)
+from photodrop.model.events import FileHeld, JobEnded, JobEnding, RenditionsRemoved
+from photodrop.model.inputs import Command, Input, Signal
+from photodrop.model.photo import MediaKind, Photo, Priority, Reason, ReasonCode, Signature, State
+from photodrop.model.policy import PhotoPolicy
+from photodrop.model.results import NOT_HASHED, JobResult, Outcome
+
+MAX_ATTEMPTS = 3  # workers that one photo may cost
+NEXT_SCAN = math.inf  # as a due time: only a full scan brings the photo back
+
+TURNED_OFF = Reason(ReasonCode.TURNED_OFF, "a rule in the settings turns rendering off for it")
+PAIRED = Reason(
+    ReasonCode.PAIRED,
+    "the JPEG or HEIC of its name is rendered in its place (the setting watch.pairs)",
+)
+COMMAND_STATES = {
+    Command.PRIORITIZE: [State.PENDING],
+    Command.CANCEL: [State.PENDING],
+    Command.RETRY: [State.FAILED, State.CANCELLED, State.INCOMPLETE],
+    Command.RETRY_FAILED: [State.FAILED],
+}
+
+# Bounds on how often to look at a file that stays open, in case no event tells of its closing.
+_SOONEST_LOOK, _LATEST_LOOK = 0.5, 600
+
+
+class Now(NamedTuple):
+    monotonic: float  # for waits
+    wall: float  # for places in the queue, which outlast a restart
+
+
+class Decision(NamedTuple):
+    photo: Photo | None  # None to forget it
+    effects: Sequence[Effect] = ()
+
+
+def step(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decision:
+    """A photo's next row, and what has to be done about it."""
+    is_about_a_job = isinstance(change, inputs.JobFinished | inputs.Synced)
+    can_add_a_row = isinstance(change, inputs.Seen | inputs.Filed | inputs.Faulted)
+    if not (photo.id or can_add_a_row or is_about_a_job):
+        return Decision(photo)
+
+    after, effects = _decide(photo, change, policy, now)
+    if after and after.shown_state is State.PENDING and policy.is_off:
+        after, removal = _ignore(after, TURNED_OFF)
+        effects = [*removal, *effects]
+
+    if any(isinstance(effect, Publish | Adopt | Reuse) for effect in effects):
+        return Decision(after, effects)  # its job goes on until `Synced`
+    if after and after.is_ready:
+        return Decision(after, [*effects, Enqueue()])
+    if photo.is_ready and not is_about_a_job:
+        is_cancellation = not after or bool(after.absence) or after.state is State.CANCELLED
+        return Decision(after, [Withdraw(is_cancellation), *effects])
+    return Decision(after, effects)
+
+
+def _decide(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decision:
+    is_done = photo.shown_state is State.DONE
+    match change:
+        # What the disk shows
+        case inputs.Seen():
+            return Decision(_seen(photo, change, policy, now))
+        case inputs.Absent(is_witnessed, is_offline):
+            is_only_offline = photo.absence and is_offline and not is_witnessed
+            if photo.absence is State.GONE or is_only_offline:
+                return Decision(photo)
+            return Decision(photo._replace(absence=State.GONE, since=now.monotonic))
+        case Signal.VOLUME_OFFLINE:
+            return Decision(photo._replace(absence=photo.absence or State.MISSING))
+        case Signal.SOURCE_REPLACED:
+            return Decision(photo._replace(absence=photo.absence and State.MISSING))
+        case Signal.DELETION_CONFIRMED:
+            if not photo.digest:  # what a moved photo has left behind is never kept
+                return Decision(None, [Remove()])
+            removal: list[Effect] = [Remove(), Notify(RenditionsRemoved(photo.path))]
+            return Decision(None, [] if policy.keep_on_delete else removal)
+        case Signal.MOVED_AWAY:
+            since = photo.since if photo.absence else now.monotonic
+            return Decision(photo._replace(absence=State.GONE, since=since, digest=None))
+        case Signal.RENDITION_DAMAGED:
+            return Decision(_as_backfill(photo, policy, now) if is_done else photo)
+
+        # Jobs
+        case inputs.JobFinished():
+            return _job_finished(photo, change, policy, now)
+        case inputs.Synced(signature, digest, is_complete, report):
+            if is_complete and (photo.signature, photo.digest) == (signature, digest):
+                photo = photo._replace(state=State.DONE, reason=None, attempts=0)
+            elif report.ending is JobEnding.UNCHANGED:
+                report = JobEnded(photo.path, JobEnding.DEFERRED)
+            return Decision(photo, [EndJob(report)])
+        case inputs.Faulted(reason):
+            return _faulted(photo, reason)
+
+        # Time
+        case Signal.TIMER_DUE:
+            if photo.due is None or photo.due > now.monotonic:
+                return Decision(photo)
+            return Decision(photo._replace(state=State.PENDING, due=None))
+        case Signal.FULL_SCAN_ENDED:  # a file can become readable with no change to itself
+            return Decision(_as_backfill(photo, policy, now) if photo.due == NEXT_SCAN else photo)
+        case Signal.RESTARTED:  # stored times belong to the last run's clock, so waits start over
+            if photo.due is not None:
+                return Decision(photo._replace(since=now.monotonic, due=now.monotonic))
+            is_waiting = photo.state is State.PENDING or photo.absence is State.GONE
+            return Decision(photo._replace(since=now.monotonic) if is_waiting else photo)
+
+        # People and their settings
+        case Command():
+            return Decision(_command(photo, change, policy, now))
+        case inputs.PolicyChanged():
+            return _policy_changed(photo, change, policy, now)
+        case inputs.PartnersChanged(partners):
+            return _partners_changed(photo, partners, policy, now)
+
+        # Filing
+        case inputs.Filed():
+            return _filed(photo, change, policy, now)
+        case inputs.NotFiled(signature, why):
+            if photo.signature != signature or photo.held == (why := _storable(why)):
+                return Decision(photo)
+            return Decision(photo._replace(held=why), [Notify(FileHeld(photo.path, why))])
+        case inputs.Hashed(signature, content):
+            is_current = photo.signature == signature
+            return Decision(photo._replace(content=content) if is_current else photo)
+        case Signal.CHANGED_UNSEEN:
+            if photo.absence:
+                return Decision(photo)
+            changed = _as_changed(photo, photo.signature, now)
+            return Decision(_as_pending(changed, Priority.LIVE, policy, now))
+        case Signal.STUCK_IN_INBOX:
+            stuck = photo._replace(state=State.IGNORED, absence=None, reason=None, digest=None)
+            return Decision(stuck, [Remove()])
+    assert_never(change)
+
+
+def _seen(photo: Photo, seen: inputs.Seen, policy: PhotoPolicy, now: Now) -> Photo:
+    if not photo.id and seen.was_cancelled:  # a rename does not undo a cancellation
+        return Photo(photo.path, *seen.signature, State.CANCELLED)
+    if not photo.id or photo.signature != seen.signature:
+        changed = _as_changed(photo, seen.signature, now, seen.may_have_moved)
+        return _as_pending(changed, seen.priority, policy, now)
+    photo = photo._replace(absence=None)
+    # A writer that closes the file changes nothing, and yet the next job may end differently.
+    is_open_question = photo.state in (State.PENDING, State.INCOMPLETE) or photo.due is not None
+    if is_open_question or (photo.state is State.DONE and not seen.is_complete):
+        return _as_pending(photo, seen.priority, policy, now)
+    return photo
+
+
+def _job_finished(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy, now: Now) -> Decision:
+    result = job.result
+    if photo.shown_state is not State.PENDING or policy.is_off:
+        return Decision(photo, [_end_job(photo, JobEnding.CANCELLED)])
+    has_changed = result.signature != photo.signature
+    is_overtaken = has_changed and (photo.id, photo.revision) != (job.photo.id, job.photo.revision)
+    if is_overtaken or (job.is_outdated and result.outcome is Outcome.REFUSED):
+        return Decision(photo, [_end_job(photo, JobEnding.DEFERRED)])
+    if has_changed and result.signature:  # the worker saw the file later than the last event did
+        photo = _as_changed(photo, result.signature, now, job.may_have_moved)
+
+    if result.outcome is Outcome.WHOLE:
+        content = None if result.digest == NOT_HASHED else result.digest
+        photo = photo._replace(maybe_moved=False, content=content)
+        is_new_content = result.digest != photo.digest
+        if result.rendered:
+            publish = Publish(result.rendered, is_new_content)
+            return Decision(photo._replace(digest=result.digest), [publish])
+        if is_new_content and job.moved_from and _can_have_moved(job.moved_from, policy):
+            return Decision(photo._replace(digest=result.digest), [Adopt(job.moved_from)])
+        return Decision(photo, [_end_job(photo, JobEnding.DEFERRED) if is_new_content else Reuse()])
+
+    after, ending = _unrendered(photo, result, has_changed, policy, now)
+    end = _end_job(photo, ending, after.reason_detail if result.reason else None)
+    return Decision(after, [Remove(), end] if result.outcome is Outcome.NOT_A_PHOTO else [end])
+
+
+def _can_have_moved(donor: Photo, policy: PhotoPolicy) -> bool:
+    """A file in the inbox is a duplicate of its twin in an offline library, and not that twin."""
+    is_from_library = not policy.roots.is_in_inbox(donor.path)
+    return not (policy.is_in_inbox and is_from_library and donor.absence is State.MISSING)
+
+
+def _unrendered(
+    photo: Photo, result: JobResult, has_changed: bool, policy: PhotoPolicy, now: Now
+) -> tuple[Photo, JobEnding]:
+    reason = result.reason and result.reason._replace(detail=_storable(result.reason.detail))
+    photo = photo._replace(reason=reason)
+    judged = photo._replace(maybe_moved=False)
+    is_photo = has_photo_extension(photo.path)
+    unfinished = State.INCOMPLETE if is_photo else State.IGNORED
+    match result.outcome:
+        case Outcome.BEING_WRITTEN:
+            pause = max(now.monotonic - photo.since, policy.settle_seconds, _SOONEST_LOOK)
+            due = now.monotonic + min(pause, _LATEST_LOOK)
+            return photo._replace(state=unfinished, due=due), JobEnding.DEFERRED
+        case Outcome.NEEDS_QUIET if has_changed:  # out of the backlog, so that `once` can end
+            reason = Reason(ReasonCode.UNFINISHED, "it is still changing")
+            due = now.monotonic + policy.settle_seconds
+            return photo._replace(state=unfinished, reason=reason, due=due), JobEnding.DEFERRED
+        case Outcome.NEEDS_QUIET:
+            return judged._replace(due=photo.since + policy.settle_seconds), JobEnding.DEFERRED
+        case Outcome.NEEDS_MEMORY:
+            return photo._replace(cost=result.cost), JobEnding.DEFERRED
+        case Outcome.HANDED_BACK:
+            return photo, JobEnding.DEFERRED
+        case Outcome.CUT:
+            return judged._replace(state=State.INCOMPLETE), JobEnding.INCOMPLETE
+        case Outcome.NOT_A_PHOTO:
+            return judged._replace(state=State.IGNORED, digest=None), JobEnding.IGNORED
+        case Outcome.VANISHED:  # an event or a scan will tell whether it was deleted
+            return photo._replace(absence=State.MISSING), JobEnding.CANCELLED
+        case Outcome.UNREADABLE if is_photo:
+            return judged._replace(state=State.FAILED, due=NEXT_SCAN), JobEnding.FAILED
+        case Outcome.UNREADABLE:
+            return judged._replace(state=State.IGNORED, due=NEXT_SCAN), JobEnding.IGNORED
+        case Outcome.WORKER_LOST if photo.attempts + 1 < MAX_ATTEMPTS:
+            # It goes last in its priority, by when whatever killed the worker may have passed.
+            return photo._replace(attempts=photo.attempts + 1, rank=now.wall), JobEnding.RETRIED
+        case Outcome.WORKER_LOST:
+            detail = f"{MAX_ATTEMPTS} workers were lost on it; the last time, {photo.reason_detail}"
+            failed = judged._replace(state=State.FAILED, attempts=MAX_ATTEMPTS)
+            return failed._replace(reason=Reason(ReasonCode.WORKER_LOST, detail)), JobEnding.FAILED
+        case _:
+            return judged._replace(state=State.FAILED), JobEnding.FAILED
+
+
+def _faulted(photo: Photo, reason: Reason) -> Decision:
+    """The fault may pass, and is not the photo's, so the next full scan tries again."""
+    reason = reason._replace(detail=_storable(reason.detail))
+    failed = photo._replace(state=State.FAILED, reason=reason, due=NEXT_SCAN, maybe_moved=False)
+    # A deleted photo becomes a missing one, or the attempt to forget it would be repeated at once.
+    absence = State.MISSING if photo.id and photo.absence else None
+    return Decision(
+        failed._replace(absence=absence), [_end_job(photo, JobEnding.FAILED, reason.detail)]
+    )
+
+
+def _command(photo: Photo, command: Command, policy: PhotoPolicy, now: Now) -> Photo:
+    takes_it_as_held = command is Command.RETRY and photo.is_held
+    if photo.shown_state not in COMMAND_STATES[command] and not takes_it_as_held:
+        return photo
+    if command is Command.CANCEL:
+        return photo._replace(state=State.CANCELLED, due=None, reason=None)
+    if command is not Command.PRIORITIZE:
+        afresh = photo._replace(attempts=0, since=now.monotonic, held=None)
+        photo = _as_pending(afresh, Priority.REQUESTED, policy, now)
+    if photo.priority <= Priority.REQUESTED:
+        return photo
+    return photo._replace(priority=Priority.REQUESTED, rank=_rank(photo, Priority.REQUESTED, now))
+
+
+def _policy_changed(
+    photo: Photo, change: inputs.PolicyChanged, policy: PhotoPolicy, now: Now
+) -> Decision:
+    if policy.is_off:
+        return _ignore(photo, TURNED_OFF)
+    if photo.state is State.PENDING:  # one that is requested may be so by a person's wish
+        needs_queueing = policy.priority is not None and photo.priority is not Priority.REQUESTED
+    elif photo.state is State.DONE:
+        needs_queueing = not change.is_complete
+    elif photo.reason_code in (ReasonCode.TURNED_OFF, ReasonCode.PAIRED):
+        needs_queueing = photo.reason_code is ReasonCode.TURNED_OFF or not policy.skip_paired_raw
+    else:
+        was_turned_away = photo.state in (State.FAILED, State.IGNORED)
+        is_safe = photo.attempts < MAX_ATTEMPTS
+        needs_queueing = change.has_new_abilities and was_turned_away and is_safe
+    if needs_queueing:
+        photo = _as_backfill(photo._replace(priority=Priority.BACKFILL), policy, now)
+    return Decision(photo, [] if photo.absence else [Remove(only_unplanned=True)])
+
+
+def _partners_changed(
+    raw: Photo, partners: Sequence[Photo], policy: PhotoPolicy, now: Now
+) -> Decision:
+    if policy.is_off or not policy.skip_paired_raw:
+        return Decision(raw)
+    has_stand_in = any(partner.state is State.DONE for partner in partners)
+    expects_one = any(
+        partner.state is State.PENDING
+        or (partner.state is State.INCOMPLETE and partner.due is not None)  # it is being written
+        for partner in partners
+    )
+    # Renditions that the RAW has are kept until those of its partner are there.
+    if has_stand_in or (expects_one and not raw.digest):
+        return _ignore(raw, PAIRED)
+    if raw.reason_code is ReasonCode.PAIRED:
+        return Decision(_as_pending(raw._replace(since=now.monotonic), raw.priority, policy, now))
+    return Decision(raw)
+
+
+def _filed(photo: Photo, filed: inputs.Filed, policy: PhotoPolicy, now: Now) -> Decision:
+    photo = _as_changed(photo, filed.signature, now)._replace(content=filed.digest, due=None)
+    if filed.source.state is State.IGNORED and MediaKind.of(photo.path) >= MediaKind.VIDEO:
+        return Decision(photo._replace(state=State.IGNORED, reason=None, digest=None), [Remove()])
+    if filed.source.digest != filed.digest or policy.is_off:
+        return Decision(_as_pending(photo, Priority.LIVE, policy, now))
+    # Should the power fail before the sync, start-up finds the renditions unsynced and redoes them.
+    done = photo._replace(state=State.DONE, reason=None, digest=filed.digest)
+    return Decision(done, [Adopt(filed.source)])
+
+
+def _end_job(photo: Photo, ending: JobEnding, reason: str | None = None) -> EndJob:
+    return EndJob(JobEnded(photo.path, ending, reason))
+
+
+def _ignore(photo: Photo, reason: Reason) -> Decision:
+    ignored = photo._replace(
+        state=State.IGNORED, reason=reason, due=None, maybe_moved=False, digest=None
+    )
+    notice = [Notify(RenditionsRemoved(photo.path))] if photo.digest else []
+    return Decision(ignored, [Remove(), *notice])
+
+
+def _as_changed(photo: Photo, signature: Signature, now: Now, maybe_moved: bool = False) -> Photo:
+    """The row for content that nothing is known about yet."""
+    size, mtime, ctime = signature
+    photo = photo._replace(size=size, mtime=mtime, ctime=ctime, maybe_moved=maybe_moved)
+    photo = photo._replace(absence=None, since=now.monotonic)
+    return photo._replace(attempts=0, cost=0, content=None, held=None)
+
+
+def _as_backfill(photo: Photo, policy: PhotoPolicy, now: Now) -> Photo:
+    return _as_pending(photo._replace(since=now.monotonic), Priority.BACKFILL, policy, now)
+
+
+def _as_pending(photo: Photo, priority: Priority, policy: PhotoPolicy, now: Now) -> Photo:
+    """The row for a photo that needs a job. One that is waiting already loses no urgency."""
+    if policy.is_in_inbox:  # its filing waits for its job
+        priority = min(priority, Priority.LIVE)
+    priority = policy.priority or priority
+    if photo.state is State.PENDING:
+        priority = min(priority, photo.priority)
+    photo = photo._replace(state=State.PENDING, due=None, reason=None, revision=photo.revision + 1)
+    return photo._replace(priority=priority, rank=_rank(photo, priority, now))
+
+
+def _rank(photo: Photo, priority: Priority, now: Now) -> float:
+    # A possible move is quick to check, and holds up deletions until it has been.
+    if priority is Priority.LIVE or photo.maybe_moved:
+        return -now.wall  # the latest first, so that one photo does not wait behind a memory card
+    if priority is Priority.BACKFILL:
+        return -photo.mtime / 1e9  # last summer comes before 2009
+    return now.wall
+
+
+def _storable(text: str) -> str:
+    """A reason can quote a file name, which need not be valid text."""
+    return text.encode(errors="backslashreplace").decode()
