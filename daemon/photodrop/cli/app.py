@@ -3,11 +3,12 @@
 import json
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import partial, wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, NoReturn
 
 import typer
 
@@ -61,6 +62,43 @@ OutputOption = Annotated[
     str | None, typer.Option(metavar="OUT", help="The daemon's output folder.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
+WatchOption = Annotated[bool, typer.Option("--watch", help="Report every second.")]
+CheckOption = Annotated[bool, typer.Option("--check", help="Only say what is wrong.")]
+
+
+class CommonOptions(NamedTuple):
+    """Of every command that acts on a daemon or, while that is stopped, on its catalog."""
+
+    config: ConfigFile = None
+    listen: ListenOption = None
+    output: OutputOption = None
+    as_json: JsonOption = False
+
+    def load(self, *, needs_token: bool = True) -> Sources:
+        flags = {"output": self.output, "http.listen": self.listen}
+        return Sources(self.config, flags, needs_token=needs_token)
+
+    def target(self) -> "Target":
+        from photodrop.cli.targets import find_target
+
+        return find_target(self.load().settings, has_address=self.listen is not None)
+
+
+def _daemon_command(example: str) -> Callable[[Callable[..., None]], None]:
+    """Registers a command whose first parameter is `CommonOptions`."""
+
+    def register(command: Callable[..., None]) -> None:
+        @wraps(command)
+        def call(**given: Any) -> None:
+            command(CommonOptions(*map(given.pop, CommonOptions._fields)), **given)
+
+        # Typer reads the options from the signature, so each field has to be a parameter there.
+        _, *own = signature(command).parameters.values()
+        parameters = [*signature(CommonOptions).parameters.values(), *own]
+        call.__signature__ = Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
+        app.command(epilog=f"Example: photodrop {example}")(call)
+
+    return register
 
 
 def _show_version(wanted: bool) -> None:
@@ -125,130 +163,83 @@ def once(
     report(settings, as_json=as_json)
 
 
-@app.command(epilog="Example: photodrop status --watch")
-def status(
-    config: ConfigFile = None,
-    listen: ListenOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
-    watch: Annotated[bool, typer.Option("--watch", help="Report every second.")] = False,
-) -> None:
+@_daemon_command("status --watch")
+def status(options: CommonOptions, watch: WatchOption = False) -> None:
     """Show the backlog, the rate, the time left and any warnings."""
     from photodrop.cli.reports import show_status, watch_status
 
     if watch:
         with suppress(KeyboardInterrupt):
-            watch_status(partial(_target, config, listen, output), as_json=as_json)
+            watch_status(options.target, as_json=options.as_json)
     else:
-        show_status(_target(config, listen, output).status(), as_json=as_json)
+        show_status(options.target().status(), as_json=options.as_json)
 
 
-@app.command(epilog="Example: photodrop failed --config /etc/photodrop.toml")
-def failed(
-    config: ConfigFile = None,
-    listen: ListenOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_daemon_command("failed --config /etc/photodrop.toml")
+def failed(options: CommonOptions) -> None:
     """List the failed, incomplete and held files, each with its reason and what to do."""
     from photodrop.cli.reports import show_failed
 
-    show_failed(_target(config, listen, output), as_json=as_json)
+    show_failed(options.target(), as_json=options.as_json)
 
 
-@app.command(epilog="Example: photodrop history /srv/photos/library/2024")
+@_daemon_command("history /srv/photos/library/2024")
 def history(
+    options: CommonOptions,
     path: Annotated[
         Path | None,
         typer.Argument(help="A file or folder of the inbox or the library.", readable=False),
     ] = None,
-    config: ConfigFile = None,
-    listen: ListenOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Show where each filed original came from, and where it went."""
     from photodrop.cli.reports import show_history
 
-    show_history(_target(config, listen, output), path, as_json=as_json)
+    show_history(options.target(), path, as_json=options.as_json)
 
 
-@app.command(epilog="Example: photodrop prioritize /srv/photos/drop/wedding")
-def prioritize(
-    paths: Paths,
-    config: ConfigFile = None,
-    listen: ListenOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_daemon_command("prioritize /srv/photos/drop/wedding")
+def prioritize(options: CommonOptions, paths: Paths) -> None:
     """Render these waiting photos before the others."""
-    from photodrop.cli.steering import steer
+    from photodrop.cli.steering import send_command
 
-    steer(_target(config, listen, output), "prioritize", paths, as_json=as_json)
+    send_command(options.target(), "prioritize", paths, as_json=options.as_json)
 
 
-@app.command(epilog="Example: photodrop cancel scans/ IMG_1.JPG")
-def cancel(
-    paths: Paths,
-    config: ConfigFile = None,
-    listen: ListenOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_daemon_command("cancel scans/ IMG_1.JPG")
+def cancel(options: CommonOptions, paths: Paths) -> None:
     """Take these photos off the backlog, until they change or are retried."""
-    from photodrop.cli.steering import steer
+    from photodrop.cli.steering import send_command
 
-    steer(_target(config, listen, output), "cancel", paths, as_json=as_json)
+    send_command(options.target(), "cancel", paths, as_json=options.as_json)
 
 
-@app.command(epilog="Example: photodrop retry scans/")
-def retry(
-    paths: SomePaths = None,
-    config: ConfigFile = None,
-    listen: ListenOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_daemon_command("retry scans/")
+def retry(options: CommonOptions, paths: SomePaths = None) -> None:
     """Try these failed, incomplete, cancelled or held files again; with no PATH, the failed."""
-    from photodrop.cli.steering import steer
+    from photodrop.cli.steering import send_command
 
-    steer(_target(config, listen, output), "retry", paths or [], as_json=as_json)
+    send_command(options.target(), "retry", paths or [], as_json=options.as_json)
 
 
-@app.command(epilog="Example: photodrop pause")
-def pause(
-    config: ConfigFile = None,
-    listen: ListenOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_daemon_command("pause")
+def pause(options: CommonOptions) -> None:
     """Start no more jobs until resume, even after a restart. New photos join the backlog."""
-    _target(config, listen, output).pause(True)
-    print(json.dumps({"paused": True}) if as_json else "paused")
+    options.target().pause(True)
+    print(json.dumps({"paused": True}) if options.as_json else "paused")
 
 
-@app.command(epilog="Example: photodrop resume")
-def resume(
-    config: ConfigFile = None,
-    listen: ListenOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_daemon_command("resume")
+def resume(options: CommonOptions) -> None:
     """End a pause."""
-    _target(config, listen, output).pause(False)
-    print(json.dumps({"paused": False}) if as_json else "resumed")
+    options.target().pause(False)
+    print(json.dumps({"paused": False}) if options.as_json else "resumed")
 
 
-@app.command(epilog="Example: photodrop prune --output /srv/photos/renditions")
-def prune(
-    config: ConfigFile = None,
-    listen: ListenOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_daemon_command("prune --output /srv/photos/renditions")
+def prune(options: CommonOptions) -> None:
     """Confirm that the missing photos were deleted, and remove their renditions."""
-    pruned = _target(config, listen, output).prune()
-    print(json.dumps({"pruned": pruned}) if as_json else f"{pruned} pruned")
+    pruned = options.target().prune()
+    print(json.dumps({"pruned": pruned}) if options.as_json else f"{pruned} pruned")
 
 
 @app.command(epilog="Example: photodrop relink /mnt/new-disk/photos /srv/photos/renditions")
@@ -262,22 +253,17 @@ def relink(
     print(printable(f"{folders.output} now belongs to {folders.drop}"))
 
 
-@app.command("config", epilog="Example: photodrop config --config /etc/photodrop.toml")
-def show_settings(
-    config: ConfigFile = None,
-    listen: ListenOption = None,
-    output: OutputOption = None,
-    as_json: JsonOption = False,
-    check: Annotated[bool, typer.Option("--check", help="Only say what is wrong.")] = False,
-) -> None:
+@_daemon_command("config --config /etc/photodrop.toml")
+def config(options: CommonOptions, check: CheckOption = False) -> None:
     """Show each setting's value and where it came from: the given ones, or else the daemon's."""
     from photodrop.cli.reports import settings_in_effect, show_config
 
-    sources = Sources(config, {"output": output, "http.listen": listen}, needs_token=not check)
+    sources = options.load(needs_token=not check)
     if check:
         make_config(sources.settings)
     else:
-        show_config(settings_in_effect(sources, has_address=bool(listen)), as_json=as_json)
+        settings = settings_in_effect(sources, has_address=bool(options.listen))
+        show_config(settings, as_json=options.as_json)
 
 
 @app.command(epilog="Example: sudo -u photodrop photodrop doctor --config /etc/photodrop.toml")
@@ -298,13 +284,6 @@ def doctor(
     raise typer.Exit(
         run_doctor(partial(Sources, config, flags, needs_token=False), as_json=as_json)
     )
-
-
-def _target(config: Path | None, listen: str | None, output: str | None) -> "Target":
-    from photodrop.cli.targets import find_target
-
-    settings = Sources(config, {"output": output, "http.listen": listen}).settings
-    return find_target(settings, has_address=listen is not None)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from photodrop.model.transitions import COMMAND_STATES
 from photodrop.store.errors import Refused
 
 
-def steer(target: Target, name: str, paths: Sequence[Path], *, as_json: bool) -> None:
+def send_command(target: Target, name: str, paths: Sequence[Path], *, as_json: bool) -> None:
     status = target.status()
     roots = roots_in(status)
     relative = [known_as(roots, path) for path in paths]
