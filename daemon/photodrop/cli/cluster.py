@@ -26,17 +26,20 @@ async def using_cluster(engine: Engine, settings: Settings, *, wait: bool) -> As
     for key, file in cluster:
         if isinstance(file, Path) and not os.access(file, os.R_OK):
             raise SettingsError(f"the setting cluster.{key} is wrong: cannot read {file}")
-    from photodrop.cluster.link import ClusterAccess, Link
+    from photodrop.cluster.link import Link
     from photodrop.cluster.slots import ClusterExecutor
 
-    access = ClusterAccess(cluster.address, cluster.tls_ca_file, cluster.tls_cert, cluster.tls_key)
-    link = Link(access, engine.monitor)
+    link = Link(
+        cluster.address,
+        engine.monitor,
+        tls_ca_file=cluster.tls_ca_file,
+        tls_client_cert=cluster.tls_cert,
+        tls_client_key=cluster.tls_key,
+    )
+    most_bytes = int(cluster.max_in_flight)
     engine.use_executor(
         ClusterExecutor(
-            link,
-            engine.monitor,
-            int(cluster.max_in_flight),
-            lambda: engine.config.pool.timeout_seconds,
+            link, engine.monitor, most_bytes, lambda: engine.config.pool.timeout_seconds
         )
     )
     running = asyncio.create_task(link.run())

@@ -19,6 +19,7 @@ from photodrop.settings import Settings
 from photodrop.store.errors import OutputOffline, Refused, Unavailable
 
 _SHOWN = 10  # of each list; --json has them whole
+_VERBS = {"ignored": "ignore", "unrendered": "not render", "held": "leave in the inbox"}
 
 
 def dry_run(settings: Settings, *, as_json: bool) -> None:
@@ -75,18 +76,14 @@ def _lines(report: Mapping[str, Any]) -> Iterator[str]:
     yield f"Found {report['photos']:,} {noun}" + (f": {formats}" if formats else "")
     others = "".join(f", {report[n]:,} {n}" for n in ("unchanged", "moved") if report[n])
     yield f"Would render {report['to_render']:,}{others}"
-    for key, verb in (
-        ("ignored", "ignore"),
-        ("unrendered", "not render"),
-        ("held", "leave in the inbox"),
-    ):
+    for key, verb in _VERBS.items():
         for reason, paths in report[key].items():
             yield from _listed(f"Would {verb} {len(paths):,}, as {reason}:", paths)
     removed = report["to_remove"]
     yield from _listed(f"Would remove {len(removed):,} renditions:", removed)
-    for key, deed in ("to_file", "file {:,}"), ("duplicates", "remove {:,} that the library has"):
+    for key, action in ("to_file", "file {:,}"), ("duplicates", "remove {:,} that the library has"):
         moves = [f"{source} -> {target}" for source, target in report[key].items()]
-        yield from _listed(f"Would {deed.format(len(moves))}:", moves)
+        yield from _listed(f"Would {action.format(len(moves))}:", moves)
     if sampled := (guess := report["estimate"])["sampled"]:
         yield (
             f"Estimate: {duration(round(guess['seconds']) or 1)}, {report['workers']} at a time, "

@@ -124,11 +124,10 @@ def _print_summary(
     counts: dict[str, int], totals: dict[str, int], seconds: float, unrendered: list[Photo]
 ) -> None:
     for photo in unrendered:
-        is_unrendered = photo.state in (State.FAILED, State.INCOMPLETE)
-        state, reason = (
-            (photo.state, photo.reason_detail) if is_unrendered else ("held", photo.held)
-        )
-        print(printable(f"{state}: {photo.path}: {reason}"))
+        if photo.state in (State.FAILED, State.INCOMPLETE):
+            print(printable(f"{photo.state}: {photo.path}: {photo.reason_detail}"))
+        else:
+            print(printable(f"held: {photo.path}: {photo.held}"))
     if len(unrendered) == _LISTED:
         print("photodrop failed lists them all")
     always = ("done", "unchanged", "failed", "filed")
@@ -152,10 +151,7 @@ def _progress_bar(monitor: Monitor) -> Iterator[None]:
 
         def update(event: Event) -> None:
             nonlocal ended
-            if isinstance(event, JobEnded) and event.ending not in (
-                JobEnding.DEFERRED,
-                JobEnding.RETRIED,
-            ):
+            if isinstance(event, JobEnded) and event.ending.is_final:
                 ended += 1
             if total := ended + monitor.backlog:
                 progress.update(bar, completed=ended, total=total)

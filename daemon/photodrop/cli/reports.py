@@ -8,9 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 from photodrop.cli.effective import Effective, effective
-from photodrop.cli.paths import known_as, roots_in
 from photodrop.cli.sources import Sources
-from photodrop.cli.targets import Json, NoDaemon, Target, find_daemon
+from photodrop.cli.targets import Json, NoDaemon, Target, find_daemon, known_as, roots_in
 from photodrop.cli.text import duration, printable
 from photodrop.engine import Selection
 from photodrop.model.photo import State
@@ -58,7 +57,7 @@ def show_failed(target: Target, *, as_json: bool) -> None:
     for file in held:
         print(printable(str(roots.absolute(file["path"]))))
         print(printable(f"  held: {file['held']}"))
-    failed = sum(photo["state"] == State.FAILED for photo in photos)
+    failed = [photo["state"] for photo in photos].count(State.FAILED)
     more = f", {len(held)} other files held in the inbox" if roots.library else ""
     print(f"{failed} failed, {len(photos) - failed} incomplete{more}")
 
@@ -99,10 +98,9 @@ def show_config(settings: Effective, *, as_json: bool) -> None:
         print(json.dumps(settings))
         return
     for key, each in settings.items():
-        value = (
-            "(not set)" if each["value"] is None else json.dumps(each["value"], ensure_ascii=False)
-        )
-        print(printable(f"{f'{key} = {value}':<54}  # {each['source']}"))
+        value = each["value"]
+        shown = "(not set)" if value is None else json.dumps(value, ensure_ascii=False)
+        print(printable(f"{f'{key} = {shown}':<54}  # {each['source']}"))
 
 
 def _status_lines(status: Json) -> list[str]:

@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from photodrop import __version__
-from photodrop.cli.address import leave_address
 from photodrop.cli.cluster import using_cluster
 from photodrop.cli.effective import Effective, effective
 from photodrop.cli.sources import Sources
+from photodrop.cli.targets import record_address
 from photodrop.cli.wiring import Stopped, make_config, make_hooks, token_of, with_engine
 from photodrop.engine import Config, Engine, SerialThread, check_layout, first_finished
 from photodrop.hooks.subscriber import Hooks
@@ -76,7 +76,7 @@ class _Daemon:
             raise SettingsError(
                 f"cannot listen on {listen}: {why}; choose another with --listen or http.listen"
             ) from None
-        leave_address(config.state, address)
+        record_address(config.state, address)
         log.info(
             "started",
             version=__version__,
@@ -96,7 +96,7 @@ class _Daemon:
         had_terminal = sys.stderr.isatty()
         while await requested.wait():
             requested.clear()
-            if had_terminal and not sys.stderr.isatty():  # the signal's first meaning
+            if had_terminal and not sys.stderr.isatty():  # the terminal has been closed
                 return
             try:
                 with SerialThread("reload") as thread:  # the file may be on a hung mount

@@ -4,8 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from photodrop.cli.paths import known_as, roots_in
-from photodrop.cli.targets import Target
+from photodrop.cli.targets import Target, known_as, roots_in
 from photodrop.cli.text import printable
 from photodrop.model.inputs import Command
 from photodrop.model.transitions import COMMAND_STATES

@@ -1,16 +1,16 @@
-"""What a command acts on: the running daemon or, while that is stopped, its catalog."""
+"""Finds what a command acts on: the running daemon or, while that is stopped, its catalog."""
 
 import json
 import os
 import sqlite3
+import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from photodrop.cli.address import find_address
 from photodrop.cli.wiring import make_config, state_folder, token_of, with_engine
 from photodrop.engine import (
     PAUSE_REASON,
@@ -22,8 +22,8 @@ from photodrop.engine import (
 )
 from photodrop.model.health import Trouble
 from photodrop.model.inputs import Command
-from photodrop.model.roots import Roots
-from photodrop.settings import Address, Settings
+from photodrop.model.roots import Roots, joined
+from photodrop.settings import Address, Settings, parse_address
 from photodrop.store.catalog import CATALOG_NAME, Note
 from photodrop.store.errors import InUse, Refused, Unavailable
 from photodrop.store.listing import Listing, Selection
@@ -32,8 +32,9 @@ from photodrop.store.marker import drop_folder_of
 Value = TypeVar("Value")
 Json = dict[str, Any]
 
+_ADDRESS_FILE = "listen"  # in the state folder
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-_PATIENCE_SECONDS = 10
+_ANSWER_SECONDS = 10
 _PATHS_AT_A_TIME = 100
 _PAGE = 1000
 
@@ -48,15 +49,14 @@ class DaemonTarget:
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def status(self) -> Json:
-        return self._ask("GET", "status", patience=_PATIENCE_SECONDS)
+        return self._ask("GET", "status", timeout=_ANSWER_SECONDS)
 
     def config(self) -> Json:
-        return self._ask("GET", "config", patience=_PATIENCE_SECONDS)
+        return self._ask("GET", "config", timeout=_ANSWER_SECONDS)
 
     def photos(self, selection: Selection) -> Iterator[Json]:
-        return self._pages(
-            "photos", f"state={','.join(selection.states)}&held={selection.only_held:d}"
-        )
+        query = f"state={','.join(selection.states)}&held={selection.only_held:d}"
+        return self._pages("photos", query)
 
     def history(self, path: str) -> Iterator[Json]:
         return self._pages("history", f"path={quote(os.fsencode(path))}")
@@ -83,10 +83,10 @@ class DaemonTarget:
             cursor = page["next"]
 
     def _ask(
-        self, method: str, route: str, body: Json | None = None, patience: float | None = None
+        self, method: str, route: str, body: Json | None = None, timeout: float | None = None
     ) -> Json:
         try:
-            with closing(HTTPConnection(*self._address, timeout=patience)) as connection:
+            with closing(HTTPConnection(*self._address, timeout=timeout)) as connection:
                 content = json.dumps(body) if body else None
                 connection.request(method, f"/api/{route}", content, self._headers)
                 response = connection.getresponse()
@@ -100,10 +100,10 @@ class DaemonTarget:
                 "with --config or --output"
             ) from None
         if "error" in answer:
-            cure = (
+            fix = (
                 "; give it with --config or PHOTODROP_HTTP__TOKEN" if response.status == 401 else ""
             )
-            raise Unavailable(f"the daemon at {self._address} says: {answer['error']}{cure}")
+            raise Unavailable(f"the daemon at {self._address} says: {answer['error']}{fix}")
         return answer
 
 
@@ -185,7 +185,7 @@ def find_daemon(settings: Settings, *, has_address: bool) -> DaemonTarget:
     token = token_of(settings)
     if settings.output is None or has_address:
         return DaemonTarget(settings.http.listen, token)
-    address = find_address(state_folder(settings, settings.output)) or settings.http.listen
+    address = _recorded_address(state_folder(settings, settings.output)) or settings.http.listen
     daemon = DaemonTarget(address, token)
     if os.path.realpath(daemon.status().get("output", "/")) != os.path.realpath(settings.output):
         raise NoDaemon(f"the daemon at {address} works on other folders")
@@ -201,3 +201,36 @@ def find_target(settings: Settings, *, has_address: bool) -> Target:
             raise
         return CatalogTarget(settings, settings.output)
     return daemon
+
+
+def record_address(state: Path, address: Address) -> None:
+    """Lets a command that knows only the folders find the daemon that is working on them.
+
+    It is best effort and in the background, as the folder may be offline, full or hung.
+    """
+
+    def write() -> None:
+        with suppress(OSError):
+            (state / _ADDRESS_FILE).write_text(f"{address}\n")
+
+    threading.Thread(target=write, daemon=True).start()
+
+
+def _recorded_address(state: Path) -> Address | None:
+    with suppress(OSError, ValueError):
+        return parse_address((state / _ADDRESS_FILE).read_text().strip())
+    return None
+
+
+def roots_in(status: Json) -> Roots:
+    return Roots(Path(status["drop"]), status["library"] and Path(status["library"]))
+
+
+def known_as(roots: Roots, typed: Path) -> str:
+    """The catalog's path for one that a person typed, through any links on the way."""
+    real = Path(os.path.realpath(typed))
+    for name, root in roots.by_name.items():
+        if real.is_relative_to(real_root := os.path.realpath(root)):
+            return joined(name, *real.relative_to(real_root).parts)
+    library = f" or the library {roots.library}" if roots.library else ""
+    raise Refused(f"{typed.absolute()} is not in the drop folder {roots.drop}{library}")

@@ -1,1 +1,1 @@
-"""Borrows other machines' processors through Dask. Only `link` imports it."""
+"""Renders on other machines through Dask. Only `link` imports it."""

@@ -21,7 +21,7 @@ from photodrop.model.health import Trouble
 _LOOK_SECONDS = 1
 _CONNECT_SECONDS = 3  # also the pause between two tries
 _ANSWER_SECONDS = 30
-_FIRST_GREETING_SECONDS = 15
+_FIRST_HANDSHAKE_SECONDS = 15
 _DASKS_LOGGERS = (
     "distributed",
     "distributed.client",
@@ -29,16 +29,6 @@ _DASKS_LOGGERS = (
     "tornado",
     "tornado.application",
 )
-
-
-@dataclass(frozen=True)
-class ClusterAccess:
-    """Where these files are not given, Dask's own settings for TLS apply."""
-
-    address: str
-    tls_ca_file: Path | None = None
-    tls_cert: Path | None = None
-    tls_key: Path | None = None
 
 
 @dataclass(eq=False)
@@ -66,12 +56,14 @@ class Helper:
 
 
 class Link:
-    def __init__(self, access: ClusterAccess, monitor: Monitor) -> None:
+    def __init__(self, address: str, monitor: Monitor, **tls_files: Path | None) -> None:
+        """`tls_files` go by Dask's names. Where one is not given, Dask's own settings apply."""
         self.helpers: dict[str, Helper] = {}
         self.has_tried = asyncio.Event()
-        self._access = access
+        self._address = address
+        self._tls_files = tls_files
         self._monitor = monitor
-        self._greetings: dict[str, asyncio.Task[None]] = {}  # by address, for as long as it stays
+        self._handshakes: dict[str, asyncio.Task[None]] = {}  # by address, for as long as it stays
         for name in _DASKS_LOGGERS:  # each fault gets one line of ours
             logging.getLogger(name).propagate = False
             logging.getLogger(name).handlers = [logging.NullHandler()]
@@ -82,7 +74,7 @@ class Link:
                 await self._stay_connected()
             except Exception as error:
                 why = "no answer" if isinstance(error, TimeoutError) else _cause_of(error)
-                reason = f"cannot use the cluster at {self._access.address}: {why}; working locally"
+                reason = f"cannot use the cluster at {self._address}: {why}; working locally"
                 if Trouble.CLUSTER_UNREACHABLE not in self._monitor.troubles:
                     self._monitor.report(Trouble.CLUSTER_UNREACHABLE, reason)
             self._follow(None, {})
@@ -91,7 +83,7 @@ class Link:
 
     async def _stay_connected(self) -> None:
         client: Any = Client(  # type: ignore[no-untyped-call]
-            self._access.address,
+            self._address,
             security=self._security(),
             timeout=_CONNECT_SECONDS,
             name="photodrop",
@@ -111,8 +103,8 @@ class Link:
                 async with asyncio.timeout(_ANSWER_SECONDS):
                     facts = await client.scheduler.identity()
                 self._follow(client, facts["workers"])
-                if self._greetings and not self.has_tried.is_set():
-                    await asyncio.wait(self._greetings.values(), timeout=_FIRST_GREETING_SECONDS)
+                if self._handshakes and not self.has_tried.is_set():
+                    await asyncio.wait(self._handshakes.values(), timeout=_FIRST_HANDSHAKE_SECONDS)
                 self.has_tried.set()
                 await asyncio.sleep(_LOOK_SECONDS)
             raise ConnectionError("the connection to its scheduler was lost")
@@ -122,26 +114,20 @@ class Link:
                     await client.close()
 
     def _security(self) -> Security:
-        access = self._access
-        files = {
-            "tls_ca_file": access.tls_ca_file,
-            "tls_client_cert": access.tls_cert,
-            "tls_client_key": access.tls_key,
-        }
-        given: dict[str, Any] = {name: str(file) for name, file in files.items() if file}
+        given: dict[str, Any] = {name: str(file) for name, file in self._tls_files.items() if file}
         return Security(require_encryption=True if given else None, **given)  # type: ignore[no-untyped-call]
 
     def _follow(self, client: Any, workers: Mapping[str, Mapping[str, Any]]) -> None:
-        for address in self._greetings.keys() - workers.keys():
-            self._greetings.pop(address).cancel()
+        for address in self._handshakes.keys() - workers.keys():
+            self._handshakes.pop(address).cancel()
             if gone := self.helpers.pop(address, None):
                 gone.has_left.set_result(None)
                 self._monitor.emit(HelperChanged(address, "left"))
-        for address in workers.keys() - self._greetings.keys():
-            greeting = self._greet(client, address, workers[address])
-            self._greetings[address] = asyncio.create_task(greeting)
+        for address in workers.keys() - self._handshakes.keys():
+            handshake = self._handshake(client, address, workers[address])
+            self._handshakes[address] = asyncio.create_task(handshake)
 
-    async def _greet(self, client: Any, address: str, facts: Mapping[str, Any]) -> None:
+    async def _handshake(self, client: Any, address: str, facts: Mapping[str, Any]) -> None:
         """It waits for as long as the helper is listed, as one that sleeps may wake."""
 
         async def ask(function: Callable[[], Any]) -> Any:
@@ -149,14 +135,14 @@ class Link:
 
         try:
             abilities = {} if (fault := await _fault_of(ask)) else await ask(prepare)
-        except OSError:  # no answer, which is no verdict: the next look greets it again
-            del self._greetings[address]
+        except OSError:  # a lack of an answer proves nothing, so it is asked again
+            del self._handshakes[address]
             return
         except Exception as error:
             fault = f"cannot render: {summarize(error)}"
         if not fault and (lacking := installed_extras() - {*abilities["extras"]}):
-            cure = f"pip install '.[{','.join(sorted(lacking))}]'"
-            fault = f"lacks an extra that is used here; there, run {cure}"
+            fix = f"pip install '.[{','.join(sorted(lacking))}]'"
+            fault = f"lacks an extra that is used here; there, run {fix}"
         if fault:
             self._monitor.emit(HelperChanged(address, "passed over", f"it {fault}"))
             return
@@ -174,11 +160,9 @@ async def _fault_of(ask: Callable[[Callable[[], str]], Any]) -> str | None:
         raise
     except Exception as error:
         return f"needs photodrop {__version__} installed, and says {summarize(error)}"
-    return (
-        None
-        if version == __version__
-        else f"needs photodrop {__version__} installed, and has {version}"
-    )
+    if version != __version__:
+        return f"needs photodrop {__version__} installed, and has {version}"
+    return None
 
 
 def _cause_of(error: BaseException) -> str:

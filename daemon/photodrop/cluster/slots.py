@@ -65,16 +65,13 @@ class ClusterExecutor:
         return sorted(busy + idle, key=lambda each: each.helper)
 
     def _free_threads(self, helper: "Helper") -> int:
-        return helper.threads - sum(slot.helper is helper for slot in self.in_use)
+        return helper.threads - len([slot for slot in self.in_use if slot.helper is helper])
 
     def _is_quicker(self) -> bool:
         return self._seconds.get(True, float("inf")) < _LOCAL_WAIT * self._seconds.get(False, 0)
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, JobEnded) and event.ending not in (
-            JobEnding.DEFERRED,
-            JobEnding.RETRIED,
-        ):
+        if isinstance(event, JobEnded) and event.ending.is_final:
             self.kept_here.discard(event.path)
             if event.ending is JobEnding.RENDERED:
                 before = self._seconds.get(is_remote := bool(event.helper), event.seconds)

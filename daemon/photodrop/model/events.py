@@ -22,6 +22,10 @@ class JobEnding(StrEnum):
     CANCELLED = "cancelled"
     DEFERRED = "deferred"  # the photo will be looked at again
 
+    @property
+    def is_final(self) -> bool:
+        return self not in (JobEnding.DEFERRED, JobEnding.RETRIED)
+
 
 class HookOutcome(StrEnum):
     DONE = "done"

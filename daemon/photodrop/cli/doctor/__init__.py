@@ -25,7 +25,7 @@ def run_doctor(load: Callable[[], Sources], *, as_json: bool) -> int:
     if as_json:
         print(json.dumps({"checks": [finding._asdict() for finding in findings]}))
     faults = {finding.check for finding in findings if finding.verdict is Verdict.FAULT}
-    return 2 if "settings" in faults else int(bool(faults))
+    return 2 if "settings" in faults else 1 if faults else 0
 
 
 def _examine(load: Callable[[], Sources]) -> Iterator[Finding]:

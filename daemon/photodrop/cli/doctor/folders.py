@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import sqlite3
+import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from photodrop.cli.doctor.finding import Finding, Verdict
-from photodrop.cli.doctor.state import check_catalog, try_catalog
 from photodrop.cli.text import size_of
 from photodrop.engine import (
     Config,
@@ -15,13 +16,17 @@ from photodrop.engine import (
     check_layout,
     check_library_online,
     check_ownership,
+    describe_fault,
     watched,
 )
 from photodrop.formats.sniff import has_photo_extension
 from photodrop.inbox import readers
 from photodrop.model.limits import MinFree, Space
+from photodrop.store import schema
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import OutputOffline, Refused
+from photodrop.store.integrity import is_damage
+from photodrop.store.listing import Listing
 from photodrop.watch.folder import DropFolder, View
 from photodrop.watch.library_marker import INBOX_MARKER
 from photodrop.watch.mounts import mount_of, read_mounts
@@ -55,12 +60,38 @@ def _check_state(config: Config, *, may_write: bool) -> Iterator[Finding]:
     """Nothing may be written where the folders are wrong, as in a bare mount point."""
     writable = check_writable("state folder", config.state)
     can_try = may_write and writable.verdict is Verdict.OK
-    if can_try and (fault := try_catalog(config, nearest_to(config.state))):
+    if can_try and (fault := _try_catalog(config)):
         yield fault
     elif not config.state.is_relative_to(config.output) or os.path.exists(config.state):
         yield writable
-    if os.path.exists(config.state / CATALOG_NAME) and (fault := check_catalog(config)):
+    if os.path.exists(config.state / CATALOG_NAME) and (fault := _check_catalog(config)):
         yield fault
+
+
+def _check_catalog(config: Config) -> Finding | None:
+    """Gives the fault, if the catalog that is there is damaged."""
+    try:
+        with closing(Listing(config.state / CATALOG_NAME, leave_no_trace=True)) as listing:
+            listing.check()
+    except Refused as error:
+        return Finding.fault("catalog", str(error), "upgrade photodrop")
+    except sqlite3.Error as error:
+        if is_damage(error):
+            fix = "restore it from a backup, or let the next start set it aside and rebuild it"
+            return Finding.fault("catalog", f"it is damaged: {error}", fix)
+    return None
+
+
+def _try_catalog(config: Config) -> Finding | None:
+    """Gives the fault, if a real catalog cannot be made in the state folder or nearest to it."""
+    folder = nearest_to(config.state)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".photodrop-doctor-", dir=folder) as scratch:
+            schema.open_file(Path(scratch, CATALOG_NAME)).connection.close()
+    except (OSError, sqlite3.Error) as error:
+        detail, _, fix = describe_fault(config, error).partition("; ")
+        return Finding.fault("state folder", detail, fix or "name another with the setting state")
+    return None
 
 
 def _check_library(inbox: Path, library: Path) -> Iterator[Finding]:
@@ -165,9 +196,8 @@ def check_writable(check: str, folder: Path) -> Finding:
         return Finding.fault(check, f"{nearest} is mounted read-only", "mount it read-write")
     if not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
         grant, create = _GRANT.format(os.getuid(), "rwX"), f"create {folder} for this user"
-        return Finding.fault(
-            check, f"cannot write to {nearest}", grant if nearest == folder else create
-        )
+        fix = grant if nearest == folder else create
+        return Finding.fault(check, f"cannot write to {nearest}", fix)
     return Finding.ok(check, f"{folder} {'is writable' if nearest == folder else 'can be created'}")
 
 

@@ -12,6 +12,7 @@ from photodrop.jobs import prepare_worker, self_test
 from photodrop.jobs.probe import fault_of
 from photodrop.pool.pool import WorkerPool
 from photodrop.render.fast_paths import LOADED, FastPath, module_of, not_installed
+from photodrop.render.plan import Plan
 
 _EXTRAS = {"RAW": "raw", "JPEG XL": "jxl"}
 _REINSTALL = "run pip install --force-reinstall . in the photodrop checkout"
@@ -25,10 +26,9 @@ _INSTALLING = {
 def check_rendering(config: Config) -> list[Finding]:
     paths = {path: _judge_fast_path(path, config) for path in FastPath}
     without = frozenset(path for path, (is_used, _) in paths.items() if not is_used)
-    config = replace(
-        config, policy=replace(config.policy, plan=replace(config.policy.plan, without=without))
-    )
-    return [finding for _, finding in paths.values()] + asyncio.run(_check(config))
+    plan = replace(config.policy.plan, without=without)
+    check = _check_in_worker(plan, config.pool.timeout_seconds)
+    return [finding for _, finding in paths.values()] + asyncio.run(check)
 
 
 def _judge_fast_path(path: FastPath, config: Config) -> tuple[bool, Finding]:
@@ -46,18 +46,16 @@ def _judge_fast_path(path: FastPath, config: Config) -> tuple[bool, Finding]:
     return True, Finding.ok(check, f"in use, through {module_of(path)}")
 
 
-async def _check(config: Config) -> list[Finding]:
+async def _check_in_worker(plan: Plan, timeout_seconds: float) -> list[Finding]:
     findings = []
     pool: WorkerPool[Any, Any] = WorkerPool(
-        call, initializer=partial(prepare_worker, 0), timeout_seconds=config.pool.timeout_seconds
+        call, initializer=partial(prepare_worker, 0), timeout_seconds=timeout_seconds
     )
     async with pool:
         try:
             codecs = await pool.submit(partial(self_test, "codecs"))
             findings += _judge_codecs(codecs)
-            result = await pool.submit(
-                partial(self_test, "render_test_picture", config.policy.plan)
-            )
+            result = await pool.submit(partial(self_test, "render_test_picture", plan))
             findings.append(Finding.ok("test picture", result))
         except Exception as error:
             findings.append(Finding.fault("test picture", f"{error}", _REINSTALL))
