@@ -5,7 +5,7 @@ from aiohttp.test_utils import RawTestServer
 
 from photodrop.model.events import PhotoChanged
 from photodrop.model.photo import Photo, State
-from photodrop.web import streams
+from photodrop.web import server
 from photodrop.web.events import MAX_UNSENT, Viewer
 
 
@@ -27,7 +27,7 @@ def test_a_viewer_that_is_far_behind_is_told_to_start_over():
 
 
 async def test_a_client_that_stops_reading_is_dropped_with_little_buffered(monkeypatch):
-    monkeypatch.setattr(streams, "STALL_SECONDS", 0.05)
+    monkeypatch.setattr(server, "STALL_SECONDS", 0.05)
     buffered, has_ended = [], asyncio.Event()
 
     async def pour(request):
@@ -35,13 +35,13 @@ async def test_a_client_that_stops_reading_is_dropped_with_little_buffered(monke
         await response.prepare(request)
         try:
             while True:
-                await streams.send(request, response, bytes(100_000))
+                await server.send(request, response, bytes(100_000))
                 buffered.append(request.transport.get_write_buffer_size())
         finally:
             has_ended.set()
 
-    async with RawTestServer(pour, host="127.0.0.1") as server:
-        _, writer = await asyncio.open_connection(server.host, server.port)
+    async with RawTestServer(pour, host="127.0.0.1") as site:
+        _, writer = await asyncio.open_connection(site.host, site.port)
         writer.write(b"GET / HTTP/1.1\r\nHost: x\r\n\r\n")
         await has_ended.wait()
         writer.close()

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from photodrop.engine import Engine
-from photodrop.hooks.caller import Caller
 from photodrop.hooks.hook import Hook, Notice
+from photodrop.hooks.queue import HookQueue
 from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled, RenditionsRemoved
 from photodrop.model.health import Stops
 
@@ -13,35 +13,35 @@ from photodrop.model.health import Stops
 class Hooks:
     def __init__(self, engine: Engine, hooks: Sequence[Hook]) -> None:
         self._engine = engine
-        self._callers = [Caller(hook, engine.monitor) for hook in hooks]
+        self._queues = [HookQueue(hook, engine.monitor) for hook in hooks]
         engine.subscribe(self._on_event)
 
     async def change_to(self, hooks: Sequence[Hook]) -> None:
         """A hook that stays as it was keeps its queue."""
-        old, self._callers = self._callers, []
+        old, self._queues = self._queues, []
         for hook in hooks:
-            same = [place for place, caller in enumerate(old) if caller.hook == hook]
-            self._callers.append(old.pop(same[0]) if same else Caller(hook, self._engine.monitor))
-            self._callers[-1].hook = hook  # its place in the settings is its name
-        await asyncio.gather(*(caller.close() for caller in old))
+            same = [place for place, queue in enumerate(old) if queue.hook == hook]
+            self._queues.append(old.pop(same[0]) if same else HookQueue(hook, self._engine.monitor))
+            self._queues[-1].hook = hook  # its place in the settings is its name
+        await asyncio.gather(*(queue.close() for queue in old))
 
     async def finish(self) -> None:
-        await asyncio.gather(*(caller.finish() for caller in self._callers))
+        await asyncio.gather(*(queue.finish() for queue in self._queues))
 
     async def close(self) -> None:
         await self.change_to([])
 
     def _on_event(self, event: Event) -> None:
-        if not self._callers:
+        if not self._queues:
             return
         monitor, notice = self._engine.monitor, self._notice_of(event)
         # Photos that are held back, perhaps for hours, do not keep the others' batch open.
         is_held = monitor.stops & (Stops.BACKFILL | Stops.RUNNING_JOBS) == Stops.BACKFILL
-        is_at_rest = not monitor.backlog or is_held
-        for caller in self._callers:
+        is_idle = not monitor.backlog or is_held
+        for queue in self._queues:
             if notice:
-                caller.tell(notice)
-            caller.note_rest(is_at_rest)
+                queue.notify(notice)
+            queue.set_idle(is_idle)
 
     def _notice_of(self, event: Event) -> Notice | None:
         match event:

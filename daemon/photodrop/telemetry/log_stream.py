@@ -66,9 +66,9 @@ class LogStream(io.TextIOBase):
             if not self._await_progress(READER_SECONDS):
                 return
 
-    def _await_progress(self, patience: float) -> bool:
+    def _await_progress(self, seconds: float) -> bool:
         """False at once if no write has got further for so many seconds."""
-        if (left := self._progressed + patience - time.monotonic()) > 0:
+        if (left := self._progressed + seconds - time.monotonic()) > 0:
             self._changed.wait(left)
         return left > 0
 

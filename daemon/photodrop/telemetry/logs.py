@@ -3,18 +3,20 @@
 Messages are constants. Names and reasons go in fields, where both renderers escape them.
 """
 
+import json
 import logging
 import os
 import sys
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partialmethod
+from datetime import UTC, datetime
+from functools import cache, partialmethod
 
 from photodrop.model import events
 from photodrop.model.events import Event, HookOutcome, JobEnding
 from photodrop.model.health import Trouble
-from photodrop.telemetry.log_format import format_line
 from photodrop.telemetry.log_stream import LogStream
 
 _LEVELS = {
@@ -26,6 +28,39 @@ _LEVELS = {
     JobEnding.FAILED: logging.ERROR,
 }
 _HOOK_LEVELS = {HookOutcome.DONE: logging.DEBUG, HookOutcome.FAILED: logging.ERROR}
+# The syslog priority and the terminal's colour.
+_STYLES = {
+    "debug": (7, 32),
+    "info": (6, 32),
+    "warning": (4, 33),
+    "error": (3, 31),
+    "critical": (2, 31),
+}
+
+
+def _format_line(level: str, event: str, fields: dict[str, object]) -> str:
+    """Coloured for a terminal, and as JSON for anything else."""
+    exception = fields.pop("exception", "")
+    priority, colour = _STYLES.get(level, _STYLES["error"])  # a library may have its own levels
+    if _destination() == "terminal":
+        parts = [
+            f"\x1b[2m{time.strftime('%H:%M:%S')}\x1b[0m [\x1b[{colour}m\x1b[1m{level:9}\x1b[0m]",
+            f"\x1b[1m{event:10}\x1b[0m",
+            *(f"\x1b[36m{key}\x1b[0m=\x1b[35m{value!r}\x1b[0m" for key, value in fields.items()),
+        ]
+        return " ".join(parts) + (f"\n{exception}\n" if exception else "\n")
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    line = fields | {"event": event, "level": level, "timestamp": now}
+    text = json.dumps(line | {"exception": exception} if exception else line, default=repr)
+    return f"<{priority}>{text}\n" if _destination() == "journal" else f"{text}\n"
+
+
+@cache
+def _destination() -> str:
+    # The variable is inherited by programs whose output has since been redirected.
+    stat = os.fstat(2)
+    is_journal = os.environ.get("JOURNAL_STREAM") == f"{stat.st_dev}:{stat.st_ino}"
+    return "terminal" if os.isatty(2) else "journal" if is_journal else "other"
 
 
 class _Log(logging.Handler):
@@ -34,7 +69,7 @@ class _Log(logging.Handler):
     def log(self, level: int, event: str, /, **fields: object) -> None:
         """A traceback goes in the field `exception`."""
         if level >= self.level:
-            line = format_line(logging.getLevelName(level).lower(), event, fields)
+            line = _format_line(logging.getLevelName(level).lower(), event, fields)
             sys.stderr.write(line)  # looked up each time, as a progress bar replaces it
 
     debug = partialmethod(log, logging.DEBUG)
@@ -51,7 +86,7 @@ class _Log(logging.Handler):
 
 
 log = _Log()
-standard_error = LogStream(lambda n: format_line("warning", "log lines dropped", {"lines": n}))
+standard_error = LogStream(lambda n: _format_line("warning", "log lines dropped", {"lines": n}))
 
 
 def configure_logging(level: str) -> None:

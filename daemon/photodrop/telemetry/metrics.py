@@ -112,7 +112,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         status = self._status()
-        config, troubles = status.config, status.troubles.keys()
+        config, pool, troubles = status.config, status.config.pool, status.troubles.keys()
         is_up = Stops.ACCESS not in stopped_by(troubles)
         remote = [WorkerState.BUSY if slot.photo else WorkerState.IDLE for slot in status.remote]
         states = [worker.state for worker in status.workers] + remote
@@ -135,13 +135,9 @@ class Metrics(Collector):
         yield _gauge("drop_folder_up", "0 while a folder is offline.", is_up)
         yield _gauge("paused", "1 while rendering is paused.", status.is_paused)
         yield _gauges("trouble", "1 while the trouble lasts.", "kind", kinds)
-        yield _gauge(
-            "workers_max", "The most workers at a time.", config.pool.max_workers + len(remote)
-        )
+        yield _gauge("workers_max", "The most workers at a time.", pool.max_workers + len(remote))
         yield _gauges("memory_bytes", "Resident memory.", "process", memory)
-        yield _gauge(
-            "memory_budget_bytes", "The memory for all processes.", config.pool.memory_budget
-        )
+        yield _gauge("memory_budget_bytes", "The memory for all processes.", pool.memory_budget)
         yield _gauge("output_free_bytes", "Free on the output's filesystem.", status.space.free)
         yield _gauge("output_size_bytes", "The size of that filesystem.", status.space.size)
         least = config.min_free.of(status.space)

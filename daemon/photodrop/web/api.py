@@ -1,4 +1,4 @@
-"""The routes under /api that report on photos and steer the work."""
+"""The routes under /api that report on photos and control the work."""
 
 import asyncio
 import os
@@ -43,9 +43,8 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         limit = number_in(query, "limit", _PAGE, range(1, _LARGEST_PAGE + 1))
         found = await engine.query(lambda listing: listing.history.about(path, after, limit + 1))
         cursor = str(found[limit - 1].id) if len(found) > limit else None
-        return web.json_response(
-            {"history": [*map(describe_filing, found[:limit])], "next": cursor}
-        )
+        filings = [*map(describe_filing, found[:limit])]
+        return web.json_response({"history": filings, "next": cursor})
 
     async def photo(request: web.Request) -> web.Response:
         path = path_after(request, parts=2)

@@ -13,7 +13,7 @@ from photodrop.model.events import Event, PhotoChanged, Recounted
 from photodrop.model.photo import Photo, State
 from photodrop.web.access import AccessRules
 from photodrop.web.inputs import body_of, paths_in
-from photodrop.web.streams import send
+from photodrop.web.server import send
 
 MAX_VIEWERS = 64  # so that they leave connections for the rest
 MAX_IN_VIEW = 500
@@ -29,11 +29,11 @@ class Viewer:
 
     def __init__(self) -> None:
         self.in_view: list[str] = []
-        self.has_news = asyncio.Event()
+        self.has_changes = asyncio.Event()
         self._unsent: dict[str, tuple[State | None, Photo]] | None = {}  # None for too many
 
     def on_event(self, event: Event) -> None:
-        self.has_news.set()
+        self.has_changes.set()
         match event:
             case PhotoChanged(before, after) if self._unsent is not None:
                 photo = after or (before and before._replace(absence=State.GONE))
@@ -47,7 +47,7 @@ class Viewer:
 
     def take(self) -> list[bytes]:
         unsent, self._unsent = self._unsent, {}
-        self.has_news.clear()
+        self.has_changes.clear()
         if unsent is None:
             return [_message("reset", {})]
         return [
@@ -72,26 +72,26 @@ def routes(engine: Engine, access: Callable[[], AccessRules]) -> list[web.RouteD
                 await send(
                     request, response, b"retry: 1000\n" + _message("hello", {"viewer": name})
                 )
-                await tell(request, response, viewer, admitted_by)
+                await stream_changes(request, response, viewer, admitted_by)
         finally:
             del viewers[name]
             engine.change_view(viewer.in_view, [])
         return response
 
-    async def tell(
+    async def stream_changes(
         request: web.Request, response: web.StreamResponse, viewer: Viewer, admitted_by: AccessRules
     ) -> None:
-        told = None
+        last_sent = None
         while access() == admitted_by:  # a new token shuts out those who came with the old one
             messages, status = viewer.take(), describe_status(engine.status())
-            if status != told:
-                messages.append(_message("status", told := status))
+            if status != last_sent:
+                messages.append(_message("status", last_sent := status))
             await send(request, response, b"".join(messages) or b":\n\n")
             await asyncio.sleep(_GATHER_SECONDS)
             is_busy = any(worker["photo"] for worker in status["workers"])
             with suppress(TimeoutError):
                 async with asyncio.timeout(_BUSY_SECONDS if is_busy else _QUIET_SECONDS):
-                    await viewer.has_news.wait()
+                    await viewer.has_changes.wait()
 
     async def viewing(request: web.Request) -> web.Response:
         body = await body_of(request, "viewer", "paths")

@@ -10,7 +10,7 @@ from aiohttp.helpers import ETAG_ANY
 from photodrop.engine import Engine, NoRendition, OpenRendition, SerialThread, describe_photo
 from photodrop.model.photo import Photo, State
 from photodrop.web.inputs import ANY_PATH, path_after
-from photodrop.web.streams import send
+from photodrop.web.server import send
 
 MAX_WAITING = 160  # with the viewers, this leaves connections for /metrics and the commands
 
@@ -27,21 +27,19 @@ _REFUSALS = {
 
 
 def routes(engine: Engine) -> list[web.RouteDef]:
-    places = asyncio.Semaphore(MAX_WAITING)
+    waiting = asyncio.Semaphore(MAX_WAITING)
     thread = SerialThread("serve")
 
     async def rendition(request: web.Request) -> web.StreamResponse:
-        name, names = (
-            request.match_info["name"],
-            [s.name for s in engine.config.policy.plan.renditions],
-        )
+        name = request.match_info["name"]
+        names = [spec.name for spec in engine.config.policy.plan.renditions]
         if name not in names:
             raise web.HTTPNotFound(text=f"the renditions are {', '.join(names)}")
-        if places.locked():
+        if waiting.locked():
             text = f"{MAX_WAITING} requests are waiting already"
             raise web.HTTPServiceUnavailable(text=text, headers={"Retry-After": "1"})
         try:
-            async with places:
+            async with waiting:
                 found = await engine.fetch(name, path_after(request, parts=2))
         except NoRendition as refusal:
             return _refuse(refusal.photo)

@@ -55,9 +55,7 @@ def make_app(
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz)])
     app.add_routes([web.get("/api/config", config), *api.routes(engine)])
-    app.add_routes(
-        [*events.routes(engine, access), *renditions.routes(engine), *site.routes(access)]
-    )
+    app.add_routes(events.routes(engine, access) + renditions.routes(engine) + site.routes(access))
     app.on_response_prepare.append(_add_headers)
     return app
 

@@ -8,6 +8,7 @@ from aiohttp.http import HttpProcessingError
 
 MAX_CONNECTIONS = 256
 IDLE_SECONDS = 75  # with no whole request; longer than Prometheus's usual interval
+STALL_SECONDS = 30.0  # after which a client that has stopped reading is dropped
 
 _TOO_MANY = (
     b"HTTP/1.1 503 Service Unavailable\r\n"
@@ -20,7 +21,7 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
-class _TurnAway(asyncio.Protocol):
+class _RejectConnection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.WriteTransport)
         transport.write(_TOO_MANY)
@@ -53,4 +54,19 @@ class Server:
 
     def _accept(self) -> asyncio.Protocol:
         server = self._runner.server
-        return server() if server and len(server.connections) < MAX_CONNECTIONS else _TurnAway()
+        return (
+            server()
+            if server and len(server.connections) < MAX_CONNECTIONS
+            else _RejectConnection()
+        )
+
+
+async def send(request: web.Request, response: web.StreamResponse, data: bytes) -> None:
+    """Waits while the client is behind. If it has left or stalled, the handler is cancelled."""
+    try:
+        async with asyncio.timeout(STALL_SECONDS):
+            await response.write(data)
+    except (TimeoutError, ConnectionError):
+        if request.transport:
+            request.transport.abort()  # closing would wait for it to take the rest
+        raise asyncio.CancelledError from None

@@ -93,10 +93,6 @@ def _ask_for_token(complaint: str = "") -> web.Response:
     text = _site().texts["login.html"].replace("<!--wrong-->", complaint)
     (style,) = re.findall("<style>(.*?)</style>", text, re.DOTALL)
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    headers = {
-        "Content-Security-Policy": POLICY.replace(
-            "style-src 'self'", f"style-src 'sha256-{digest}'"
-        ),
-        "WWW-Authenticate": "Bearer",
-    }
+    policy = POLICY.replace("style-src 'self'", f"style-src 'sha256-{digest}'")
+    headers = {"Content-Security-Policy": policy, "WWW-Authenticate": "Bearer"}
     return web.Response(status=401, text=text, content_type="text/html", headers=headers)

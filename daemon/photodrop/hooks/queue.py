@@ -7,10 +7,10 @@ from photodrop.engine import Monitor, SerialThread
 from photodrop.hooks.hook import Hook, Notice, call
 from photodrop.model.events import HookCalled, HookOutcome
 
-TALLIED = ("done", "failed", "removed", "filed")
+_COUNTED = ("done", "failed", "removed", "filed")
 
 
-class Caller:
+class HookQueue:
     def __init__(self, hook: Hook, monitor: Monitor) -> None:
         self.hook = hook
         self._monitor = monitor
@@ -21,14 +21,14 @@ class Caller:
         self._is_finishing = False
         self._thread = SerialThread("hook")
 
-    def tell(self, notice: Notice) -> None:
+    def notify(self, notice: Notice) -> None:
         self._batch[notice["event"]] += 1
-        self._queue(notice)
+        self._enqueue(notice)
         self._stop_draining()
 
-    def note_rest(self, is_at_rest: bool) -> None:
+    def set_idle(self, is_idle: bool) -> None:
         """A batch has drained once there has been nothing to do for a while."""
-        if not is_at_rest:
+        if not is_idle:
             self._stop_draining()
         elif self._batch and self._draining is None:
             later = asyncio.get_running_loop().call_later
@@ -57,10 +57,10 @@ class Caller:
     def _end_batch(self) -> None:
         self._stop_draining()
         if self._batch:
-            self._queue({"event": "drained"} | {name: self._batch[name] for name in TALLIED})
+            self._enqueue({"event": "drained"} | {name: self._batch[name] for name in _COUNTED})
             self._batch.clear()
 
-    def _queue(self, notice: Notice) -> None:
+    def _enqueue(self, notice: Notice) -> None:
         if notice["event"] not in self.hook.events:
             return
         self._waiting.append(notice)
