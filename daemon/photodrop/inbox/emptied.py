@@ -19,9 +19,9 @@ class Subfolders:
     @contextmanager
     def changing(self, folder: str) -> Iterator[None]:
         """What happens in here does not end the folder's quiet."""
-        disturbed = self._disturbed(folder)
+        theirs = self._changed_by_others(folder)
         yield
-        self._ctimes[folder] = self._ctime(folder), disturbed
+        self._ctimes[folder] = self._ctime(folder), theirs
 
     def remove_if_empty(self, folder: str) -> tuple[str, float] | None:
         """With the parents that this empties. Gives one that is not yet quiet, and how long.
@@ -30,7 +30,7 @@ class Subfolders:
         """
         with suppress(OSError):
             while "/" in folder and not self._has_entries(folder):
-                wait = self._disturbed(folder) + self._quiet_seconds - time.time()
+                wait = self._changed_by_others(folder) + self._quiet_seconds - time.time()
                 if 0 < wait <= self._quiet_seconds:  # any longer, and a clock is wrong
                     return folder, wait
                 self._ctimes.pop(folder, None)
@@ -43,7 +43,7 @@ class Subfolders:
         with os.scandir(self._inbox / folder) as entries:
             return any(entries)
 
-    def _disturbed(self, folder: str) -> float:
+    def _changed_by_others(self, folder: str) -> float:
         ctime = self._ctime(folder)
         ours, theirs = self._ctimes.get(folder, (None, ctime))
         return theirs if ours == ctime else ctime

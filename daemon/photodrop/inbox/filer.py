@@ -20,11 +20,10 @@ from photodrop.inbox.errors import (
     reason_for,
 )
 from photodrop.inbox.files import digest_of, open_folder, path_of
-from photodrop.inbox.index import CheckedIndex
+from photodrop.inbox.index import CheckedIndex, MovedFileSearch
 from photodrop.inbox.library import Library, offline
 from photodrop.inbox.mover import Mover, PendingRemoval
 from photodrop.inbox.removal import own_name, put_back
-from photodrop.inbox.search import MovedFileSearch
 from photodrop.model import shots
 from photodrop.model.filing import (
     Hold,
@@ -204,7 +203,8 @@ class Filer:
         for member in going:
             with attempt(member.row):
                 if member.unfinished:
-                    has_photo_left |= MediaKind.of(member.row.path) < MediaKind.SIDECAR
+                    is_media = MediaKind.of(member.row.path) < MediaKind.SIDECAR
+                    has_photo_left = has_photo_left or is_media
                     if pending := self._mover.resume(library, member.row, member.unfinished):
                         waits[pending] = self._quiet_seconds
                 else:
@@ -219,7 +219,7 @@ class Filer:
                 planned = self._plan(original, originals[turn:], index)
                 if pending := self._mover.move(library, original.row, planned):
                     waits[pending] = self._quiet_seconds
-            has_photo_left |= path not in staying
+            has_photo_left = has_photo_left or path not in staying
 
     def _examine(self, member: ShotMember) -> Original:
         with self._mover.open_source(member.row) as (_, file):

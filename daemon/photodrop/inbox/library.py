@@ -81,10 +81,12 @@ class Library:
         return False
 
     def secure(self, path: str) -> None:
-        """Make a file durable, whoever wrote it."""
+        """Make a file durable, whoever wrote it, with every folder that leads to it."""
         with self.open(path) as file:
             os.fsync(file.fileno())
-        self._sync_way_to(os.path.dirname(path))
+        for parent in Path(path).parents:
+            with open_folder(self._root, "/".join(parent.parts)) as folder:
+                files.sync_folder(folder)
 
     def require_same_readers(self, source_folder: int, source: OpenPhoto, path: str) -> None:
         with open_folder(self._root, os.path.dirname(path)) as folder, self.open(path) as file:
@@ -179,12 +181,6 @@ class Library:
                 for each in reversed(made):
                     os.rmdir(each)
             raise
-
-    def _sync_way_to(self, folder: str) -> None:
-        names = folder.split("/")
-        for each in {"/".join(names[:length]) for length in range(len(names) + 1)}:
-            with open_folder(self._root, each) as descriptor:
-                files.sync_folder(descriptor)
 
     def _discard_temporary(self, folder: int) -> None:
         with suppress(OSError):

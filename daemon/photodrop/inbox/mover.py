@@ -13,7 +13,7 @@ from photodrop.engine import FilingContext
 from photodrop.inbox.errors import CannotRemove, Changed, Held, LibraryUnusable, reason_for
 from photodrop.inbox.files import open_folder, path_of
 from photodrop.inbox.library import Library
-from photodrop.inbox.removal import Fate, Removal
+from photodrop.inbox.removal import Removal, RemovalOutcome
 from photodrop.model.history import Filing, Stage
 from photodrop.model.photo import Photo, Signature
 from photodrop.model.roots import INBOX, joined
@@ -108,12 +108,12 @@ class Mover:
 
         self.hidden.discard(removal.hidden)
         with self._putting_back_on_error(pending):
-            fate = removal.finish(filing.digest, is_in_library)
-        if fate is Fate.UNPROVEN:
+            outcome = removal.finish(filing.digest, is_in_library)
+        if outcome is RemovalOutcome.UNPROVEN:
             self.hidden.add(removal.hidden)
             return pending
         # If the library's copy has only been moved meanwhile, the next try finds it.
-        if fate is Fate.KEPT and library and not library.is_free(filing.target):
+        if outcome is RemovalOutcome.KEPT and library and not library.is_free(filing.target):
             reason = f"it was put back, as its removal or the last check of {filing.target} failed"
             self.kept[filing.source, filing.digest] = reason
         self._catalog.advance(filing, Stage.DONE)

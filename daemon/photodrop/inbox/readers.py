@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from photodrop.inbox.attributes import POSIX_ACL
 from photodrop.inbox.files import path_of
 
 _READ, _ENTER = 4, 1
@@ -61,7 +62,7 @@ def _rights(path: Path, wanted: int) -> Rights:
     mask = stat.st_mode >> 3 & wanted  # with an ACL, the group's bits limit all its entries
     users, groups = {}, {stat.st_gid: bool(mask)}
     with suppress(OSError):
-        entries = os.getxattr(path, "system.posix_acl_access")[4:]
+        entries = os.getxattr(path, POSIX_ACL)[4:]
         for tag, bits, number in struct.iter_unpack("<HHI", entries):
             if tag == _NAMED_USER:
                 users[number] = bool(bits & mask)

@@ -23,7 +23,7 @@ _HIDDEN = re.compile(r"\.photodrop-leaving-[0-9a-f]{8}-(.+)", re.DOTALL)
 _WRITER_POLL_SECONDS = 0.1
 
 
-class Fate(Enum):
+class RemovalOutcome(Enum):
     REMOVED = auto()
     PUT_BACK = auto()  # it has changed, or has a writer
     KEPT = auto()  # put back for a reason that may well last
@@ -42,18 +42,18 @@ class Removal:
         with open_folder(inbox, self.folder) as folder:
             os.rename(name, self.hidden, src_dir_fd=folder, dst_dir_fd=folder)
 
-    def finish(self, digest: bytes, is_in_library: Callable[[], bool]) -> Fate:
+    def finish(self, digest: bytes, is_in_library: Callable[[], bool]) -> RemovalOutcome:
         """Raises `OSError` only if it stays hidden."""
         with open_folder(self._inbox, self.folder) as folder:
             try:
-                fate = self._unlink_if_safe(folder, digest, is_in_library)
+                outcome = self._unlink_if_safe(folder, digest, is_in_library)
             except StillBeingWritten:
-                fate = Fate.PUT_BACK
+                outcome = RemovalOutcome.PUT_BACK
             except (OSError, NotAFile):
-                fate = Fate.KEPT
-            if fate in (Fate.PUT_BACK, Fate.KEPT):
+                outcome = RemovalOutcome.KEPT
+            if outcome in (RemovalOutcome.PUT_BACK, RemovalOutcome.KEPT):
                 self.name = put_back(folder, self.hidden, self.name)
-        return fate
+        return outcome
 
     def undo(self) -> None:
         """Raises `OSError` if it stays hidden, or has gone already."""
@@ -62,22 +62,22 @@ class Removal:
 
     def _unlink_if_safe(
         self, folder: int, digest: bytes, is_in_library: Callable[[], bool]
-    ) -> Fate:
+    ) -> RemovalOutcome:
         with open_photo(path_of(folder), self.hidden, trust_lease=self._trust_lease) as file:
             signature = signature_of(file.stat)
             if not (file.leased or self._quiet_as):
                 self._quiet_as = signature
-                return Fate.UNPROVEN
+                return RemovalOutcome.UNPROVEN
             if self._quiet_as not in (None, signature) or digest_of(file) != digest:
-                return Fate.PUT_BACK
+                return RemovalOutcome.PUT_BACK
             if not is_in_library():
-                return Fate.KEPT
+                return RemovalOutcome.KEPT
             file.require_unchanged()
             os.unlink(self.hidden, dir_fd=folder)
             if not file.has_writer_waiting():
-                return Fate.REMOVED
+                return RemovalOutcome.REMOVED
             self._rescue(folder, file)
-            return Fate.PUT_BACK
+            return RemovalOutcome.PUT_BACK
 
     def _rescue(self, folder: int, file: OpenPhoto) -> None:
         """A writer opened the hidden name in the instant before it went. Let it finish."""

@@ -31,9 +31,9 @@ class FilingScheduler:
         self._monitor = context.monitor
         self._now = asyncio.get_running_loop().time
         self._filer = PreviewFiler(context) if context.is_preview else Filer(context)
-        self._agenda: pqdict[Task, float] = pqdict()  # when each task is due
+        self._due_times: pqdict[Task, float] = pqdict()  # when each task is due
         self._removals: deque[tuple[float, PendingRemoval]] = deque()  # no trouble delays these
-        self._has_news = Trigger()
+        self._wake = Trigger()
         self._needs_review = False
         self._retry_at = _FIRST  # while the library is unusable
         self._announced_until = _FIRST
@@ -49,7 +49,7 @@ class FilingScheduler:
                     self._announce(due)
                     if due == math.inf:
                         self._context.idle.set()
-                    await self._has_news.wait(until=due)
+                    await self._wake.wait(until=due)
                 await self._work()
 
     def _next_due(self) -> float:
@@ -58,9 +58,9 @@ class FilingScheduler:
         removal = self._removals[0][0] if self._removals else math.inf
         # The library's own troubles are left out, as only another try shows that they have passed.
         others = (each for each in self._monitor.troubles if each.scope is not Scope.LIBRARY)
-        if not self._agenda or Stops.FILING in stopped_by(others):
+        if not self._due_times or Stops.FILING in stopped_by(others):
             return removal
-        return min(removal, max(self._agenda.topvalue(), self._retry_at))
+        return min(removal, max(self._due_times.topvalue(), self._retry_at))
 
     async def _work(self) -> None:
         if self._needs_review:
@@ -68,13 +68,13 @@ class FilingScheduler:
         elif self._removals and self._removals[0][0] <= self._now():
             await self._on_thread(partial(self._filer.do, self._removals.popleft()[1]))
         else:
-            await self._do(*self._agenda.popitem())
+            await self._do(*self._due_times.popitem())
 
     async def _review(self) -> None:
         """At the start, and after each full scan: what was held may now be free to go."""
         self._needs_review = False
         await self._on_thread(self._filer.review)
-        self._agenda[SettleHistory()] = _FIRST
+        self._due_times[SettleHistory()] = _FIRST
 
     async def _do(self, task: Task, due: float) -> None:
         started = self._now()
@@ -82,7 +82,7 @@ class FilingScheduler:
             await self._on_thread(partial(self._filer.do, task))
         except LibraryUnusable as fault:
             self._report(fault)
-            self._agenda[task] = due
+            self._due_times[task] = due
             # A quota shows only after much of a copy, which must not keep the disks busy.
             pause = max(self._context.config.heartbeat_seconds, 10 * (self._now() - started))
             self._retry_at = self._now() + pause if self._context.is_watching else math.inf
@@ -113,7 +113,7 @@ class FilingScheduler:
             case _:
                 return
         self._context.idle.clear()
-        self._has_news.set()
+        self._wake.set()
 
     def _schedule(self, waits: Waits) -> None:
         for task, seconds in waits.items():
@@ -121,7 +121,7 @@ class FilingScheduler:
             if isinstance(task, PendingRemoval):
                 self._removals.append((due, task))
             else:
-                self._agenda[task] = min(due, self._agenda.get(task, due))
+                self._due_times[task] = min(due, self._due_times.get(task, due))
 
     def _report(self, fault: LibraryUnusable | None) -> None:
         for trouble in (each for each in Trouble if each.scope is Scope.LIBRARY):
@@ -131,7 +131,7 @@ class FilingScheduler:
 
     def _announce(self, due: float) -> None:
         """Only `once` has someone waiting for it to end."""
-        is_news = self._announced_until + 1 < due < math.inf and self._now() > self._announced_until
-        if is_news and not self._context.is_watching:
+        is_new = self._announced_until + 1 < due < math.inf and self._now() > self._announced_until
+        if is_new and not self._context.is_watching:
             self._announced_until = due
             self._monitor.emit(AwaitingQuiet(due - self._now()))
