@@ -4,7 +4,7 @@ import ctypes
 import mmap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from math import isqrt
+from math import isqrt, prod
 from pathlib import Path
 from traceback import clear_frames
 
@@ -27,7 +27,7 @@ _resident_limit = 0
 def cost(data: bytes, steps: Mapping[RenditionSpec, Step], resampler: Resampler) -> int:
     """An upper bound on the memory that the job takes beyond an idle worker's."""
     made = {each for step in steps.values() for each in step.path}
-    pictures = sum(4 * _area(step.size) for step in made)
+    pictures = sum(4 * prod(step.size) for step in made)
     shrinking = max((_shrinking_cost(step, resampler) for step in made), default=0)
     encoding = [_encoding_cost(spec, step.size) for spec, step in steps.items()]
     return _FIXED + len(data) + pictures + shrinking + max(encoding, default=0)
@@ -35,7 +35,7 @@ def cost(data: bytes, steps: Mapping[RenditionSpec, Step], resampler: Resampler)
 
 def _shrinking_cost(step: Step, resampler: Resampler) -> int:
     source = step.source
-    half_way = 4 * isqrt(_area(source.size) * _area(step.size))  # shrunk along one axis
+    half_way = 4 * isqrt(prod(source.size) * prod(step.size))  # shrunk along one axis
     weights = 64 * max(source.size)
     decoding = source.cost if isinstance(source, Decoding) else 0
     return decoding + weights + half_way * (4 if resampler.copies else 1)
@@ -43,11 +43,7 @@ def _shrinking_cost(step: Step, resampler: Resampler) -> int:
 
 def _encoding_cost(spec: RenditionSpec, size: Size) -> int:
     extra = (8 if spec.srgb else 0) + (6 if spec.progressive else 0)
-    return (_ENCODER_BYTES_A_PIXEL[spec.format] + extra) * _area(size)
-
-
-def _area(size: Size) -> int:
-    return size[0] * size[1]
+    return (_ENCODER_BYTES_A_PIXEL[spec.format] + extra) * prod(size)
 
 
 def keep_freed_buffers(up_to: int) -> None:

@@ -130,5 +130,5 @@ def _to_8_bits(band: Image.Image, black: float, white: float) -> Image.Image:
     wide = band if band.mode == "F" else band.convert("I")
     grey = wide.convert("F").point(lambda level: (level - black) * scale + 0.5).convert("L")
     if clear is not None:
-        grey.putalpha(wide.point([255 * (level != clear) for level in range(65536)], "L"))
+        grey.putalpha(wide.point([0 if level == clear else 255 for level in range(65536)], "L"))
     return grey

@@ -22,7 +22,7 @@ from photodrop.render.planar import Coding, Planar, extended
 SAMPLINGS = {(1, 1): 0, (2, 1): 1, (2, 2): 2, (1, 2): 4}
 _YCBCR = 1
 _ACCURATE_DCT, _PROGRESSIVE = 4096, 16384
-_BORNE = b"Corrupt JPEG data", b"Invalid SOS"  # warnings, which Pillow passes over too
+_TOLERATED = b"Corrupt JPEG data", b"Invalid SOS"  # warnings, which Pillow passes over too
 
 
 def decode(picture: bytes, size: Size, sampling: tuple[int, int]) -> Planar:
@@ -67,9 +67,9 @@ def _session(opener: str) -> Iterator[Callable[..., None]]:
     """Gives a way to call a function by name, with the session's handle as its first argument."""
 
     def call(name: str, *arguments: object) -> None:
-        has_complained = _function(name, c_int)(handle, *arguments)
+        status = _function(name, c_int)(handle, *arguments)
         # By its words, as the code calls an error a warning if one came before it.
-        if has_complained and not _function("tjGetErrorStr2", c_char_p)(handle).startswith(_BORNE):
+        if status and not _function("tjGetErrorStr2", c_char_p)(handle).startswith(_TOLERATED):
             raise Declined(FastPath.TURBOJPEG)
 
     if not (handle := c_void_p(_function(opener, c_void_p)())):

@@ -14,7 +14,7 @@ class OutputOffline(Exception):
 
 
 class OutputUnwritable(Exception):
-    """The output is full or read-only. It is cured once `size` bytes fit into `folder`."""
+    """The output is full or read-only. It is writable again once `size` bytes fit into `folder`."""
 
     def __init__(self, message: str, *, folder: str = "", size: int = 0) -> None:
         super().__init__(message)

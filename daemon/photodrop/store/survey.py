@@ -7,6 +7,7 @@ into a temporary table, so its memory does not grow with the number of photos.
 import itertools
 import os
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from photodrop.store.output import OutputFolder
@@ -104,19 +105,16 @@ class Survey:
         )
         start = 0
         while start := self._next_id(start):
-            right: dict[bytes, int] = {}
+            intact: Counter[bytes] = Counter()
             wrong = set()
             rows = self._execute(query, (start, start + _AUDIT_PHOTOS)).fetchall()
             for photo, name, recipe, file, size, mtime in rows:
-                if (
-                    file
-                    and recipes.get(name) == recipe
-                    and output.stamp(os.fsdecode(file)) == (size, mtime)
-                ):
-                    right[photo] = right.get(photo, 0) + 1
+                is_planned = file and recipes.get(name) == recipe
+                if is_planned and output.stamp(os.fsdecode(file)) == (size, mtime):
+                    intact[photo] += 1
                 else:
                     wrong.add(photo)
-            wrong.update(photo for photo, count in right.items() if count < len(recipes))
+            wrong.update(photo for photo, count in intact.items() if count < len(recipes))
             yield sorted(map(os.fsdecode, wrong))
             start += _AUDIT_PHOTOS
 

@@ -17,9 +17,7 @@ class IgnoreRules:
         """Judge the last name of a relative path, whose folders have already passed."""
         if is_litter(path.rpartition("/")[2]) or path in self._own_folders:
             return True
-        if self._matches is None:
-            return False
-        return self._matches(path + "/" if is_folder else path)
+        return self._matches is not None and self._matches(path + "/" if is_folder else path)
 
     def hides(self, path: str, *, is_folder: bool = False) -> bool:
         """Judge a relative path and every folder on the way to it."""

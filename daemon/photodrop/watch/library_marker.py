@@ -16,8 +16,8 @@ _ID_BYTES = 32
 
 
 def describe_offline(library: Path, why: str) -> str:
-    cure = "mount it again or, to use it as it is now, run photodrop relink with the same settings"
-    return f"cannot use the library {library}, which counts as offline: {why}; {cure}"
+    fix = "mount it again or, to use it as it is now, run photodrop relink with the same settings"
+    return f"cannot use the library {library}, which counts as offline: {why}; {fix}"
 
 
 def id_of_library(library: Path) -> str:

@@ -1,15 +1,14 @@
 """A PNG is whole when its chunks match their checksums and lead to the end chunk."""
 
-import zlib
-
 from photodrop.formats.endings.verdict import WHOLE, Completeness, Ending, cut, unsure
 from photodrop.formats.endings.zeros import HOLE, has_zero_run, written_length
+from photodrop.formats.png import Chunk
 
 _END_CHUNK = b"\0\0\0\0IEND"
 
 
 def check(data: bytes) -> Ending:
-    view, written = memoryview(data), written_length(data)
+    written = written_length(data)
     start, has_picture = 8, False
     while (kind := data[start + 4 : start + 8]) != b"IEND":
         if written < start + 8 and _END_CHUNK.startswith(data[start:written]):
@@ -22,7 +21,7 @@ def check(data: bytes) -> Ending:
             return unsure("the PNG is damaged")
         end = start + 12 + int.from_bytes(data[start : start + 4])
         # A wrong checksum with no zeros to blame is damage, which is for the decoder to judge.
-        if zlib.crc32(view[start + 4 : end - 4]).to_bytes(4) != data[end - 4 : end]:
+        if not Chunk(kind, start, end).is_intact(data):
             if end > written:
                 part = "picture data" if kind in (b"IDAT", b"fdAT") else "chunks"
                 return cut(f"the PNG stops in the middle of its {part}")

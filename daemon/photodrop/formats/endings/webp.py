@@ -16,6 +16,7 @@ from photodrop.formats.endings.zeros import (
     written_length,
     zero_runs,
 )
+from photodrop.formats.webp import declared_length
 
 _STOPS = cut("the WebP stops in the middle of its picture data")
 _HOLE = cut("the WebP has a gap of zeros")
@@ -23,11 +24,11 @@ _LOSSY, _LOSSLESS = b"VP8 ", b"VP8L"
 _MORE_FOLLOWS = 0x0E  # in the extended header: EXIF, XMP or frames
 _FRAME_HEADER = 16
 _SPARE = 8  # encoders flush fewer bytes than this beyond what the decoder reads
-_TELLING = 32  # in place of fewer zeros than this, other bytes may fit by chance
+_SHORTEST_TESTED_RUN = 32  # in place of fewer zeros than this, other bytes may fit by chance
 
 
 def check(data: bytes, decodes: Decodes | None) -> Ending:
-    end, written = 8 + _number(data, 4, 4), written_length(data)
+    end, written = declared_length(data), written_length(data)
     if end > len(data):
         return _STOPS
     frames: list[Box] = []
@@ -81,7 +82,7 @@ def _zeros_are_its_own(kind: bytes, coded: bytes, decodes: Decodes) -> bool:
 
     # Where all codes are equally long, as in noise, any bytes fit, and a fit proves nothing.
     scrambled = bytearray(coded)
-    for run in zero_runs(coded, 0, len(coded), _TELLING):
+    for run in zero_runs(coded, 0, len(coded), _SHORTEST_TESTED_RUN):
         if len(run) >= HOLE or run.stop == len(coded):
             scrambled[run.start : run.stop] = Random(0).randbytes(len(run))
     return is_used_up(coded) and (scrambled == coded or not is_used_up(bytes(scrambled)))

@@ -23,7 +23,7 @@ def zero_runs(data: bytes, start: int, end: int, least: int = HOLE) -> Iterator[
         start = run.end()
 
 
-def has_zero_run(data: bytes, start: int = 0, end: int | None = None) -> bool:
+def has_zero_run(data: bytes, start: int, end: int) -> bool:
     return data.find(bytes(HOLE), max(start, 0), end) >= 0
 
 

@@ -103,14 +103,7 @@ def _frames(data: bytes, grid: Grid) -> Iterator[tuple[int, "VideoFrame"]]:
                 packet = av.Packet(data[extent.start : extent.stop])
                 packet.pts = number
             for frame in decoder.decode(packet):
-                is_plain = (
-                    frame.key_frame and not frame.is_corrupt and frame.format.name in _FORMATS
-                )
-                if (
-                    not is_plain
-                    or frame.pts not in awaited
-                    or (frame.width, frame.height) != grid.tile_size
-                ):
+                if frame.pts not in awaited or not _is_plain_tile(frame, grid):
                     raise Declined(FastPath.FFMPEG)
                 # Damage can end a tile early with no complaint. Frames start as zeros, which are
                 # no colour, and come round again: so the last pixel is put back to that.
@@ -123,6 +116,11 @@ def _frames(data: bytes, grid: Grid) -> Iterator[tuple[int, "VideoFrame"]]:
                     sample[:] = bytes(len(sample))
     except av.FFmpegError as error:
         raise Declined(FastPath.FFMPEG) from error
+
+
+def _is_plain_tile(frame: "VideoFrame", grid: Grid) -> bool:
+    is_plain = frame.key_frame and not frame.is_corrupt and frame.format.name in _FORMATS
+    return is_plain and (frame.width, frame.height) == grid.tile_size
 
 
 def _last_pixel(frame: "VideoFrame", grid: Grid, number: int) -> list[memoryview]:

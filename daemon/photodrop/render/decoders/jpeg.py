@@ -125,7 +125,8 @@ def _whole_picture(header: Header, frame: Frame) -> bytes:
         # Zeros can be decoded for ever. Keep one: it may belong to the byte before it.
         scans = scans[: len(scans.rstrip(b"\0")) + 1].removesuffix(b"\xff")
         # Some phones lose the last block or two along with the marker, which on a large picture
-        # nobody sees. Ones are no Huffman code, so the filler cannot stand in for more.
+        # nobody sees. No Huffman code is all ones, so the decoder cannot take this padding for
+        # picture data.
         length = _READ_AHEAD + min(16, frame.size[0] * frame.size[1] >> 17)
         filler = (b"\0" if frame.arithmetic else b"\xff\0") * length
         if not _is_all_there(header.bare() + scans + filler, frame):
