@@ -160,6 +160,9 @@ class CatalogWriter:
                 self.transaction.send(event)
             case effects.Remove(only_unplanned):
                 self.publisher.remove(photo, only_unplanned=only_unplanned)
+            case effects.Disown():
+                for record in self.catalog.renditions(photo):
+                    self.catalog.delete_rendition(record)
             case effects.Publish():
                 assert job
                 self._publish(photo, effect, job)

@@ -50,8 +50,13 @@ class Remove:
 
 
 @dataclass(frozen=True)
+class Disown:
+    """Forget the renditions, and leave their files."""
+
+
+@dataclass(frozen=True)
 class Notify:
     event: Event
 
 
-Effect = Enqueue | Withdraw | EndJob | Publish | Adopt | Reuse | Remove | Notify
+Effect = Enqueue | Withdraw | EndJob | Publish | Adopt | Reuse | Remove | Disown | Notify

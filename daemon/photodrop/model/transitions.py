@@ -8,6 +8,7 @@ from photodrop.formats.sniff import has_photo_extension
 from photodrop.model import inputs
 from photodrop.model.effects import (
     Adopt,
+    Disown,
     Effect,
     EndJob,
     Enqueue,
@@ -59,6 +60,10 @@ def step(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decision
     if not (photo.id or can_add_a_row or is_about_a_job):
         return Decision(photo)
 
+    if policy.keep_on_delete and _is_name_reused(photo, change):
+        after, effects = step(photo._replace(digest=None), change, policy, now)
+        return Decision(after, [Disown(), *effects])
+
     after, effects = _decide(photo, change, policy, now)
     if after and after.shown_state is State.PENDING and policy.is_off:
         after, removal = _ignore(after, TURNED_OFF)
@@ -72,6 +77,13 @@ def step(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decision
         is_cancellation = not after or bool(after.absence) or after.state is State.CANCELLED
         return Decision(after, [Withdraw(is_cancellation), *effects])
     return Decision(after, effects)
+
+
+def _is_name_reused(photo: Photo, change: Input) -> bool:
+    """Whether a different file has appeared where a rendered photo was found absent."""
+    if not (photo.absence and photo.digest and isinstance(change, inputs.Seen | inputs.Filed)):
+        return False
+    return change.signature[:2] != (photo.size, photo.mtime)
 
 
 def _decide(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decision:
