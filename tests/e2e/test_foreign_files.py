@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -159,15 +160,17 @@ def test_a_rendition_that_was_only_touched_or_emptied_is_not_set_aside(rig, kind
         assert image.format == kind.upper()
 
 
-def test_a_kept_rendition_outlives_a_camera_that_reuses_its_name(rig):
+@pytest.mark.parametrize("others", [["stays.jpg"], []], ids=["deleted", "folder emptied"])
+def test_a_kept_rendition_outlives_a_camera_that_reuses_its_name(rig, others):
     keep_on_delete(rig)
-    rig.add("stays.jpg")
+    for name in others:
+        rig.add(name)
     rig.add("a.jpg", seed=1)
     rig.once()
     kept = identities(rig.out)
     for seed in (2, 3):
         delete_the_photo(rig)
-        rig.once()
+        rig.once(status=0 if others else 1)
         rig.add("a.jpg", seed=seed)
         rig.once()
     assert kept.items() <= identities(rig.out).items()
@@ -229,9 +232,20 @@ def test_a_restored_catalog_is_noticed_and_the_output_converges(rig):
     restore_after_a_day_of_changes(rig)
     (rig.out / "high/mine.jpg").write_bytes(MINE)
     assert "catalog is behind" in rig.once()["log"][0]["event"]
-    assert rig.renditions() == rig.fresh_renditions() | {"high/mine.jpg": MINE}
+    aside = {file for file in rig.renditions() if file.startswith(".photodrop-set-aside/")}
+    in_place = {file: data for file, data in rig.renditions().items() if file not in aside}
+    assert in_place == rig.fresh_renditions() | {"high/mine.jpg": MINE}
+    assert [file for file in aside if "/day/new, deleted~" not in file] == []
     assert not (rig.out / "high/day").exists()
     assert rig.once()["log"] == []
+
+
+def test_a_restored_catalog_costs_no_copy_that_a_user_has_made(rig):
+    restore_after_a_day_of_changes(rig)
+    copy = shutil.copy(rig.out / "high/old.jpg", rig.out / "high/keepsake.jpg")
+    content = copy.read_bytes()
+    (line,) = lines_about(rig.once(), copy)
+    assert Path(line["kept_as"]).read_bytes() == content
 
 
 def test_a_restored_catalog_costs_no_kept_rendition(rig):

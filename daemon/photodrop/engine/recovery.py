@@ -116,12 +116,14 @@ class Recovery:
             if self._catalog.note(Note.REBUILD):
                 self._send(StrayFound(str(output.path / file)))
             elif self._is_orphan(file):
-                output.remove(file)
-                self._send(StrayFound(str(output.path / file), is_removed=True))
+                # It is not deleted, as a user's copy of a rendition looks just the same.
+                kept = output.set_aside(file)
+                output.remove(file)  # for the folders that are now empty
+                self._send(StrayFound(str(output.path / file), str(output.path / kept)))
         return bool(batch)
 
     def _is_orphan(self, file: str) -> bool:
-        """Whether photodrop wrote this after the restored catalog was saved, and may delete it."""
+        """Whether this is a rendition from after the restored catalog was saved."""
         policy, output = self._writer.policy, self._store.output
         if policy.keep_on_delete or file.partition("/")[0] not in policy.recipes:
             return False

@@ -124,7 +124,7 @@ class StrayFound(Event):
     """After a rebuild or a restore: a file in the output that belongs to no photo."""
 
     file: str
-    is_removed: bool = False
+    set_aside_as: str | None = None
 
 
 class ForeignFileFound(Event):

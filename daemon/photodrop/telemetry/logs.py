@@ -156,8 +156,8 @@ def log_event(event: Event) -> None:
             log.warning("left alone, as it is not this photo's rendition", file=file)
         case events.ForeignFileFound(file, kept):
             log.warning("set aside, as it is not as photodrop wrote it", file=file, kept_as=kept)
-        case events.StrayFound(file, is_removed=True):
-            log.info("removed, as its photo is gone", file=file)
+        case events.StrayFound(file, str(kept)):
+            log.warning("set aside, as the catalog has no photo for it", file=file, kept_as=kept)
         case events.StrayFound(file):
             log.warning("left alone, as the rebuilt catalog has no photo for it", file=file)
         case events.HelperChanged(address, change, None):
