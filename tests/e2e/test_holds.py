@@ -3,7 +3,11 @@
 import signal
 from datetime import datetime, timedelta
 
+from PIL import Image
+
+from tests.drawings import photo
 from tests.e2e.test_faults import fill
+from tests.inbox.shelf import Shelf
 from tests.rig import all_sizes
 
 
@@ -95,3 +99,24 @@ def test_a_drop_that_only_a_scan_can_find_is_no_backfill(rig, mounts):
     (beneath / "new.jpg").write_bytes((beneath / "old.jpg").read_bytes() + b"\n")
     daemon.wait_for_metrics({"photos:done": 1, "backlog": 1})
     assert daemon.rendered() == ["new.jpg"]
+
+
+def test_once_ends_when_filing_waits_for_a_renamed_photos_hash_that_is_not_coming(rig):
+    shelf = Shelf(rig, rig.home / "library")
+    shelf.put("stays.jpg", photo(1))
+    renamed = shelf.put("a.jpg", photo(2))
+    rig.once()
+    renamed.rename(shelf.library / "b.jpg")
+    shelf.add({"twin.jpg": photo(2)})
+    summary = rig.once(status=1, min_free="100%")
+    assert (summary["waiting"], summary["filed"]) == (2, 0)
+    summary = rig.once()
+    assert (summary["duplicates"], summary["filed"]) == (1, 0)
+
+
+def test_outside_the_hours_for_backfill_once_waits_for_an_inbox_photo_to_settle(rig):
+    shelf = Shelf(rig, rig.home / "library")
+    shelf.put("old.jpg", photo(1))
+    Image.new("RGB", (64, 48)).save(rig.drop / "scan.tif")  # no TIFF shows where it ends
+    summary = rig.once(status=1, queue__backfill_hours=hours(2, 3), watch__settle_seconds=1)
+    assert (summary["waiting"], summary["filed"]) == (1, 1)

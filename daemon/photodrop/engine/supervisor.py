@@ -26,6 +26,7 @@ PAUSE_REASON = "rendering was paused by hand; photodrop resume carries on"
 
 # While there is more to come, a sync waits this long to take several photos along.
 _SYNC_LINGER_SECONDS = 0.25
+_SETTLING_POLL_SECONDS = 0.1
 
 
 class Supervisor:
@@ -185,11 +186,20 @@ class Supervisor:
                 not watch and Stops.BACKFILL in self._monitor.stops
             )
 
+        def is_at_rest() -> bool:
+            return is_drained() and all(each.is_set() for each in idle)
+
         idle = [self.scheduler.idle, *self.source.idle]
-        while not (is_drained() and all(each.is_set() for each in idle)):
-            for each in idle:
-                await each.wait()
-            await self._monitor.until(is_drained)
+        while True:
+            while not is_at_rest():
+                for each in idle:
+                    await each.wait()
+                await self._monitor.until(is_drained)
+            # While backfill is held back, an inbox photo may still be waiting to settle.
+            if self._monitor.backlog and await self.writer.call(self._store.catalog.has_settling):
+                await asyncio.sleep(_SETTLING_POLL_SECONDS)
+            elif is_at_rest():
+                break
         self.scheduler.apply_limits()
         # A file in the output may belong to a photo that is waiting, or that cannot be seen.
         is_blind = {

@@ -8,7 +8,7 @@ from functools import partial
 
 from pqdict import pqdict
 
-from photodrop.engine import FilingContext, Trigger
+from photodrop.engine import FilingContext, Trigger, first_finished
 from photodrop.inbox.errors import LibraryUnusable
 from photodrop.inbox.filer import Filer, FileShot, SettleHistory, Task, Waits
 from photodrop.inbox.mover import PendingRemoval
@@ -43,7 +43,8 @@ class FilingScheduler:
         with self._monitor.subscribed(self._on_event):
             await self._review()
             # Until the library has been scanned, its photos could be filed a second time.
-            await self._context.surveyed.wait()
+            await first_finished(self._context.surveyed.wait(), self._idle_while_halted())
+            self._context.idle.clear()
             while True:
                 while (due := self._next_due()) > self._now():
                     self._announce(due)
@@ -51,6 +52,13 @@ class FilingScheduler:
                         self._context.idle.set()
                     await self._wake.wait(until=due)
                 await self._work()
+
+    async def _idle_while_halted(self) -> None:
+        """The scan may be waiting for a hash that is not coming, and `once` still has to end."""
+        while True:
+            if Stops.NEW_JOBS in self._monitor.stops:
+                self._context.idle.set()
+            await self._wake.wait()
 
     def _next_due(self) -> float:
         if self._needs_review:

@@ -134,6 +134,10 @@ class Catalog:
         (due,) = self._execute(f"SELECT min(due) FROM photos WHERE {_WAITING}").fetchone()
         return math.inf if due is None else float(due)
 
+    def has_settling(self) -> bool:
+        """Whether a photo in the backlog is waiting out its quiet period."""
+        return bool(self._paths(f"{_WAITING} AND due < ? AND state = 'pending' LIMIT 1", math.inf))
+
     def gone(self, limit: int) -> list[Photo]:
         """Without those that a file which is yet to be hashed may turn out to be."""
         where = f"absence = 'gone' AND size NOT IN (SELECT size FROM {_UNHASHED})"
