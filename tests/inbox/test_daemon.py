@@ -1,5 +1,6 @@
 """Inbox mode in the running daemon, and with folders that are at fault."""
 
+import json
 import os
 import random
 import shutil
@@ -259,6 +260,14 @@ def test_a_photo_that_someone_could_no_longer_read_is_held(open_rig, mounts):
     assert held["own.jpg"].startswith("the user 4243 can read it here")
     assert set(shelf.filed()) == {f"{DAY}/open.jpg", "2019/closed/x.jpg"}
     assert os.listdir(shelf.library / "2019") == ["closed"]
+
+
+def test_a_dry_run_foretells_that_a_closed_library_would_hold_a_photo(open_rig):
+    rig, shelf = open_rig, Shelf(open_rig, open_rig.home / "library")
+    rig.add("a.jpg", shot(1)).chmod(0o644)
+    shelf.library.chmod(0o700)
+    report = json.loads(rig.command("once", rig.drop, rig.out, "--dry-run", "--json").stdout)
+    assert report["held"] == {shelf.held(rig.once())["a.jpg"]: ["_inbox/a.jpg"]}
 
 
 def test_photos_twice_over_are_filed_once_through_ten_kills(far_shelf):

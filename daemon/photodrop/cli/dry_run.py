@@ -10,7 +10,7 @@ from typing import Any
 
 from photodrop.cli.doctor.finding import Verdict
 from photodrop.cli.doctor.folders import check_writable, nearest_to
-from photodrop.cli.once import Tally, single_run_config
+from photodrop.cli.once import Tally, progress_bar, single_run_config
 from photodrop.cli.text import duration, printable, size_of
 from photodrop.cli.wiring import with_engine
 from photodrop.engine import Config, Engine, check_start
@@ -43,7 +43,8 @@ def dry_run(settings: Settings, *, as_json: bool) -> None:
 async def _report(config: Config, engine: Engine) -> dict[str, Any]:
     tally = Tally()
     engine.subscribe(tally.on_event)
-    preview = await engine.preview()
+    with progress_bar(engine.monitor, "Looking"):
+        preview = await engine.preview()
     (seconds, size, sampled), warnings = preview.estimate, preview.warnings
     total, _, free = shutil.disk_usage(nearest_to(config.output))
     if free - size < config.min_free.of(Space(free, total)):

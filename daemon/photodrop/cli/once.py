@@ -67,7 +67,7 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
         hooks = Hooks(engine, make_hooks(settings))
         try:
             async with using_cluster(engine, settings, wait=True):
-                with _progress_bar(engine.monitor):
+                with progress_bar(engine.monitor, "Rendering"):
                     is_finished = await engine.once()
             await hooks.finish()
         finally:
@@ -137,7 +137,7 @@ def _print_summary(
 
 
 @contextmanager
-def _progress_bar(monitor: Monitor) -> Iterator[None]:
+def progress_bar(monitor: Monitor, title: str) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
@@ -146,7 +146,7 @@ def _progress_bar(monitor: Monitor) -> Iterator[None]:
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        bar = progress.add_task("Rendering", total=None)
+        bar = progress.add_task(title, total=None)
         ended = 0
 
         def update(event: Event) -> None:

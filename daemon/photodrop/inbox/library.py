@@ -90,7 +90,7 @@ class Library:
 
     def require_same_readers(self, source_folder: int, source: OpenPhoto, path: str) -> None:
         with open_folder(self._root, os.path.dirname(path)) as folder, self.open(path) as file:
-            _require_readers(source_folder, source, folder, file.fileno(), self.path / path)
+            require_readers_kept(source_folder, source, folder, file.fileno(), self.path / path)
 
     def bring(self, source_folder: int, source: OpenPhoto, filing: Filing) -> bool:
         """Gives True if it was renamed, and False if it was copied."""
@@ -98,7 +98,7 @@ class Library:
         with self._folder_for(filing.target) as folder:
 
             def require_readers(file: int) -> None:
-                _require_readers(source_folder, source, folder, file, self.path / filing.target)
+                require_readers_kept(source_folder, source, folder, file, self.path / filing.target)
 
             is_renamed = False
             if os.fstat(folder).st_dev == os.fstat(source_folder).st_dev:
@@ -211,7 +211,7 @@ def _free_space(folder: str) -> float:
     return usage.free if usage.total else math.inf  # some FUSE mounts give no figures
 
 
-def _require_readers(
+def require_readers_kept(
     source_folder: int, source: OpenPhoto, folder: int, file: int, shown: Path
 ) -> None:
     before = readers.way_to(source_folder, source.fileno())

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 from photodrop.engine import FilingContext
 from photodrop.inbox.filer import Filer, FileShot, Task, Waits
-from photodrop.inbox.library import Library
+from photodrop.inbox.files import open_folder
+from photodrop.inbox.library import Library, require_readers_kept
 from photodrop.inbox.mover import Mover
 from photodrop.model.history import Filing, Stage
 from photodrop.model.photo import Photo, Signature
@@ -27,6 +29,15 @@ class SimulatedLibrary(Library):
         filing = self.arrivals.get(path)
         return (filing.size, filing.mtime, 0) if filing else super().signature(path)
 
+    def require_same_readers(self, source_folder: int, source: OpenPhoto, path: str) -> None:
+        if super().signature(path):
+            super().require_same_readers(source_folder, source, path)
+            return
+        # A new folder would be made like its parent, so the nearest one that exists stands in.
+        nearest = next(each for each in Path(path).parents if (self.path / each).is_dir())
+        with open_folder(self.path / nearest, "") as folder:
+            require_readers_kept(source_folder, source, folder, source.fileno(), self.path / path)
+
     def open(self, path: str) -> AbstractContextManager[OpenPhoto]:
         if filing := self.arrivals.get(path):
             roots = self._view.roots
@@ -37,6 +48,8 @@ class SimulatedLibrary(Library):
 class SimulatedMover(Mover):
     def move(self, library: Library, row: Photo, filing: Filing) -> None:
         assert isinstance(library, SimulatedLibrary)
+        with self.open_source(row) as (folder, file):
+            library.require_same_readers(folder, file, filing.target)
         self._catalog.advance(filing, Stage.DONE)
         if not filing.is_duplicate:
             library.arrivals[filing.target] = filing
