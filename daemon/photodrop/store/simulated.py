@@ -44,10 +44,12 @@ class SimulatedOutput(OutputFolder):
         return Occupant(True) if file in self._changed else super().occupant(file, replacement)
 
     def write(self, file: str, data: bytes, mtime: int) -> Stamp | None:
+        self.removed.discard(file)
         self._changed[file] = len(data), mtime
         return self._changed[file]
 
     def move(self, source: str, file: str, mtime: int) -> Stamp | None:
+        self.removed.discard(file)
         stamp, self._changed[source] = self.stamp(source), None
         self._changed[file] = stamp and (stamp[0], mtime)
         return self._changed[file]
@@ -57,7 +59,7 @@ class SimulatedOutput(OutputFolder):
         return file
 
     def remove(self, file: str, *, keep_top: bool = True) -> None:
-        if file not in self._changed and super().stamp(file):
+        if self.stamp(file) and super().stamp(file):
             self.removed.add(file)
         self._changed[file] = None
 
