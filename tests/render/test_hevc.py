@@ -23,7 +23,8 @@ from tests.pictures import assert_shows, card, exif_of, opened, saved, scene, st
 
 SAMPLES = [
     str(file.relative_to(SHARED))
-    for file in sorted(SHARED.glob("*/**/*"))
+    for folder in ("cases", "photos")
+    for file in sorted((SHARED / folder).rglob("*"))
     if file.suffix.lower() in (".heic", ".heif", ".hif")
 ]
 # In the tests' time and memory, libheif cannot decode this many pixels.
