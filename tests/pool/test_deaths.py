@@ -4,6 +4,7 @@ import asyncio
 import os
 import random
 import signal
+import socket
 from functools import partial
 
 import psutil
@@ -93,15 +94,22 @@ async def test_a_job_outlives_a_worker_that_dies_during_its_transform(
     assert await job == "read"
 
 
-async def test_a_worker_killed_half_way_through_a_large_result_costs_only_that_job(make_pool, gate):
+async def test_a_worker_killed_half_way_through_a_large_result_costs_only_that_job(
+    make_pool, gate, monkeypatch
+):
+    received = []
+
+    def recv_into(*arguments, real=socket.socket.recv_into):
+        received.append(real(*arguments))
+        return received[-1]
+
+    monkeypatch.setattr(socket.socket, "recv_into", recv_into)
     pool = make_pool()
     doomed = pool.submit((jobs.in_turn, (gate,), (jobs.filled, 100_000_000)))
     following = pool.submit((jobs.filled, 1_000_000))
     victim = await reached(gate)
-    ourselves = psutil.Process()
-    before = ourselves.memory_info().rss
     gate.open()
-    while ourselves.memory_info().rss < before + 30_000_000:  # pages fill as the result arrives
+    while sum(received) < 30_000_000:
         assert not doomed.done()
         await asyncio.sleep(0)
     kill(victim)
