@@ -1,9 +1,8 @@
 import pytest
 
-from photodrop.cli.sources import Sources
-from photodrop.cli.wiring import make_config
+from tests.engine.harness import config_for
 
 
 @pytest.fixture
 def config(rig):
-    return make_config(Sources(None, {"drop": rig.drop, "output": rig.out}).settings)
+    return config_for(rig.drop, rig.out)

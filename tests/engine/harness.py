@@ -1,9 +1,11 @@
-"""The writer's side of the engine on a real catalog and output, with no loop and a stepped clock."""
+"""The writer's side of the engine on a real catalog and output, with a stepped clock."""
 
 from dataclasses import replace
 
 from blake3 import blake3
 
+from photodrop.cli.sources import Sources
+from photodrop.cli.wiring import make_config
 from photodrop.engine.opening import open_store
 from photodrop.engine.reconciler import Reconciler
 from photodrop.engine.transaction import Transaction
@@ -16,14 +18,48 @@ from photodrop.render.result import Rendered, Rendition
 from tests.rig import RENDITIONS
 
 
+def config_for(drop, output, **settings):
+    return make_config(Sources(None, {"drop": drop, "output": output} | settings).settings)
+
+
+def run_at_once(coroutine):
+    """For a coroutine that never has to wait."""
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        return end.value
+    raise AssertionError("it waited for something")
+
+
+class DirectCalls:
+    """Stands in for `WriterThread`, and runs each call on the caller's own thread."""
+
+    def __init__(self, writer):
+        self.writer = writer
+
+    async def call(self, function, *arguments):
+        return self.call_blocking(function, *arguments)
+
+    def call_blocking(self, function, *arguments):
+        try:
+            value = function(*arguments)
+            self.writer.transaction.commit()
+        except BaseException:
+            self.writer.transaction.rollback()
+            raise
+        return value
+
+
 class Harness:
-    def __init__(self, config):
-        self.now = 100.0
+    def __init__(self, config, now=100.0):
+        self.now = now
         self.messages = []
         self.store = open_store(config)
         transaction = Transaction(self.store, self.messages.extend)
         self.writer = CatalogWriter(transaction, config.policy, lambda: Now(self.now, self.now))
         self.reconciler = Reconciler(self.writer, config.sweep_seconds)
+        self.thread = DirectCalls(self.writer)
+        self.call = self.thread.call_blocking
 
     def photo(self, path="a.jpg"):
         return self.store.catalog.photo(path)
