@@ -5,12 +5,19 @@ from pathlib import Path
 import pytest
 
 from tests.inbox.shelf import Shelf
+from tests.inbox.stepped import SteppedFiling
 from tests.rig import Rig
 
 
 @pytest.fixture
 def shelf(rig):
     return Shelf(rig, rig.home / "library")
+
+
+@pytest.fixture
+def filing(shelf):
+    with closing(SteppedFiling(shelf)) as filing:
+        yield filing
 
 
 @pytest.fixture

@@ -65,7 +65,7 @@ def test_a_video_is_cut_wherever_it_ends_in_its_boxes_and_no_damage_raises():
             examine_video(whole[:place] + byte + whole[place + 1 :])
 
 
-def test_the_date_is_the_cameras_else_the_names_else_the_mtime(rig, shelf):
+def test_the_date_is_the_cameras_else_the_names_else_the_mtime(rig, shelf, filing):
     files = {
         "IMG_20190101.jpg": (shot(1, "2020:05:17 23:59:59"), DAY),
         "IMG_20190102.jpg": (shot(2, "0000:00:00 00:00:00"), "2019/2019-01-02"),
@@ -79,7 +79,7 @@ def test_the_date_is_the_cameras_else_the_names_else_the_mtime(rig, shelf):
     }
     for name, (data, _) in files.items():
         rig.add(f"card/{name}", data, mtime=datetime(2010, 6, 15, 12).timestamp())
-    once(rig)
+    filing.advance()
     assert shelf.filed() == {f"{day}/{name}": data for name, (data, day) in files.items()}
     assert shelf.left_in_inbox() == {"card"}
 
@@ -114,19 +114,20 @@ def test_content_is_filed_once_and_a_name_that_is_taken_gets_a_suffix(rig, eithe
     assert shelf.filed()[new[shot(3)]] == shot(3)
 
 
-def test_companions_keep_one_stem_though_they_come_late(rig, shelf):
+def test_companions_keep_one_stem_though_they_come_late(shelf, filing):
     shelf.put(f"{DAY}/IMG_1.MOV", b"another shot's")
     raw = need_shared("photos/formats/raw/kodak_dc50.kdc").read_bytes()
     shelf.add({"IMG_1.JPG": shot(1), "IMG_1.MOV": video(1), "IMG_1.AAE": b"same"})
     shelf.add({"IMG_2.JPG": shot(2), "IMG_2.AAE": b"same", "IMG_3.xmp": b"early"})
-    assert list(shelf.held(once(rig))) == ["IMG_3.xmp"]
+    filing.advance()
+    assert list(filing.held()) == ["IMG_3.xmp"]
     (stem,) = [path[:-4] for path, data in shelf.filed().items() if data == shot(1)]
     assert stem.startswith(f"{DAY}/IMG_1~")
 
     (shelf.library / DAY / "IMG_2.JPG").rename(shelf.library / "best.jpg")
     late = {"IMG_1.KDC": raw, "IMG_1.KDC.xmp": b"raw's", "IMG_1.AAE": b"edited"}
     shelf.add(late | {"IMG_2.JPG.xmp": b"moved", "IMG_3.JPG": shot(3)})
-    once(rig)
+    filing.advance()
     filed = shelf.filed()
     (edited,) = [path for path, data in filed.items() if data == b"edited"]
     assert filed == {
@@ -145,25 +146,26 @@ def test_companions_keep_one_stem_though_they_come_late(rig, shelf):
     }
 
 
-def test_a_duplicates_companions_join_the_copy_in_the_library(rig, shelf):
+def test_a_duplicates_companions_join_the_copy_in_the_library(shelf, filing):
     shelf.put("old/x.jpg", shot(1))
     shelf.put("old/x.aae", b"same")
     shelf.add({"a.jpg": shot(1), "a.aae": b"same", "a.xmp": b"new", "a.mov": video(1)})
-    assert once(rig)["duplicates"] == 2
+    filing.advance()
+    assert sum(each.is_duplicate for each in filing.filings) == 2
     assert shelf.filed().keys() == {f"old/x.{end}" for end in ("jpg", "aae", "xmp", "mov")}
 
 
-def test_a_name_that_a_camera_uses_again_is_another_shot(rig, shelf):
+def test_a_name_that_a_camera_uses_again_is_another_shot(rig, shelf, filing):
     shelf.add({"IMG_1.JPG": shot(1), "IMG_2.JPG": shot(2), "IMG_2.MOV": video(2)})
-    once(rig)
+    filing.advance()
     shelf.add({"IMG_1.MOV": video(1, "2023-01-02T10:00:00"), "IMG_2.xmp": b"of the new one"})
     rig.add("IMG_2.JPG", shot(3, taken=None), mtime=datetime(2023, 1, 2, 12).timestamp())
-    once(rig)
+    filing.advance()
     later = {path for path in shelf.filed() if not path.startswith(DAY)}
     assert later == {f"2023/2023-01-02/{name}" for name in ("IMG_1.MOV", "IMG_2.JPG", "IMG_2.xmp")}
 
 
-def test_two_phones_that_use_one_name_on_one_day_keep_their_pairs(rig, shelf):
+def test_two_phones_that_use_one_name_on_one_day_keep_their_pairs(shelf, filing):
     early, late = video(1, "2020-05-17T12:00:00"), video(2, "2020-05-17T15:00:00")
     other = shot(2, "2020:05:17 15:00:01")
     for files in [
@@ -172,18 +174,18 @@ def test_two_phones_that_use_one_name_on_one_day_keep_their_pairs(rig, shelf):
         {"A/IMG_1.MOV": early, "B/IMG_1.JPG": other},
     ]:
         shelf.add(files)
-        once(rig)
+        filing.advance()
     stems = {data: path[:-4] for path, data in shelf.filed().items()}
     assert stems[shot(1)] == stems[early] != stems[other] == stems[late]
 
 
-def test_a_late_sidecar_does_not_join_the_photo_that_took_its_owners_place(rig, shelf):
+def test_a_late_sidecar_does_not_join_the_photo_that_took_its_owners_place(shelf, filing):
     shelf.add({"A/IMG_1.JPG": shot(1)})
-    once(rig)
+    filing.advance()
     (shelf.library / DAY / "IMG_1.JPG").rename(shelf.library / "best.JPG")
     for files in [{"B/IMG_1.JPG": shot(2)}, {"A/IMG_1.xmp": b"of A's"}]:
         shelf.add(files)
-        once(rig)
+        filing.advance()
     assert set(shelf.filed()) == {"best.JPG", "best.xmp", f"{DAY}/IMG_1.JPG"}
 
 

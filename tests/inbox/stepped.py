@@ -1,0 +1,97 @@
+"""Filing on real folders with no loop, threads or workers, by a clock that is set by hand."""
+
+import math
+import time
+from functools import partial
+from types import SimpleNamespace
+
+from photodrop.engine import FilingCatalog
+from photodrop.engine.opening import tree_of
+from photodrop.inbox.filer import Filer, FileShot
+from photodrop.jobs import JobRequest, run_job
+from photodrop.model import shots
+from photodrop.model.events import OriginalFiled, PhotoChanged
+from photodrop.model.photo import Priority
+from tests.engine.harness import Harness, config_for
+
+QUIET = 60
+
+
+class SteppedFiling(Harness):
+    def __init__(self, shelf):
+        config = config_for(shelf.rig.drop, shelf.rig.out, **{"library.path": shelf.library})
+        # The clock starts at the present, as a date that lies ahead of it is not believed.
+        super().__init__(config, now=math.floor(time.time()))
+        self.agenda, self.filings, self.decoded = {}, [], []
+        self._tree = tree_of(config)
+        context = SimpleNamespace(
+            config=config,
+            catalog=FilingCatalog(self.thread),
+            tree=self._tree,
+            view=self._tree.view(),
+            hint=lambda *_: None,  # a scan follows each task anyway
+            is_watching=True,
+        )
+        self.filer = Filer(context)
+
+    def advance(self, seconds=QUIET):
+        """Take in what has changed on the disk, and do all that falls due in that time."""
+        end = self.now + seconds
+        self._catch_up()
+        while self.agenda and min(self.agenda.values()) <= end:
+            task = min(self.agenda, key=self.agenda.get)
+            self.now = self.agenda.pop(task)
+            self._do(partial(self.filer.do, task))
+        self.now = end
+
+    def review(self):
+        self._do(self.filer.review)
+
+    def held(self):
+        rows = self.store.catalog.unrendered(99)
+        return {row.path.removeprefix("_inbox/"): row.held for row in rows if row.is_held}
+
+    def _do(self, work):
+        work(waits := {})
+        self.agenda |= {task: self.now + seconds for task, seconds in waits.items()}
+        self._catch_up()
+
+    def _catch_up(self):
+        catalog = self.store.catalog
+        seen = {row.path: None for row in catalog.photos_after(0, 99)}
+        seen |= dict(self._tree.walk("", lambda *_: None))
+        changed = {path: now for path, now in seen.items() if _differs(catalog.photo(path), now)}
+        self.call(self.reconciler.reconcile, changed, Priority.LIVE, True)
+        while waiting := catalog.most_urgent(1):
+            photo, policy = waiting[0], self.writer.policy
+            result = run_job(_request(photo, self.writer.publisher.missing(photo), policy))
+            self.decoded += [photo.path] if result.rendered else []
+            self.call(self.writer.record_job, photo, result, policy, self.now)
+            self.call(self.sync)
+        self.call(self.reconciler.sweep)
+        while self.messages:
+            match self.messages.pop(0):
+                case PhotoChanged(_, after) if after and after.path.startswith("_inbox/"):
+                    self.agenda[FileShot(shots.split(after.path)[0])] = self.now
+                case OriginalFiled() as filing:
+                    self.filings.append(filing)
+
+
+def _differs(row, signature):
+    return signature != (None if row.absence else row.signature)
+
+
+def _request(photo, missing, policy):
+    root, path = policy.roots.split(photo.path)
+    return JobRequest(
+        root=str(policy.roots.by_name[root]),
+        path=path,
+        plan=policy.plan,
+        max_file_size=policy.max_file_size,
+        granted_bytes=10**9,
+        quiet_as=photo.signature,
+        known_digest=photo.digest,
+        missing=missing,
+        hash_only=bool(photo.maybe_moved),
+        can_skim=False,
+    )
