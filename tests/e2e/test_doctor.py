@@ -2,7 +2,9 @@
 
 import json
 import os
+import sqlite3
 import subprocess
+from contextlib import closing
 
 from tests.needs import need, need_tool
 
@@ -47,6 +49,17 @@ def test_swapped_folders(rig):
     rig.add("a.jpg")
     rig.out.mkdir()
     assert "swapped" in examine(rig, "out", "drop", status=1)["folders"]
+
+
+def test_a_catalog_with_a_value_that_makes_no_sense(rig):
+    rig.add("a.jpg")
+    rig.once()
+    file = rig.out / ".photodrop/catalog.db"
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("UPDATE photos SET state = 'dond'")
+    before = file.read_bytes()
+    assert "it is damaged" in examine(rig, status=1)["catalog"]
+    assert file.read_bytes() == before
 
 
 def test_permissions(rig, unprivileged):

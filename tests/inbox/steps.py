@@ -3,7 +3,7 @@
 Only this table has to follow when the code is moved or renamed.
 """
 
-import pkgutil
+from tests.interference import before_call
 
 STEPS = {
     "list the shot": "photodrop.engine:FilingCatalog.members",
@@ -31,14 +31,4 @@ STEPS = {
 
 def before(step, name, action):
     """Have this process call `action` whenever it takes that step for a file with that name."""
-    module, _, path = STEPS[step].partition(":")
-    holder_name, _, attribute = path.rpartition(".")
-    holder = pkgutil.resolve_name(f"{module}:{holder_name}")
-    real = getattr(holder, attribute)
-
-    def interfering(*arguments, **keywords):
-        if name in repr([*arguments, *(getattr(each, "name", "") for each in arguments)]):
-            action()
-        return real(*arguments, **keywords)
-
-    setattr(holder, attribute, interfering)
+    before_call(STEPS[step], name, action)
