@@ -14,6 +14,12 @@ _PRELOADED = ["__main__", __name__, "photodrop.inbox.scheduler"]
 _PRELOADED += [f"photodrop.cli.{name}" for name in ("app", "run", "once", "reports", "steering")]
 
 
+def forking_context():
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(_PRELOADED)
+    return context
+
+
 def _run(arguments, environment, folder, streams, prepare):
     from photodrop.__main__ import main
 
@@ -33,10 +39,8 @@ class Fork:
     """Has as much of `subprocess.Popen` as the tests use. `streams` are two files' names."""
 
     def __init__(self, arguments, environment, folder, streams, prepare=None):
-        context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(_PRELOADED)
         given = arguments, environment, folder, streams, prepare
-        self._process = context.Process(target=_run, args=given)
+        self._process = forking_context().Process(target=_run, args=given)
         self._process.start()
         self.pid = self._process.pid
 
