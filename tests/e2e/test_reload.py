@@ -1,5 +1,6 @@
 """SIGHUP, folder rules, and what systemd is told."""
 
+import io
 import json
 import os
 import signal
@@ -11,6 +12,8 @@ from PIL import Image
 
 from tests.needs import need_tool
 from tests.rig import INSTALLED, PATIENCE, all_sizes, identities, wait_for
+
+ONE_WORKER = "[workers]\nmax = 1\n"
 
 
 @pytest.fixture
@@ -183,7 +186,7 @@ def test_a_viewer_does_not_wait_for_the_job_that_holds_up_a_reload(rig, file):
     (worker,) = daemon.freeze_workers(1)
     rig.add("slow.jpg")
     daemon.wait_for_metrics({"workers:busy": 1})
-    reload(daemon, file, "queue.capacity = 9")
+    reload(daemon, file, "workers.timeout_seconds = 99")
     rig.add("wanted.jpg")
     assert daemon.ask("/renditions/thumb/wanted.jpg").status == 200
     worker.resume()
@@ -196,3 +199,68 @@ def test_a_new_rule_does_not_undo_a_prioritize(rig, file, paused):
     reload(daemon, file, "[[rules]]\npattern = 'old'\npriority = 'backfill'")
     wait_for(lambda: daemon.api("photos/old/b.jpg")["priority"] == "backfill")
     assert daemon.api("photos/old/a.jpg")["priority"] == "requested"
+
+
+def start_with_a_photo(rig):
+    """Gives the daemon, and its one worker."""
+    rig.add("a.jpg")
+    daemon = rig.start(workers__min=1)
+    daemon.wait_for_metrics({"photos:done": 1, "scan_duration_seconds_count": 1})
+    (worker,) = daemon.workers()
+    return daemon, worker
+
+
+def scans_by_the_time_of_a_new_photo(rig, daemon):
+    """A scan that a reload had started would be over before the deletion could be swept."""
+    rig.add("later.jpg", seed=7)
+    daemon.wait_for_log("rendered", photo="later.jpg")
+    (rig.drop / "later.jpg").unlink()
+    wait_for(lambda: daemon.ask("/api/photos/later.jpg").status == 404)
+    return daemon.metrics()["scan_duration_seconds_count"]
+
+
+def test_a_new_rendition_or_rule_keeps_the_workers_and_causes_no_scan(rig, file):
+    file.write_text(ONE_WORKER)
+    daemon, worker = start_with_a_photo(rig)
+    reload(daemon, file, ONE_WORKER + "[renditions.thumb]\nsize = 100")
+    wait_for(lambda: width(rig.out / "thumb/a.jpg") == 100)
+    reload(daemon, file, ONE_WORKER + "[[rules]]\npattern = 'a.jpg'\nrender = false")
+    rig.wait_for_files(set())
+    assert scans_by_the_time_of_a_new_photo(rig, daemon) == 1
+    assert daemon.workers() == [worker]
+
+
+def test_new_worker_limits_replace_the_workers_and_cause_no_scan(rig, file):
+    file.write_text(ONE_WORKER)
+    daemon, worker = start_with_a_photo(rig)
+    reload(daemon, file, ONE_WORKER + "timeout_seconds = 99")
+    wait_for(lambda: daemon.workers() and worker not in daemon.workers())
+    assert scans_by_the_time_of_a_new_photo(rig, daemon) == 1
+    assert daemon.rendered() == ["a.jpg", "later.jpg"]
+
+
+def test_new_ignore_patterns_cause_a_scan_and_keep_the_workers(rig, file):
+    file.write_text(ONE_WORKER + "[watch]\nignore = ['hidden']")
+    rig.add("hidden/b.jpg", seed=1)
+    daemon, worker = start_with_a_photo(rig)
+    reload(daemon, file, ONE_WORKER)
+    daemon.wait_for_metrics({"photos:done": 2, "scan_duration_seconds_count": 2})
+    assert daemon.workers() == [worker]
+
+
+def test_a_new_rendition_is_served_while_the_reload_still_waits_for_a_job(rig, file):
+    rig.add("a.jpg")
+    rig.once()
+    daemon = rig.start(workers__min=1, workers__max=2)
+    (worker,) = daemon.freeze_workers(1)
+    rig.add("slow.jpg", seed=1)
+    daemon.wait_for_metrics({"workers:busy": 1})
+    # The new limit makes the reload last for as long as the frozen job does.
+    text = "[workers]\ntimeout_seconds = 99\n"
+    for name, size in {"one": 70, "two": 80, "three": 90}.items():
+        reload(daemon, file, text := f"{text}[renditions.{name}]\nsize = {size}\n")
+        response = daemon.ask(f"/renditions/{name}/a.jpg")
+        assert response.status == 200, response.body
+        assert width(io.BytesIO(response.body)) == size
+    worker.resume()
+    daemon.wait_until_done(2)
