@@ -1,11 +1,12 @@
 """The inbox's own folders: which of them stay, and how deep they can go."""
 
+import resource
 import subprocess
+from functools import partial
 
 import pytest
 
 from tests.inbox.shelf import DAY, shot
-from tests.needs import need_tool
 
 DEEP = "d/" * 1100
 
@@ -29,9 +30,9 @@ def deep_folder(rig):
 def test_every_command_copes_with_a_very_deep_inbox(rig, shelf, deep_folder):
     deep_folder.rename(rig.drop / "d")
     (rig.drop / DEEP / "a.mov").write_bytes(b"a video")
-    rig.prefix = [need_tool("prlimit"), "--nofile=1024"]
+    limit_files = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (1024, 1024))
     for command in (["doctor"], ["once", "--dry-run"], ["once"]):
-        ran = rig.command(*command, "drop", "out")
+        ran = rig.command(*command, "drop", "out", prepare=limit_files)
         assert ran.returncode == 0, ran.stdout + ran.stderr
     assert [*shelf.filed().values()] == [b"a video"]
 
