@@ -40,11 +40,11 @@ from tests.rig import files_in
 PATHS = ["a.jpg", "a.dng", "b.jpg", "private/c.jpg"]
 DAMAGED = b"bad"
 CAPACITY = 2
-PLANS = [
-    Plan((RenditionSpec("thumb", (8, 8)),)),
-    Plan((RenditionSpec("thumb", (9, 9)),)),
-    Plan((RenditionSpec("thumb", (8, 8)), RenditionSpec("low", (20, 20)))),
-]
+PLANS = {
+    "usual": Plan((RenditionSpec("thumb", (8, 8)),)),
+    "larger": Plan((RenditionSpec("thumb", (9, 9)),)),
+    "one more": Plan((RenditionSpec("thumb", (8, 8)), RenditionSpec("low", (20, 20)))),
+}
 PRIVATE_IS_OFF = (FolderRule("private/", render=False),)
 
 paths = st.sampled_from(PATHS)
@@ -99,7 +99,7 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
         self.folder = tempfile.TemporaryDirectory()
         (drop := Path(self.folder.name, "drop")).mkdir()
         self.config = config_for(drop, drop.with_name("out"))
-        self.config = replace(self.config, policy=replace(self.config.policy, plan=PLANS[0]))
+        self.config = replace(self.config, policy=replace(self.config.policy, plan=PLANS["usual"]))
         self.disk, self.times = {}, itertools.count(1)
         self.may_have_given_up = False  # on a photo that is sound, so that it needs a retry
         self.start()
@@ -265,15 +265,16 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
         self.may_have_given_up |= command is Command.CANCEL
 
     @rule(
-        plan=st.sampled_from(PLANS),
+        plan=st.sampled_from([*PLANS]),
         rules=st.sampled_from([(), PRIVATE_IS_OFF]),
         pairs=st.booleans(),
         is_applied=st.booleans(),
     )
     def reload(self, plan, rules, pairs, is_applied):
         """The writer has a new policy at once, and puts the rows through it some time later."""
-        policy = replace(self.config.policy, plan=plan, rules=rules, skip_paired_raw=pairs)
-        self.config, self.writer.policy = replace(self.config, policy=policy), policy
+        policy = replace(self.config.policy, plan=PLANS[plan], rules=rules, skip_paired_raw=pairs)
+        self.config = replace(self.config, policy=policy)
+        self.call(self.recovery.swap_policy, policy)
         if is_applied:
             run_at_once(self.recovery.apply_policy())
 
@@ -338,7 +339,7 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
             self.call(self.writer.command, PATHS, Command.RETRY)
             self.settle()
         states = {path: self.wanted_state(path) for path in self.disk}
-        assert {row.path: row.shown_state for row in self.rows()} == states
+        assert {row.path: row.shown_state for row in self.rows()} == states, (self.rows(), states)
 
         files = files_in(self.config.output)
         for path, (name, recipe) in itertools.product(states, self.config.policy.recipes.items()):

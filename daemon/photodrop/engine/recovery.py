@@ -32,14 +32,19 @@ class Recovery:
         await self._call(self._recover)
         await self.apply_policy()
 
+    def swap_policy(self, policy: Policy) -> None:
+        """On the writer's thread. Rows change under it at once, so going back needs a pass too."""
+        self._writer.policy = policy
+        self._begin_policy_change()
+
     async def apply_policy(self) -> None:
         """Put every known photo through the policy, unless the catalog has last seen this one."""
+        policy = await self._call(lambda: self._writer.policy)
         if changed := await self._call(self._begin_policy_change):
             last_id, has_new_abilities = 0, Note.ABILITIES in changed
             while last_id := await self._call(self._apply_policy, last_id, has_new_abilities):
                 pass
-            for key, value in changed.items():
-                await self._call(self._catalog.put_note, key, value)
+            await self._call(self._end_policy_change, policy, changed)
 
     async def check_strays(self) -> None:
         """End a rebuild or a restore by going through the files that belong to no photo."""
@@ -77,6 +82,11 @@ class Recovery:
         ) in changed:  # should this be cut short, going back to the old policy is a change too
             self._catalog.put_note(key, "changing")
         return changed
+
+    def _end_policy_change(self, policy: Policy, changed: dict[Note, str]) -> None:
+        if self._writer.policy is policy:  # after a swap during the pass, another pass follows
+            for key, value in changed.items():
+                self._catalog.put_note(key, value)
 
     def _apply_policy(self, after_id: int, has_new_abilities: bool) -> int:
         def apply(photo: Photo) -> None:

@@ -64,9 +64,7 @@ class Supervisor:
 
     def apply_settings(self) -> None:
         """The policy goes to the writer at once, ahead of any request that counts on it."""
-        self._context.threads.writer.submit(
-            setattr, self._writer, "policy", self._context.config.policy
-        )
+        self._context.threads.writer.submit(self._recovery.swap_policy, self._context.config.policy)
         self._policy_changed.set()
         self._beat_wanted.set()
         self.scheduler.apply_limits()
