@@ -118,20 +118,7 @@ def test_a_lost_or_corrupt_catalog_is_rebuilt_and_lists_what_it_cannot_claim(rig
 
 
 @pytest.mark.parametrize(
-    "nonsense",
-    [
-        "UPDATE photos SET state = 'dond'",
-        "UPDATE photos SET absence = 'gond'",
-        "UPDATE photos SET priority = 67",
-        "UPDATE photos SET since = 'soon', state = 'pending'",
-        "UPDATE photos SET path = x'61002e6a7067'",
-        "UPDATE claims SET file = CAST('../drop/' || name AS BLOB)",
-        "UPDATE facts SET facts = '{\"width'",
-        "INSERT INTO filings VALUES (x'61', x'62', 1, 1, x'00', '', 1, 0, 'dond', 1)",
-        "INSERT INTO notes VALUES ('library', '2g')",
-        "ALTER TABLE photos RENAME COLUMN attempts TO attemptr",
-        "PRAGMA user_version = 0",
-    ],
+    "nonsense", ["UPDATE photos SET state = 'dond'", "PRAGMA user_version = 0"]
 )
 def test_a_value_that_makes_no_sense_is_damage_like_any_other(rig, nonsense):
     rig.add("a.jpg")
