@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from blake3 import blake3
+from hypothesis import Phase
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -100,8 +101,9 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
         (drop := Path(self.folder.name, "drop")).mkdir()
         self.config = config_for(drop, drop.with_name("out"))
         self.config = replace(self.config, policy=replace(self.config.policy, plan=PLANS["usual"]))
-        self.disk, self.times = {}, itertools.count(1)
+        self.disk, self.contents_by_mtime, self.times = {}, {}, itertools.count(1)
         self.may_have_given_up = False  # on a photo that is sound, so that it needs a retry
+        self.needs_audit = False
         self.start()
 
     def start(self):
@@ -196,9 +198,11 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
 
     # The drop folder
 
-    @initialize(files=st.dictionaries(paths, contents, min_size=2), rounds=st.integers(0, 4))
-    def begin_with_some_photos(self, files, rounds):
-        for path, content in files.items():
+    @initialize(files=st.tuples(*[contents] * 3), pairs=st.booleans(), rounds=st.integers(0, 4))
+    def begin_with_some_photos(self, files, pairs, rounds):
+        self.reload("usual", (), pairs, is_applied=True)
+        self.scan()
+        for path, content in zip(PATHS, files, strict=False):
             self.write(path, content)
         for _ in range(rounds):
             self.work(4)
@@ -207,7 +211,16 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
     def write(self, path, content):
         time = next(self.times) * 10**9
         self.disk[path] = File(content, (len(content), time, time))
+        self.contents_by_mtime[time] = content
         self.hints.append(path)
+
+    @rule(path=paths, first=contents, second=contents, stages=st.integers(1, 3), pick=picks)
+    def change_a_photo_during_its_job(self, path, first, second, stages, pick):
+        self.write(path, first)
+        self.work(stages)
+        if self.backlog.started:
+            self.write(pick_from(self.backlog.started, pick), second)
+            self.follow_hints()
 
     @precondition(lambda self: self.disk)
     @rule(pick=picks, new_path=paths)
@@ -282,7 +295,7 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
     def delete_a_rendition(self, pick):
         if files := sorted(files_in(self.config.output)):
             (self.config.output / pick_from(files, pick)).unlink()
-            self.needs_scan = True
+            self.needs_audit = True
 
     @rule()
     def crash_and_restart(self):
@@ -308,6 +321,12 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
             digest = catalog.photo_by_id(record.photo).digest
             if record.is_valid and digest:
                 assert label(digest, record.recipe) in data, file
+
+    @invariant()
+    def a_finished_photo_was_rendered_from_the_content_that_its_row_describes(self):
+        for row in self.rows():
+            if row.shown_state is State.DONE:
+                assert row.digest == blake3(self.contents_by_mtime[row.mtime]).digest()
 
     # How it has to end
 
@@ -338,6 +357,9 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
         if self.may_have_given_up:
             self.call(self.writer.command, PATHS, Command.RETRY)
             self.settle()
+        if self.needs_audit:  # an earlier scan passed over the photos that were not yet finished
+            self.scan()
+            self.settle()
         states = {path: self.wanted_state(path) for path in self.disk}
         assert {row.path: row.shown_state for row in self.rows()} == states, (self.rows(), states)
 
@@ -356,4 +378,8 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
 
 
 TestItAlwaysEndsAsAFreshRunWould = AnyOrderOfEvents.TestCase
-TestItAlwaysEndsAsAFreshRunWould.settings = repeatable(100, stateful_step_count=40)
+TestItAlwaysEndsAsAFreshRunWould.settings = repeatable(
+    100,
+    stateful_step_count=40,
+    phases=[Phase.generate],  # shrinking would outlast the time limit, and hide the failure
+)
