@@ -16,7 +16,7 @@ STEPS = {
     "apply the template": "photodrop.model.filing:stem_by_template",
     "record the plan": "photodrop.engine:FilingCatalog.plan",
     "make the folder": "photodrop.inbox.library:Library._folder_for",
-    "compare the readers": "photodrop.inbox.library:_require_readers",
+    "compare the readers": "photodrop.inbox.library:require_readers_kept",
     "copy": "photodrop.inbox.library:Library._copy",
     "rename": "photodrop.inbox.files:rename_new",
     "record the move": "photodrop.engine:FilingCatalog.advance",
