@@ -256,7 +256,7 @@ class FastPathsSection(Section):
     turbojpeg: bool = True
     ffmpeg: bool = True
     reuse_buffers: bool = True
-    read_ahead: bool = True
+    read_ahead: bool = True  # has no effect, and is accepted as release 0.1.0 had it
 
 
 class HttpSection(Section):

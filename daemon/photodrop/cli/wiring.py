@@ -101,7 +101,6 @@ def make_config(settings: Settings) -> Config:
         min_free=parse_min_free(settings.min_free) if settings.min_free else _USUAL_MIN_FREE,
         capacity=settings.queue.capacity,
         backfill_hours=parse_hours(hours) if hours else None,
-        read_ahead=fast.read_ahead,
     )
 
 

@@ -65,7 +65,6 @@ class Threads:
         self.heartbeat = SerialThread("heartbeat")
         self.query = SerialThread("query")
         self.filing = SerialThread("filing")
-        self.read_ahead = SerialThread("read-ahead")
 
     def close(self) -> None:
         for thread in vars(self).values():

@@ -44,7 +44,6 @@ class Config:
     min_free: MinFree
     capacity: int
     backfill_hours: DailyHours | None
-    read_ahead: bool
     heartbeat_seconds: float = 10
     patience_seconds: float = 5  # after which a folder that has not answered is offline
     follows_stages: bool = True  # each stage of a job wakes the supervisor, for the status

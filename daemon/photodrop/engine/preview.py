@@ -56,7 +56,6 @@ class Previewer:
             source=replace(config.source, quiet_seconds=0),
             min_free=MinFree(size=0),
             backfill_hours=None,
-            read_ahead=False,
         )
         context.job_function, context.is_preview = preview_job, True
         context.monitor.subscribe(self._on_event)

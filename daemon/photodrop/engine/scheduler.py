@@ -1,7 +1,6 @@
 """Keeps the workers supplied with the most urgent part of the backlog, and records the results."""
 
 import asyncio
-import heapq
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,7 +9,6 @@ from functools import partial
 
 from photodrop.engine.concurrency import Trigger, first_finished
 from photodrop.engine.context import Context
-from photodrop.engine.read_ahead import ReadAhead
 from photodrop.engine.transaction import Refill, Withdrawal
 from photodrop.engine.workers import make_request, memory_grant, open_pool
 from photodrop.engine.writer_thread import WriterThread
@@ -53,7 +51,6 @@ class Scheduler:
         self._call, self._writer = writer.call, writer.writer
         self._is_blind_at = is_blind_at
         self._now = asyncio.get_running_loop().time
-        self._read_ahead = ReadAhead(context.config.roots, context.threads.read_ahead)
         self._threads_when_alone = min(usable_cores(), _MOST_THREADS)
         self._pool_config = context.config.pool  # of the open pool
         self._is_pool_obsolete = asyncio.Event()
@@ -219,10 +216,6 @@ class Scheduler:
         entry = self.backlog.start(path)
         queued, entry.since = entry.since, self._now()
         self._monitor.emit(events.JobStarted(path, entry.priority, entry.since - queued))
-        if self._context.config.read_ahead:
-            waiting, count = self.backlog.queued.values(), self._pool_config.max_workers
-            next_up = heapq.nsmallest(count, waiting, key=lambda each: each.urgency)
-            self._read_ahead.expect([each.handle.photo for each in next_up])
         self._update()
 
     async def _make_request(self, path: str) -> JobRequest:

@@ -57,8 +57,8 @@ class Status:
     def fast_paths(self) -> list[str]:
         """Those that are in use."""
         config, unused = self.config, self.config.policy.plan.without | self.unusable
-        others = {"reuse_buffers": config.pool.reuse_buffers, "read_ahead": config.read_ahead}
-        return sorted([*set(FastPath) - unused, *filter(others.get, others)])
+        reuse = ["reuse_buffers"] if config.pool.reuse_buffers else []
+        return sorted([*set(FastPath) - unused, *reuse])
 
 
 def describe_status(status: Status) -> dict[str, Any]:
