@@ -21,7 +21,7 @@ SIGNATURES = {
         "capacity=1000, idle_seconds=60, timeout_seconds=None, grace_seconds=0.25, "
         "boot_seconds=60, memory_budget=None, recycle_after_jobs=None, "
         "recycle_above_bytes=None, borrow=None, on_dispatch=None, on_worker_exit=None, "
-        "clock=None)"
+        "clock=None, isolation=None)"
     ),
     "photodrop.pool:WorkerPool.submit": (
         "(self, handle, *, id=None, priority=0, cost=0, on_progress=None)"

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from photodrop.pool.errors import (
+    BadReply,
     Displaced,
     JobTimeout,
     PoolClosed,
@@ -19,13 +20,17 @@ from photodrop.pool.errors import (
 from photodrop.pool.progress import report_progress
 
 if TYPE_CHECKING:
+    from photodrop.pool.isolation import Assignment, Isolation
     from photodrop.pool.job import Job
     from photodrop.pool.pool import WorkerPool
     from photodrop.pool.status import ExitReason, Load, WorkerExit, WorkerLoad, WorkerState
 
 __all__ = [
+    "Assignment",
+    "BadReply",
     "Displaced",
     "ExitReason",
+    "Isolation",
     "Job",
     "JobTimeout",
     "Load",
@@ -47,7 +52,9 @@ __all__ = [
 
 # Lazy, because every worker imports this package and has no use for asyncio.
 _HOMES = {
+    "Assignment": "isolation",
     "ExitReason": "status",
+    "Isolation": "isolation",
     "Job": "job",
     "Load": "status",
     "WorkerExit": "status",

@@ -2,8 +2,9 @@
 
 import asyncio
 import socket
+from array import array
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from photodrop.pool import wire
@@ -29,10 +30,23 @@ class Channel:
         self._gap = memoryview(self._head)  # where the next bytes to arrive belong
         self._arriving: tuple[wire.Message, Iterator[memoryview]] | None = None
         self._open = True
+        self.max_bytes: int | None = None  # of a message's buffers, from a worker that is isolated
+        self.fault: str | None = None  # what was wrong with a message that could not be taken
         link.setblocking(False)
         self._loop.add_reader(link, self._read)
 
-    def send(self, parts: wire.Parts) -> None:
+    def send(self, parts: wire.Parts, descriptors: Sequence[int] = ()) -> None:
+        if self._open and descriptors:
+            # They go at once or never, as later their numbers could be those of other files.
+            rights = socket.SOL_SOCKET, socket.SCM_RIGHTS, array("i", descriptors)
+            try:
+                if self._unsent:
+                    raise BlockingIOError
+                sent = self._socket.sendmsg(parts[:1], [rights], socket.MSG_NOSIGNAL)
+            except OSError:
+                self._on_broken()
+                return
+            parts = [parts[0][sent:], *parts[1:]] if sent < len(parts[0]) else parts[1:]
         if self._open:
             self._unsent.extend(parts)
             self._write()
@@ -98,7 +112,9 @@ class Channel:
                 allowance -= count
         except BlockingIOError:
             return False
-        except (EOFError, OSError, KeyError, MemoryError, OverflowError):  # ended, or garbled
+        except (EOFError, OSError, ValueError, MemoryError, OverflowError) as error:
+            if isinstance(error, ValueError):  # garbled, and not merely ended
+                self.fault = str(error)
             self.close()
             self._on_broken()
             return False
@@ -108,7 +124,7 @@ class Channel:
         """A gap has been filled: find the next one, or deliver the message."""
         self._gap.release()  # a buffer still on loan would have to be copied
         if self._arriving is None:
-            message = wire.Message(self._head)
+            message = wire.Message(self._head, self.max_bytes)
             self._arriving = message, message.gaps()
         message, gaps = self._arriving
         if (gap := next(gaps, None)) is not None:

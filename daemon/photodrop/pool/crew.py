@@ -9,6 +9,7 @@ from photodrop.pool import process, wire
 from photodrop.pool.backoff import KILLS_FORGIVEN, BootBackoff
 from photodrop.pool.clock import Clock
 from photodrop.pool.errors import WorkerCrashed, WorkerDied, WorkerOutOfMemory
+from photodrop.pool.isolation import Isolation
 from photodrop.pool.job import Work, call_hook, log
 from photodrop.pool.limits import PoolLimits
 from photodrop.pool.oom import OomWitness, limit_hint
@@ -24,6 +25,7 @@ class Crew:
         self,
         setup: wire.Parts,
         limits: PoolLimits,
+        isolation: Isolation | None,
         clock: Clock,
         *,
         on_change: Callable[[], None],
@@ -37,6 +39,7 @@ class Crew:
         self._generations = count(1)
         self._setup = setup
         self._limits = limits
+        self._isolation = isolation
         self._clock = clock
         self._backoff = BootBackoff(clock, on_change)
         self._closed = False
@@ -67,7 +70,13 @@ class Crew:
             generation = next(self._generations)
             kills = self.oom.kills()
             worker = Worker(
-                generation, self._setup, self._limits, self._clock, self._rest, self._bury
+                generation,
+                self._setup,
+                self._limits,
+                self._isolation,
+                self._clock,
+                self._rest,
+                self._bury,
             )
             self.workers[worker] = kills
             self._on_change()  # one for each turn of the loop

@@ -33,6 +33,10 @@ class WorkerOutOfMemory(WorkerDied):
     """The kernel killed the worker for lack of memory."""
 
 
+class BadReply(WorkerDied):
+    """An isolated worker sent something that it may not, so the pool killed it."""
+
+
 class JobTimeout(WorkerDied):
     """The job ran for too long, so the pool killed its worker."""
 

@@ -34,7 +34,7 @@ def pack(error: BaseException) -> Failure:
 def unpack(failure: Failure) -> BaseException:
     pickled, summary, text = failure
     try:
-        loaded = wire.Unpickler(io.BytesIO(pickled or b"")).load()
+        loaded = wire.Unpickler(io.BytesIO(pickled)).load() if pickled else None
     except Exception:
         loaded = None
     error = loaded if isinstance(loaded, BaseException) else UnraisableError(summary)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from photodrop.pool import wire
 from photodrop.pool.errors import UnraisableError
 from photodrop.pool.failure import summarize
+from photodrop.pool.isolation import Assignment
 
 if TYPE_CHECKING:
     from photodrop.pool.worker import Worker
@@ -51,6 +52,7 @@ class Work:
     worker: "Worker | None" = None
     task: asyncio.Future[Any] | None = None  # its transform, or its run in a borrowed slot
     payload: wire.Parts | None = None  # kept in case its worker turns out to have been dead
+    assignment: Assignment | None = None  # in an isolated pool
     strandings: int = 0
 
     def fail(self, error: BaseException) -> None:

@@ -14,6 +14,7 @@ from photodrop.pool.borrowed import Borrow, run_in
 from photodrop.pool.clock import Clock
 from photodrop.pool.crew import Crew
 from photodrop.pool.errors import Displaced, PoolClosed, WorkerBootError
+from photodrop.pool.isolation import Assignment, Isolation
 from photodrop.pool.job import Job, Work, call_hook
 from photodrop.pool.limits import PoolLimits
 from photodrop.pool.queue import BoundedQueue
@@ -45,6 +46,7 @@ class _Options(TypedDict, total=False):
     on_dispatch: Callable[[Any], object] | None
     on_worker_exit: Callable[[WorkerExit], object] | None
     clock: Clock | None
+    isolation: Isolation | None
 
 
 def _require_sync(**callables: object) -> None:
@@ -89,7 +91,7 @@ class WorkerPool(Generic[Handle, Result]):
 
     def __init__(
         self,
-        function: Callable[[Any], Result],
+        function: Callable[..., Result],
         *,
         transform: Callable[[Handle], Any] | None = None,
         initializer: Callable[[], object] | None = None,
@@ -107,6 +109,7 @@ class WorkerPool(Generic[Handle, Result]):
         on_dispatch: Callable[[Any], object] | None = None,
         on_worker_exit: Callable[[WorkerExit], object] | None = None,
         clock: Clock | None = None,
+        isolation: Isolation | None = None,
     ) -> None:
         if script.loading:
             raise RuntimeError('start the pool under `if __name__ == "__main__":`')
@@ -133,6 +136,7 @@ class WorkerPool(Generic[Handle, Result]):
         self._transform = transform
         self._budget = memory_budget
         self._borrow = borrow
+        self._is_isolated = isolation is not None
         self._on_dispatch = on_dispatch
         self._live: dict[Hashable, Work] = {}  # exactly the jobs whose futures are not done
         self._queue = BoundedQueue[Work](capacity)
@@ -142,9 +146,10 @@ class WorkerPool(Generic[Handle, Result]):
         self._schedule_due = False
         self._closed = False
         self._crew = Crew(
-            wire.encode(MessageKind.SETUP, (sys.argv, script.origin()))
+            wire.encode(MessageKind.SETUP, (sys.argv, script.origin(), isolation is not None))
             + wire.encode(MessageKind.SETUP, (function, initializer)),
             limits,
+            isolation,
             clock or self._loop,
             on_change=self._schedule_soon,
             on_stranded=self._stranded.append,
@@ -276,8 +281,7 @@ class WorkerPool(Generic[Handle, Result]):
     def _dispatch(self, worker: Worker) -> None:
         if self._stranded:
             worker.reserve(work := self._stranded.pop(0))
-            if work.payload:  # or its transform is still running
-                worker.send(work.payload)
+            worker.send(work)  # unless its transform is still running
             return
         self._queue.discard(work := self._queue.first())
         worker.reserve(work)
@@ -312,6 +316,10 @@ class WorkerPool(Generic[Handle, Result]):
         if work.job.done():
             return
         try:
+            if self._is_isolated:
+                if not isinstance(payload, Assignment):
+                    raise TypeError("an isolated pool takes each job as an Assignment")
+                work.assignment, payload = payload, payload.payload
             work.payload = wire.encode(
                 MessageKind.WATCHED_JOB if work.on_progress else MessageKind.JOB, payload
             )
@@ -319,7 +327,7 @@ class WorkerPool(Generic[Handle, Result]):
             work.fail(error)
         else:
             if work.worker:  # or it is stranded
-                work.worker.send(work.payload)
+                work.worker.send(work)
 
     def _forget(self, id: Hashable) -> None:
         """A job's future has just ended, for whatever reason: withdraw it from wherever it is."""

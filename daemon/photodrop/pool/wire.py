@@ -4,13 +4,17 @@ A message is a head of fixed size, which holds a small pickle whole, so that mos
 read. A longer pickle follows it, then the sizes of any buffers, then the buffers. Large `bytes`
 and protocol 5 buffers stay out of the pickle: they are written from where they lie, and read
 straight into the object that the other side will use.
+
+An isolated worker sends JSON in place of a pickle, with all its `bytes` as buffers.
 """
 
 import io
+import json
 import pickle
 import struct
 from collections.abc import Iterator
-from enum import IntEnum
+from datetime import datetime
+from enum import Enum, IntEnum
 from typing import Any
 
 from photodrop.pool import script
@@ -28,12 +32,11 @@ class MessageKind(IntEnum):
     FAILURE = 7
 
 
-_KINDS = {kind.value: kind for kind in MessageKind}
-
 INLINE = 495
 # Kind, count of large bytes, count of other buffers, size of the pickle, the pickle if it fits.
 HEAD = struct.Struct(f"=BIIQ{INLINE}s")
 LARGE = 64 * 1024  # below this, a copy is cheaper than a system call
+MOST_PLAIN_BYTES, MOST_PLAIN_BUFFERS = 256 * 1024, 1024
 
 Parts = list[bytes | memoryview]
 
@@ -67,26 +70,47 @@ def encode(kind: MessageKind, value: object) -> Parts:
     pickler = _Pickler(stream, 5, buffer_callback=others.append)
     pickler.large = {}
     pickler.dump(value)
-    body = stream.getvalue()
-    parts: Parts = [HEAD.pack(kind, len(pickler.large), len(others), len(body), body)]
+    large = [data for _, data in pickler.large.values()]
+    return _framed(kind, stream.getvalue(), large, [other.raw() for other in others])
+
+
+def encode_plain(kind: MessageKind, value: object) -> Parts:
+    """A dataclass becomes an object, a member of an enumeration its value, and a time its text."""
+    buffers: list[bytes] = []
+
+    def simplify(item: Any) -> object:
+        if isinstance(item, bytes):
+            buffers.append(item)
+            return {"bytes": len(buffers) - 1}
+        if isinstance(item, datetime):
+            return item.isoformat()
+        return item.value if isinstance(item, Enum) else vars(item)
+
+    return _framed(kind, json.dumps(value, default=simplify).encode(), buffers, [])
+
+
+def _framed(kind: MessageKind, body: bytes, large: list[bytes], others: list[memoryview]) -> Parts:
+    parts: Parts = [HEAD.pack(kind, len(large), len(others), len(body), body)]
     if len(body) > INLINE:
         parts.append(body)
-    if pickler.large or others:
-        buffers: Parts = [data for _, data in pickler.large.values()]
-        buffers += [other.raw() for other in others]
-        parts += [struct.pack(f"={len(buffers)}Q", *map(len, buffers)), *buffers]
+    if buffers := [*large, *others]:
+        parts += [struct.pack(f"={len(buffers)}Q", *map(len, buffers)), *large, *others]
     return parts
 
 
 class Message:
     """Received, but not yet unpickled: a value that will not load leaves the stream in step."""
 
-    def __init__(self, head: bytearray) -> None:
+    def __init__(self, head: bytearray, max_bytes: int | None = None) -> None:
+        """With `max_bytes`, this and `gaps` raise `ValueError` before they make room for more."""
         kind, self._large_count, other_count, size, inline = HEAD.unpack(head)
-        self.kind = _KINDS[kind]
+        self.kind = MessageKind(kind)
         self._count = self._large_count + other_count
+        self._max_bytes = max_bytes
+        if max_bytes is not None and (size > MOST_PLAIN_BYTES or self._count > MOST_PLAIN_BUFFERS):
+            raise ValueError("a message was too large")
         self._inline = size <= INLINE
-        self._body = io.BytesIO(inline) if self._inline else _blank(size)
+        self._body = io.BytesIO(inline[:size]) if self._inline else _blank(size)
         self._buffers: list[io.BytesIO] = []
 
     def gaps(self) -> Iterator[memoryview]:
@@ -97,11 +121,20 @@ class Message:
         if self._count:
             sizes = bytearray(8 * self._count)
             yield memoryview(sizes)
-            for size in struct.unpack(f"={self._count}Q", sizes):
+            lengths = struct.unpack(f"={self._count}Q", sizes)
+            if self._max_bytes is not None and sum(lengths) > self._max_bytes:
+                raise ValueError("a message was too large")
+            for size in lengths:
                 self._buffers.append(buffer := _blank(size))
                 if size:
                     with buffer.getbuffer() as gap:
                         yield gap
+
+    def plain_value(self) -> Any:
+        def restore(item: dict[str, Any]) -> Any:
+            return self._buffers[item["bytes"]].getvalue() if item.keys() == {"bytes"} else item
+
+        return json.loads(self._body.getvalue(), object_hook=restore)
 
     def value(self) -> Any:
         if not self._count:

@@ -13,7 +13,8 @@ from collections.abc import Callable
 from photodrop.pool import failure, process, wire
 from photodrop.pool.channel import Channel
 from photodrop.pool.clock import Clock, Timer
-from photodrop.pool.errors import JobTimeout, RemoteTraceback
+from photodrop.pool.errors import BadReply, JobTimeout, RemoteTraceback
+from photodrop.pool.isolation import CheckedMessage, Isolation, screen
 from photodrop.pool.job import Work, call_hook
 from photodrop.pool.limits import PoolLimits
 from photodrop.pool.status import ExitReason, WorkerState
@@ -29,6 +30,7 @@ class Worker:
         generation: int,
         setup: wire.Parts,
         limits: PoolLimits,
+        isolation: Isolation | None,
         clock: Clock,
         on_idle: Callable[["Worker"], None],
         on_exit: Callable[["Worker"], None],
@@ -46,23 +48,33 @@ class Worker:
         self.timer = Timer(clock)
         self._setup = setup
         self._limits = limits
+        self._is_isolated = isolation is not None
         self._on_idle = on_idle
         self._on_exit = on_exit
         self._sent = False
         self._process: process.Process | None = None
         self._channel: Channel | None = None
         self.timer.set(limits.boot_seconds, self._boot_timed_out)
-        process.launch(self._launched, self._exited, self._not_launched)
+        process.launch(self._launched, self._exited, self._not_launched, isolation)
 
     def reserve(self, work: Work) -> None:
         self.state, self.work, work.worker = WorkerState.BUSY, work, self
         self.timer.clear()
 
-    def send(self, payload: wire.Parts) -> None:
-        if self._channel and self.state is WorkerState.BUSY:
+    def send(self, work: Work) -> None:
+        if self._channel and self.state is WorkerState.BUSY and work.payload:
+            try:
+                descriptors = (
+                    [file.fileno() for file in work.assignment.files] if work.assignment else []
+                )
+            except (OSError, ValueError) as error:
+                work.fail(error)
+                return
+            if work.assignment:
+                self._channel.max_bytes = work.assignment.max_reply_bytes
             self._sent = True
             self.timer.set(self._limits.timeout_seconds, self._job_timed_out)
-            self._channel.send(payload)
+            self._channel.send(work.payload, descriptors)
 
     def abandon(self) -> None:
         """Nobody wants the job any more. A warm worker is worth a short wait."""
@@ -93,11 +105,25 @@ class Worker:
 
     def _launched(self, child: process.Process, link: socket.socket) -> None:
         self._process, self.pid = child, child.pid
-        self._channel = Channel(link, self._receive, on_broken=self._kill)
+        self._channel = Channel(link, self._receive, on_broken=self._on_broken)
+        self._channel.max_bytes = 0 if self._is_isolated else None
         if self.state is WorkerState.STOPPING:
             self._kill()
         else:
             self._channel.send(self._setup)
+
+    def _on_broken(self) -> None:
+        if self._is_isolated and self._channel and self._channel.fault:
+            self._reject(self._channel.fault)
+        else:
+            self._kill()
+
+    def _reject(self, fault: str) -> None:
+        self._kill()
+        if self._channel:
+            self._channel.close()
+        if self.work and self._sent:
+            self.work.fail(BadReply(f"the worker's reply was refused: {fault}"))
 
     def _not_launched(self, error: Exception) -> None:
         self.boot_failure = failure.summarize(error), error
@@ -113,6 +139,18 @@ class Worker:
         self._on_exit(self)
 
     def _receive(self, message: wire.Message) -> None:
+        if not self._is_isolated:
+            self._handle(message)
+            return
+        running = self.work.assignment if self.work and self._sent else None
+        try:
+            checked = screen(message, running, is_booting=not self.booted)
+        except Exception as error:
+            self._reject(str(error)[:200] or type(error).__name__)
+        else:
+            self._handle(checked)
+
+    def _handle(self, message: wire.Message | CheckedMessage) -> None:
         work = self.work
         if message.kind is MessageKind.FAILURE and not self.booted:
             _, summary, traceback = message.value()
@@ -128,7 +166,7 @@ class Worker:
             elif not work.job.done():
                 call_hook(lambda: work.on_progress and work.on_progress(*message.value()))
 
-    def _finish(self, work: Work, reply: wire.Message) -> None:
+    def _finish(self, work: Work, reply: wire.Message | CheckedMessage) -> None:
         self.jobs_run += 1
         self._become_idle()
         if work.job.done():
