@@ -111,6 +111,25 @@ def compare(targets, results, name, least, most_lost):
     targets.check(f"  files {larger:+.1%}", "at most 5% larger", larger <= 0.05)
 
 
+def check_cost(targets, results, name, other, most):
+    """What `name` takes beyond `other`, round by round."""
+    pairs = list(zip(results[name].runs, results[other].runs, strict=True))
+    costs = [ours.seconds / theirs.seconds - 1 for ours, theirs in pairs]
+    cost, spread = statistics.median(costs), f"{min(costs):+.1%} to {max(costs):+.1%}"
+    cpu = statistics.median(ours.cpu / theirs.cpu - 1 for ours, theirs in pairs)
+    figure = f"{name} takes {cost:+.1%} against {other} ({spread}), and {cpu:+.1%} of CPU"
+    targets.check(figure, f"at most {most:.0%}", cost <= most)
+
+
+def controls(rig, options):
+    """The same run with no sandbox and, if one is named, by another checkout of photodrop."""
+    found = {"no sandbox": photodrop(rig, workers__sandbox="off")}
+    if options.baseline:
+        path = f"PYTHONPATH={options.baseline.resolve() / 'daemon'}"
+        found["the baseline"] = Entrant(["env", path, *photodrop(rig).command])
+    return found
+
+
 def check_scaling(targets, results, start_up):
     one, two = results["photodrop, 1 worker"], results["photodrop"]
     gain = statistics.median(
@@ -158,6 +177,7 @@ def race_jpegs(rig, targets, photos, options):
     entrants = {
         "photodrop, 1 worker": photodrop(rig, 1),
         "photodrop": photodrop(rig),
+        **controls(rig, options),
         "photodrop, undershoot": photodrop(rig, **SHORT),
         "no TurboJPEG": photodrop(rig, fast_paths__turbojpeg=False),
         "no TurboJPEG, undershoot": photodrop(rig, fast_paths__turbojpeg=False, **SHORT),
@@ -172,16 +192,21 @@ def race_jpegs(rig, targets, photos, options):
         compare(targets, results, name, 1.5, 0.3)
         compare(targets, results, f"{name}, undershoot", 2, 1)
     check_scaling(targets, results, start_up)
+    for control in controls(rig, options):
+        check_cost(targets, results, "photodrop", control, 0.02)
 
 
 def race_heics(rig, targets, photos, options):
     entrants = {
         "photodrop, FFmpeg": photodrop(rig),
+        **controls(rig, options),
         "photodrop, libheif": photodrop(rig, fast_paths__ffmpeg=False),
     } | peers(rig, for_heic=True, only_tuned=options.only_tuned)
     results = race(rig, "HEICs", photos, HEICS, entrants, options.rounds)
     compare(targets, results, "photodrop, FFmpeg", 1.5, 0.3)
     compare(targets, results, "photodrop, libheif", 1, 0.3)
+    for control in controls(rig, options):
+        check_cost(targets, results, "photodrop, FFmpeg", control, 0.02)
 
 
 def main():
@@ -189,6 +214,7 @@ def main():
     parser.add_argument("photos", type=Path, nargs="+", help="folders of camera JPEGs or of HEICs")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only-tuned", action="store_true", help="no peer but tuned libvips")
+    parser.add_argument("--baseline", type=Path, help="another checkout, to compare with")
     options, targets = parser.parse_args(), Targets()
     if missing := not_installed():
         parser.error(

@@ -23,6 +23,7 @@ INSTALLED = [str(Path(sys.executable).with_name("photodrop"))]
 HASTY = [sys.executable, "-P", str(Path(__file__).with_name("hasty.py"))]
 RENDITIONS = ("high", "low", "thumb")
 PATIENCE = 60
+NOT_CONFINED = "workers are not fully confined"
 TRACEBACK = "Traceback (most recent call last)"
 
 
@@ -93,6 +94,7 @@ class Rig:
         self.drop.mkdir(exist_ok=True)
         self.settings = {}
         self.prefix = []
+        self.variables = {}  # for the environment, beside the settings
         self._daemons = []
         self._expected_faults = []
 
@@ -115,6 +117,7 @@ class Rig:
 
     def environment(self, settings):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PHOTODROP_")}
+        inherited |= self.variables
         # So that a command that finds no daemon of the rig's asks no one else's.
         given = {"http__listen": "127.0.0.1:0"}
         if self.forks:  # trying FFmpeg out at each of the tests' many starts would cost minutes
@@ -149,7 +152,9 @@ class Rig:
         """The summary of `photodrop once`, with its log lines under "log"."""
         ran = self.command("once", self.drop, self.out, "--json", **settings)
         assert (ran.returncode, bool(ran.stdout)) == (status, True), ran.stdout + ran.stderr
-        return json.loads(ran.stdout) | {"log": parse_log(ran.stderr)}
+        # On a kernel that has no Landlock, every run has this one line more.
+        log = [line for line in parse_log(ran.stderr) if line["event"] != NOT_CONFINED]
+        return json.loads(ran.stdout) | {"log": log}
 
     def start(self, *, program=None, wait=True, listen="127.0.0.1:0", **settings):
         arguments = ["run", self.drop, self.out, "--listen", listen]

@@ -175,6 +175,7 @@ class WorkersSection(Section):
     idle_seconds: Number = Field(60, ge=0)
     timeout_seconds: Number = Field(120, gt=0)
     memory_budget: Bytes | None = Field(None, ge=1_000_000)
+    sandbox: Literal["auto", "required", "off"] = "auto"
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

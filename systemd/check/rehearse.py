@@ -114,6 +114,12 @@ def workers():
     return found
 
 
+def services_have_landlock():
+    """Whether a service with no filter of its own does. systemd-nspawn 252 hides it by default."""
+    ask = "from photodrop.jobs.landlock import version; print(version())"
+    return int(run(f'systemd-run --quiet --wait --pipe {PYTHON} -c "{ask}"')) > 0
+
+
 def drop_photo(name):
     """As alice, for her and the share's group only. Returns where its thumbnail will be."""
     draw = "from PIL import Image; Image.effect_noise((1600, 1200), 40)"
@@ -190,6 +196,12 @@ def leases_and_permissions():
         thumb = drop_photo("leased.jpg")
         soon("with it, the photo skips a quiet period of 600 s", thumb.exists)
         worker = workers()[0]
+        expected = "Landlock and seccomp" if services_have_landlock() else "seccomp"
+        check(
+            f"workers are confined by {expected}", f"Sandbox  {expected}" in run("photodrop status")
+        )
+        status = Path(f"/proc/{worker}/status").read_text()
+        check("and lack the daemon's CAP_LEASE", "CapEff:\t0000000000000000" in status)
         check("a worker has niceness 10", os.getpriority(os.PRIO_PROCESS, worker) == 10)
         check("and the last I/O priority", run(f"ionice -p {worker}") == "best-effort: prio 7")
     check("the rendition has the share's group", thumb.group() == "photos")
@@ -296,7 +308,7 @@ def decoders(folders):
 
     # The same program with no sandbox. Some samples are meant to fail, so it may exit with 1.
     plain = Path("/var/tmp/rehearsal-plain")
-    attempt(f"photodrop once {staged} {plain}")
+    attempt(f"PHOTODROP_WORKERS__SANDBOX=off photodrop once {staged} {plain}")
     wait("the backlog", lambda: unit("StatusText").startswith("Backlog 0"), 600)
     check("the daemon outlived its worker", unit("MainPID") == pid)
     check("OOMPolicy is continue", unit("OOMPolicy") == "continue")

@@ -75,8 +75,8 @@ def test_helpers_and_the_scheduler_come_and_go_and_no_photo_is_lost_or_blamed(ri
     daemon.wait_until_done(9)
 
     helper = dask.helper()
-    daemon.wait_for_metrics({"remote_slots:idle": 1})
-    daemon.freeze_workers(2)
+    daemon.wait_for_metrics({"remote_slots:idle": 1, "workers:idle": 2})
+    worker.suspend()
     helper.send_signal(signal.SIGSTOP)
     for seed in range(3):
         rig.add(f"c/{seed}.jpg", seed=seed)

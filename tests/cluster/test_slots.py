@@ -13,9 +13,8 @@ from photodrop.model.photo import Photo
 @pytest.fixture
 def slots():
     helpers = {name: SimpleNamespace(address=name, threads=2) for name in ("one", "two")}
-    return ClusterExecutor(
-        SimpleNamespace(helpers=helpers), Monitor(), most_bytes=100, timeout_seconds=lambda: 1
-    )
+    engine = SimpleNamespace(monitor=Monitor())
+    return ClusterExecutor(SimpleNamespace(helpers=helpers), engine, most_bytes=100)
 
 
 def lend(slots, size, path="a.jpg", is_viewed=False):

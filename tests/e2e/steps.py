@@ -5,7 +5,7 @@ Only this table has to follow when the code is moved or renamed.
 
 STEPS = {
     "reconcile": "photodrop.engine.reconciler:Reconciler._note_present",
-    "request": "photodrop.engine.scheduler:make_request",
+    "request": "photodrop.engine.workers:Workers.assign",
     "publish": "photodrop.engine.publisher:Publisher.publish",
     "write": "photodrop.store.output:OutputFolder.write",
     "mark": "photodrop.store.mark:Mark.of",

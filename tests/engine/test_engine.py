@@ -3,12 +3,13 @@
 import asyncio
 import os
 import sqlite3
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, suppress
 from dataclasses import replace
 
 import pytest
 
-from photodrop.engine import Engine, scheduler
+from photodrop.engine import Engine, scheduler, workers
+from photodrop.jobs import JobRequest
 from photodrop.model.events import EventsLost
 from photodrop.model.photo import State
 from photodrop.watch.observer import Watcher
@@ -17,7 +18,7 @@ from tests.rig import all_sizes
 
 @asynccontextmanager
 async def running(config):
-    with closing(Engine(config)) as engine:
+    async with aclosing(Engine(config)) as engine:
         task = asyncio.create_task(engine.run(lambda: asyncio.sleep(0)))
         try:
             yield engine
@@ -34,11 +35,11 @@ async def until_done(engine, photos):
 async def test_a_photo_gets_every_core_only_if_it_is_the_only_one(rig, config, monkeypatch):
     threads = {}
 
-    def note_threads(request, **fields):
-        threads[request.path] = fields["threads"]
-        return replace(request, **fields)
+    def note_threads(**fields):
+        threads[fields["path"]] = fields["threads"]
+        return JobRequest(**fields)
 
-    monkeypatch.setattr(scheduler, "replace", note_threads)
+    monkeypatch.setattr(workers, "JobRequest", note_threads)
     monkeypatch.setattr(scheduler, "usable_cores", lambda: 6)
     for name in ("a.jpg", "b.jpg"):
         rig.add(name)
@@ -52,7 +53,7 @@ async def test_a_photo_gets_every_core_only_if_it_is_the_only_one(rig, config, m
 
 async def test_the_order_is_claim_rename_sync_done(rig, config, monkeypatch):
     rig.add("trip/a.jpg")
-    with closing(Engine(config)) as engine:
+    async with aclosing(Engine(config)) as engine:
         (rig.drop / "trip").rename(rig.home / "trip")
         await engine.once()
     (rig.home / "trip").rename(rig.drop / "trip")
@@ -76,7 +77,7 @@ async def test_the_order_is_claim_rename_sync_done(rig, config, monkeypatch):
 
     monkeypatch.setattr(os, "rename", rename)
     monkeypatch.setattr(os, "fsync", fsync)
-    with closing(Engine(config)) as engine:
+    async with aclosing(Engine(config)) as engine:
         await engine.once()
 
     files = all_sizes("trip/a.jpg")
@@ -87,14 +88,15 @@ async def test_the_order_is_claim_rename_sync_done(rig, config, monkeypatch):
 
 
 async def test_what_a_power_cut_tore_before_its_sync_is_redone(rig, config, monkeypatch):
-    with closing(Engine(config)) as engine:
+    async with aclosing(Engine(config)) as engine:
         await engine.once()
     rig.add("a.jpg")
 
     def fail(_):
         raise OSError(5, "Input/output error")
 
-    with monkeypatch.context() as patch, closing(Engine(config)) as engine:
+    async with aclosing(Engine(config)) as engine, AsyncExitStack() as stack:
+        patch = stack.enter_context(monkeypatch.context())
         patch.setattr(os, "fsync", fail)
         await engine.once()
         assert engine.monitor.counts[State.DONE] == 0
@@ -104,7 +106,7 @@ async def test_what_a_power_cut_tore_before_its_sync_is_redone(rig, config, monk
     torn.write_bytes(bytes(stat.st_size))  # its size and date reached the disk, its data did not
     os.utime(torn, ns=(stat.st_atime_ns, stat.st_mtime_ns))
 
-    with closing(Engine(config)) as engine:
+    async with aclosing(Engine(config)) as engine:
         await engine.once()
     assert rig.renditions() == good
 

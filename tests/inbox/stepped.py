@@ -3,10 +3,12 @@
 import math
 import time
 from functools import partial
+from io import FileIO
 from types import SimpleNamespace
 
 from photodrop.engine import FilingCatalog
 from photodrop.engine.opening import tree_of
+from photodrop.formats.video import examine_video
 from photodrop.inbox.filer import Filer, FileShot
 from photodrop.jobs import JobRequest, run_job
 from photodrop.model import shots
@@ -30,6 +32,7 @@ class SteppedFiling(Harness):
             tree=self._tree,
             view=self._tree.view(),
             hint=lambda *_: None,  # a scan follows each task anyway
+            read_video=examine_video,
             is_watching=True,
         )
         self.filer = Filer(context)
@@ -64,7 +67,7 @@ class SteppedFiling(Harness):
         self.call(self.reconciler.reconcile, changed, Priority.LIVE, True)
         while waiting := catalog.most_urgent(1):
             photo, policy = waiting[0], self.writer.policy
-            result = run_job(_request(photo, self.writer.publisher.missing(photo), policy))
+            result = _run_job(photo, self.writer.publisher.missing(photo), policy)
             self.decoded += [photo.path] if result.rendered else []
             self.call(self.writer.record_job, photo, result, policy, self.now)
             self.call(self.sync)
@@ -81,17 +84,18 @@ def _differs(row, signature):
     return signature != (None if row.absence else row.signature)
 
 
-def _request(photo, missing, policy):
-    root, path = policy.roots.split(photo.path)
-    return JobRequest(
-        root=str(policy.roots.by_name[root]),
-        path=path,
+def _run_job(photo, missing, policy):
+    request = JobRequest(
+        path=photo.path,
+        signature=photo.signature,
+        is_leased=False,
+        is_quiet=True,
         plan=policy.plan,
         max_file_size=policy.max_file_size,
         granted_bytes=10**9,
-        quiet_as=photo.signature,
         known_digest=photo.digest,
         missing=missing,
         hash_only=bool(photo.maybe_moved),
         can_skim=False,
     )
+    return run_job(request, FileIO(policy.roots.absolute(photo.path)))

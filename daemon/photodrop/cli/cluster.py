@@ -37,11 +37,7 @@ async def using_cluster(engine: Engine, settings: Settings, *, wait: bool) -> As
         tls_client_key=cluster.tls_key,
     )
     most_bytes = int(cluster.max_in_flight)
-    engine.use_executor(
-        ClusterExecutor(
-            link, engine.monitor, most_bytes, lambda: engine.config.pool.timeout_seconds
-        )
-    )
+    engine.use_executor(ClusterExecutor(link, engine, most_bytes))
     running = asyncio.create_task(link.run())
     try:
         if wait:

@@ -126,6 +126,9 @@ def _status_lines(status: Json) -> list[str]:
         local = [each for each in status["workers"] if not each["helper"]]
         rows.append(("Workers", f"{len(local)} of at most {status['max_workers']}"))
         rows += [("", each["photo"] or each["state"]) for each in local]
+        if sandbox := status.get("sandbox"):  # an older daemon has none
+            layers = [name for name in ("Landlock", "seccomp") if sandbox[name.lower()]]
+            rows.append(("Sandbox", " and ".join(layers) or "none"))
     if remote := [each for each in status["workers"] if each["helper"]]:
         rows.append(("Remote", f"{len(remote)} slots"))
         rows += [("", f"{each['helper']}: {each['photo'] or each['state']}") for each in remote]

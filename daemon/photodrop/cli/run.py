@@ -14,7 +14,14 @@ from photodrop.cli.effective import Effective, effective
 from photodrop.cli.sources import Sources
 from photodrop.cli.targets import record_address
 from photodrop.cli.wiring import Stopped, make_config, make_hooks, token_of, with_engine
-from photodrop.engine import Config, Engine, SerialThread, check_layout, first_finished
+from photodrop.engine import (
+    Config,
+    Engine,
+    SerialThread,
+    check_layout,
+    check_sandbox,
+    first_finished,
+)
 from photodrop.hooks.subscriber import Hooks
 from photodrop.settings import Address, ClusterSection, Settings, SettingsError
 from photodrop.telemetry import systemd
@@ -113,6 +120,7 @@ class _Daemon:
         config = make_config(sources.settings).with_roots(running.roots)
         config = replace(config, output=running.output, state=running.state)
         check_layout(config)  # a new rendition's folder could lead to the originals
+        check_sandbox(config.pool)
         return sources.settings, config, effective(sources)
 
     def _apply(self, settings: Settings, config: Config, listed: Effective) -> None:

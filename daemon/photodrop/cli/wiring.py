@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 from collections.abc import Awaitable, Callable
-from contextlib import closing
+from contextlib import aclosing
 from pathlib import Path
 from typing import TypeVar
 
@@ -87,6 +87,7 @@ def make_config(settings: Settings) -> Config:
             idle_seconds=workers.idle_seconds,
             timeout_seconds=workers.timeout_seconds,
             memory_budget=budget,
+            sandbox=workers.sandbox,
             reuse_buffers=fast.reuse_buffers,
         ),
         policy=Policy(
@@ -135,7 +136,7 @@ def with_engine(
     configure_logging(log_level)
 
     async def main() -> Value:
-        with closing(Engine(config, _filing_for(config))) as engine:
+        async with aclosing(Engine(config, _filing_for(config))) as engine:
             engine.subscribe(log_event)
             task = asyncio.ensure_future(work(engine))
             received: list[int] = []

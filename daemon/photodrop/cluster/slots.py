@@ -1,14 +1,13 @@
 """Each thread of a helper is a slot. The photo is still read here, and only rendered there."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING
 
-from photodrop.engine import Monitor, RemoteLoad, SerialThread
+from photodrop.engine import Engine, PhotoAssignment, RemoteLoad
 from photodrop.formats.sniff import has_photo_extension
-from photodrop.jobs import JobRequest, JobResult, read, unless_vanished
+from photodrop.jobs import JobResult
 from photodrop.jobs.remote import summarize
 from photodrop.model.events import Event, HandedBack, JobEnded, JobEnding, SlotFreed
 from photodrop.model.photo import Photo
@@ -23,19 +22,16 @@ _WEIGHT_OF_LATEST = 0.2
 
 
 class ClusterExecutor:
-    def __init__(
-        self, link: "Link", monitor: Monitor, most_bytes: int, timeout_seconds: Callable[[], float]
-    ) -> None:
+    def __init__(self, link: "Link", engine: Engine, most_bytes: int) -> None:
         self.link = link
-        self.monitor = monitor
-        self.timeout_seconds = timeout_seconds
-        self.thread = SerialThread("remote reads")
+        self.engine = engine
+        self.monitor = engine.monitor
         self.in_use: list[RemoteSlot] = []
         # A photo gets one try elsewhere. Then it is rendered here, where its tries are counted.
         self.kept_here: set[str] = set()
         self._most_bytes = most_bytes
         self._seconds: dict[bool, float] = {}  # of a usual job, by whether it is remote
-        monitor.subscribe(self._on_event)
+        self.monitor.subscribe(self._on_event)
 
     def take_slot(self, waiting: Iterable[tuple[Photo, bool]]) -> "tuple[str, RemoteSlot] | None":
         helper = max(self.link.helpers.values(), key=self._free_threads, default=None)
@@ -96,29 +92,31 @@ class RemoteSlot:
         self.executor.in_use.remove(self)
         self.executor.monitor.emit(SlotFreed())
 
-    async def run(self, payload: JobRequest) -> JobResult:
-        thread, helper = self.executor.thread, self.helper
-        to_read = replace(payload, granted_bytes=self.size)
-        result, data = await thread.run(partial(read, to_read, may_decode=False))
+    async def run(self, payload: PhotoAssignment) -> JobResult:
+        engine, helper, request = self.executor.engine, self.helper, payload.request
+        try:
+            result, data = await engine.read_for_helper(payload, self.size)
+        except Exception as error:  # a worker here will meet the same, and have it counted
+            return self._hand_back(summarize(error))
         if result.outcome is Outcome.NEEDS_MEMORY and result.signature != self.photo.signature:
             return JobResult(Outcome.HANDED_BACK, result.signature)  # it grew, and may come again
         if result.outcome in (Outcome.NEEDS_MEMORY, Outcome.HANDED_BACK):
             return self._hand_back(None)  # it is too large, or only a decoder can judge it
         if data is None:
             return result
-        plan = replace(payload.plan, without=payload.plan.without | helper.unusable)
-        request = replace(payload, plan=plan, granted_bytes=helper.bytes_a_job)
+        plan = replace(request.plan, without=request.plan.without | helper.unusable)
+        request = replace(request, plan=plan, granted_bytes=helper.bytes_a_job)
         self.rendering = asyncio.create_task(helper.render(request, result, data))
-        seconds = self.executor.timeout_seconds()
+        seconds = engine.config.pool.timeout_seconds
         await asyncio.wait([self.rendering], timeout=seconds)
         if not self.rendering.done():
             return self._hand_back(f"it took more than {seconds:g} s")
-        if error := self.rendering.exception():
-            return self._hand_back(summarize(error))
+        if fault := self.rendering.exception():
+            return self._hand_back(summarize(fault))
         # A refusal may be the helper's own shortcoming, and only this machine's is recorded.
         if (result := self.rendering.result()).outcome is not Outcome.WHOLE:
             return self._hand_back(result.reason and result.reason.detail)
-        return await thread.run(unless_vanished, request, replace(result, helper=helper.address))
+        return replace(result, helper=helper.address)
 
     def _hand_back(self, fault: str | None) -> JobResult:
         self.executor.kept_here.add(self.photo.path)

@@ -19,7 +19,7 @@ from photodrop.engine.opening import (
 )
 from photodrop.engine.status import Status, describe_filing, describe_photo, describe_status
 from photodrop.engine.supervisor import PAUSE_REASON
-from photodrop.engine.workers import workers_that_fit
+from photodrop.engine.workers import PhotoAssignment, Workers, check_sandbox, workers_that_fit
 from photodrop.engine.writer import is_store_fault
 from photodrop.jobs import STAGES
 from photodrop.pool.process import describe_exit
@@ -29,11 +29,44 @@ from photodrop.store.errors import Unavailable
 from photodrop.store.listing import Selection
 
 __all__ = [
-    "PAUSE_REASON", "STAGES", "Config", "Engine", "ExitReason", "FilingCatalog", "FilingContext",
-    "Monitor", "NoRendition", "OpenRendition", "PoolConfig", "RemoteLoad", "RunFiling", "Selection",
-    "SerialThread", "SourceConfig", "Status", "Trigger", "Unavailable", "WorkerState",
-    "check_inbox", "check_layout", "check_library_online", "check_ownership", "check_start",
-    "descend", "describe_exit", "describe_fault", "describe_filing", "describe_photo",
-    "describe_status", "first_finished", "is_store_fault", "next_beat", "relink", "watched",
+    "PAUSE_REASON",
+    "STAGES",
+    "Config",
+    "Engine",
+    "ExitReason",
+    "FilingCatalog",
+    "FilingContext",
+    "Monitor",
+    "NoRendition",
+    "OpenRendition",
+    "PhotoAssignment",
+    "PoolConfig",
+    "RemoteLoad",
+    "RunFiling",
+    "Selection",
+    "SerialThread",
+    "SourceConfig",
+    "Status",
+    "Trigger",
+    "Unavailable",
+    "WorkerState",
+    "Workers",
+    "check_inbox",
+    "check_layout",
+    "check_library_online",
+    "check_ownership",
+    "check_sandbox",
+    "check_start",
+    "descend",
+    "describe_exit",
+    "describe_fault",
+    "describe_filing",
+    "describe_photo",
+    "describe_status",
+    "first_finished",
+    "is_store_fault",
+    "next_beat",
+    "relink",
+    "watched",
     "workers_that_fit",
 ]  # fmt: skip

@@ -14,12 +14,13 @@ Parameters = ParamSpec("Parameters")
 Value = TypeVar("Value")
 
 
-class SerialThread(Executor):
-    """One thread that runs calls in order. Unlike a thread pool's, it is not joined at exit."""
+class ThreadPool(Executor):
+    """Unlike those of the standard library's pool, these threads are not joined at exit."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, size: int) -> None:
         self._calls: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        threading.Thread(target=self._serve, name=name, daemon=True).start()
+        for _ in range(size):
+            threading.Thread(target=self._serve, name=name, daemon=True).start()
 
     def submit(
         self,
@@ -52,6 +53,14 @@ class SerialThread(Executor):
         while call := self._calls.get():
             call()
             del call  # it may hold a photo's renditions
+        self._calls.put(None)  # for the next thread
+
+
+class SerialThread(ThreadPool):
+    """Runs its calls one at a time, in order."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, 1)
 
 
 class Threads:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from photodrop.jobs import SandboxMode
 from photodrop.model.limits import DailyHours, MinFree
 from photodrop.model.policy import Policy
 from photodrop.model.roots import Roots
@@ -29,6 +30,7 @@ class PoolConfig:
     timeout_seconds: float
     memory_budget: int
     reuse_buffers: bool
+    sandbox: SandboxMode
 
 
 @dataclass(frozen=True, kw_only=True)

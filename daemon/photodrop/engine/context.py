@@ -7,15 +7,16 @@ from typing import Any, NamedTuple, Protocol
 
 from photodrop.engine.concurrency import SerialThread, Threads
 from photodrop.engine.config import Config
-from photodrop.engine.fast_path_probe import FastPathProbe
 from photodrop.engine.filing_catalog import FilingCatalog
 from photodrop.engine.monitor import Monitor
-from photodrop.engine.workers import JobFunction
+from photodrop.engine.workers import JobFunction, Workers
+from photodrop.formats.video import Video
 from photodrop.jobs import run_job
 from photodrop.model.backlog import Viewers
 from photodrop.model.limits import Space
 from photodrop.model.photo import Photo
 from photodrop.pool.borrowed import Slot
+from photodrop.watch.reader import OpenPhoto
 from photodrop.watch.tree import Tree, TreeView
 
 
@@ -43,6 +44,7 @@ class FilingContext(NamedTuple):
     thread: SerialThread
     tree: Tree
     view: TreeView
+    read_video: Callable[[OpenPhoto], Video]  # blocks while a worker does it
     hint: Callable[..., None]  # from any thread: look at these paths, as after an event
     surveyed: asyncio.Event  # set once every file has its row, and it is known what is offline
     idle: asyncio.Event  # for filing to set while it has nothing that it can do
@@ -57,7 +59,7 @@ RunFiling = Callable[[FilingContext], Coroutine[Any, Any, None]]
 class Context:
     config: Config  # replaced by a reload
     monitor: Monitor
-    probe: FastPathProbe
+    workers: Workers
     run_filing: RunFiling | None = None
     executor: Executor | None = None
     job_function: JobFunction = run_job

@@ -10,7 +10,6 @@ from photodrop.engine import opening
 from photodrop.engine.concurrency import Value, first_finished, next_beat, warn_if_slow
 from photodrop.engine.config import Config
 from photodrop.engine.context import Context, Executor, RunFiling
-from photodrop.engine.fast_path_probe import FastPathProbe
 from photodrop.engine.fetch import OpenRendition, fetch
 from photodrop.engine.monitor import Monitor
 from photodrop.engine.pace import Pace
@@ -19,7 +18,9 @@ from photodrop.engine.source import look_at_folders
 from photodrop.engine.status import Status
 from photodrop.engine.supervisor import Supervisor, report_output_hung
 from photodrop.engine.transaction import Store
+from photodrop.engine.workers import PhotoAssignment, Workers, check_sandbox
 from photodrop.engine.writer import STORE_FAULTS
+from photodrop.jobs import JobResult
 from photodrop.model.health import Stops, Trouble
 from photodrop.model.inputs import Command
 from photodrop.model.limits import Space
@@ -42,7 +43,8 @@ class Engine:
     def __init__(self, config: Config, run_filing: RunFiling | None = None) -> None:
         self.monitor = Monitor()
         self.subscribe = self.monitor.subscribe
-        self._context = Context(config, self.monitor, FastPathProbe(self.monitor), run_filing)
+        self._workers = Workers(self.monitor, config.roots)
+        self._context = Context(config, self.monitor, self._workers, run_filing)
         self._open_store: Callable[[Config, str, bool], Store] = opening.open_store
         self._pace = Pace(self.monitor, asyncio.get_running_loop().time)
         self._supervisor: Supervisor | None = None
@@ -66,7 +68,9 @@ class Engine:
             if self._supervisor:
                 self._supervisor.apply_settings()
 
-    def close(self) -> None:
+    async def aclose(self) -> None:
+        await self._workers.stop_inspecting()
+        self._workers.files.close()
         self._context.threads.close()
 
     # The three ways to work
@@ -74,7 +78,7 @@ class Engine:
     async def run(self, alongside: Callable[[], Awaitable[None]]) -> None:
         """Work until cancelled. Raises `Refused` at the start, or else runs `alongside` too."""
         self._is_running = True
-        self._context.probe.begin(None, self.config.policy.plan)  # so that the status is right
+        self._workers.probe.begin(None, self.config.policy.plan)  # so that the status is right
 
         async def work() -> None:
             while True:
@@ -122,7 +126,7 @@ class Engine:
             workers=scheduler.pool.load().workers if scheduler and scheduler.pool else (),
             remote=executor.load() if executor else (),
             stages=scheduler.stages() if scheduler else {},
-            unusable=self._context.probe.unusable,
+            unusable=self._workers.probe.unusable,
             rate=self._pace.rate,
             space=Space() if is_offline else self._context.space,
         )
@@ -143,6 +147,12 @@ class Engine:
     async def fetch(self, rendition: str, path: str) -> OpenRendition:
         """Waits for it, as its viewer, if it has yet to be made. Raises `NoRendition`."""
         return await fetch(self._context, self._supervised, self.change_view, rendition, path)
+
+    async def read_for_helper(
+        self, assignment: PhotoAssignment, most_bytes: int
+    ) -> tuple[JobResult, bytes | None]:
+        """For an executor: what the photo is, with its bytes if they are to be rendered."""
+        return await self._workers.read_for_helper(self.config.pool, assignment, most_bytes)
 
     # Commands
 
@@ -175,6 +185,7 @@ class Engine:
         self, *, watch: bool, on_done: Callable[[Supervisor], Awaitable[None]] | None = None
     ) -> None:
         """Returns when the work is done, or a trouble has been reported that says why it is not."""
+        check_sandbox(self.config.pool)
         while True:
             try:
                 async with self._open() as supervisor:

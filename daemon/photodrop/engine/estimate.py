@@ -6,15 +6,17 @@ import time
 from bisect import bisect
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 from photodrop.engine.context import Context
-from photodrop.engine.workers import make_request, open_pool
+from photodrop.engine.files import NotOpened
+from photodrop.engine.workers import memory_grant
 from photodrop.jobs import run_job
 from photodrop.model.backlog import PhotoHandle
 from photodrop.model.photo import Photo
 from photodrop.model.results import Outcome
-from photodrop.pool import WorkerDied
+from photodrop.pool import PoolError
 
 _FEWEST, _MOST = 8, 40
 _BYTES_WORTH_OF_OVERHEAD = 200_000  # what any photo costs, however small
@@ -36,10 +38,12 @@ async def estimate(context: Context, photos: list[Photo], formats: Mapping[str, 
 
     async def render(photo: Photo) -> tuple[float, int]:
         handle = PhotoHandle(photo, missing=())
-        request = await make_request(handle, config.policy, config.pool, context.probe, started)
+        granted = memory_grant(handle, config.pool)
         try:
-            result = await pool.submit(request, cost=request.granted_bytes)
-        except WorkerDied:
+            assignment = await context.workers.assign(run_job, handle, config.policy, granted)
+            with closing(assignment.file):
+                result = await pool.submit(assignment, cost=granted)
+        except (NotOpened, PoolError):
             return _PUBLISHING_SECONDS, 0
         if result.outcome is Outcome.NEEDS_MEMORY:
             return await render(photo._replace(cost=result.cost))
@@ -49,7 +53,7 @@ async def estimate(context: Context, photos: list[Photo], formats: Mapping[str, 
         size = sum(len(each.data) for each in rendered.renditions) if rendered else 0
         return seconds + _PUBLISHING_SECONDS, size
 
-    async with open_pool(config.pool, run_job) as pool:
+    async with context.workers.open_pool(config.pool) as pool:
         costs = dict(zip(sample, await asyncio.gather(*map(render, sample)), strict=True))
     work, size = (sum(costs[photo][n] * count for photo, count in sample.items()) for n in (0, 1))
     workers, longest = min(config.pool.max_workers, len(photos)), max(costs.values())[0]

@@ -6,22 +6,26 @@ jobs that read but do not render.
 
 import os
 from collections import defaultdict
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from photodrop.engine import opening
 from photodrop.engine.config import Config
 from photodrop.engine.context import Context
 from photodrop.engine.estimate import Estimate, estimate
+from photodrop.engine.files import NotOpened
 from photodrop.engine.supervisor import PAUSE_REASON, Supervisor
 from photodrop.engine.transaction import Store
 from photodrop.engine.writer import BATCH, CatalogWriter
-from photodrop.jobs import format_of, preview_job
+from photodrop.formats.sniff import Format, has_raw_extension
+from photodrop.jobs import preview_job
 from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled
 from photodrop.model.health import Trouble
 from photodrop.model.limits import MinFree
 from photodrop.model.names import is_litter
 from photodrop.model.photo import Photo, State
 from photodrop.model.roots import joined
+from photodrop.pool.errors import PoolError
 from photodrop.store.catalog import Note
 from photodrop.store.simulated import SimulatedMarker, SimulatedOutput
 from photodrop.watch.ignore import IgnoreRules
@@ -48,6 +52,7 @@ class Previewer:
         self._preview = Preview()
         self._output: SimulatedOutput | None = None
         self._rendered: set[str] = set()
+        self._known_formats: dict[str, str] = {}
         # It shows what there is to do, so it neither waits for quiet nor is held back.
         config = context.config
         context.config = replace(
@@ -80,9 +85,23 @@ class Previewer:
             why for each, why in troubles if each is not Trouble.UNREADABLE_FOLDERS
         ]
         files = await context.threads.scan.run(self._list_files)
-        to_render = [file for file in files if file.path in self._rendered]
+        for file in files:
+            if found := self._known_formats.get(file.path) or await self._read_format(file.path):
+                is_raw = found == Format.TIFF and has_raw_extension(file.path)
+                preview.formats[file.path] = Format.RAW if is_raw else found
+        to_render = [
+            file for file in files if file.path in self._rendered and file.path in preview.formats
+        ]
         preview.estimate = await estimate(context, to_render, preview.formats)
         return preview
+
+    async def _read_format(self, path: str) -> Format | None:
+        workers = self._context.workers
+        try:
+            with closing(await workers.files.open(path, trust_lease=False)) as file:
+                return await workers.read_format(self._context.config.pool, file)
+        except (NotOpened, PoolError):
+            return None
 
     def _on_event(self, event: Event) -> None:
         match event:
@@ -98,7 +117,9 @@ class Previewer:
             last_id = photos[-1].id
             for photo in photos:
                 path, reason = sources.get(photo.path, photo.path), photo.reason_detail
-                if photo.shown_state is State.IGNORED:
+                if photo.shown_state is State.DONE:
+                    self._known_formats[path] = str(writer.catalog.facts(photo).get("format", ""))
+                elif photo.shown_state is State.IGNORED:
                     preview.ignored[reason or "it is not a photo"].append(path)
                 elif photo.shown_state in (State.FAILED, State.INCOMPLETE, State.CANCELLED):
                     preview.unrendered[reason or f"it is {photo.state}"].append(path)
@@ -106,7 +127,7 @@ class Previewer:
                     preview.held[photo.held].append(path)
 
     def _list_files(self) -> list[Photo]:
-        """Notes each photo's format, and what a scan passes over without giving it a row."""
+        """Those that are not ignored. It notes what a scan passes over without giving it a row."""
         config, preview, files = self._context.config, self._preview, []
         patterns = IgnoreRules(config.source.ignore)
         ignored = {path for paths in preview.ignored.values() for path in paths}
@@ -131,8 +152,7 @@ class Previewer:
                 preview.ignored[reason].append(joined(name, path + "/" if is_folder else path))
 
             for path, signature in folder.walk("", note_unreadable, note_left_out):
-                if joined(name, path) not in ignored and (found := format_of(folder.path, path)):
-                    preview.formats[joined(name, path)] = found
+                if joined(name, path) not in ignored:
                     files.append(Photo(joined(name, path), *signature))
         for paths in (
             *preview.ignored.values(),

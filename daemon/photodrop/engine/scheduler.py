@@ -2,17 +2,17 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
 from photodrop.engine.concurrency import Trigger, first_finished
 from photodrop.engine.context import Context
+from photodrop.engine.files import NotOpened, SourceFile
 from photodrop.engine.transaction import Refill, Withdrawal
-from photodrop.engine.workers import make_request, memory_grant, open_pool
+from photodrop.engine.workers import PhotoAssignment, memory_grant
 from photodrop.engine.writer_thread import WriterThread
-from photodrop.jobs import STAGES, JobRequest, JobResult
+from photodrop.jobs import STAGES, JobResult
 from photodrop.model import backlog, events
 from photodrop.model.backlog import Backlog, PhotoHandle, QueueEntry
 from photodrop.model.events import Event, JobEnded, JobEnding
@@ -20,7 +20,7 @@ from photodrop.model.health import Stops, Trouble
 from photodrop.model.photo import Priority, Reason, ReasonCode
 from photodrop.model.policy import Policy
 from photodrop.model.results import Outcome, unexpected_fault
-from photodrop.pool import PoolClosed, WorkerBootError, WorkerDied
+from photodrop.pool import BadReply, PoolClosed, UnraisableError, WorkerBootError, WorkerDied
 from photodrop.pool.borrowed import Slot
 from photodrop.pool.job import Job
 from photodrop.pool.pool import WorkerPool
@@ -37,6 +37,7 @@ class _Submission:
     job: Job[JobResult]
     policy: Policy  # that its request was made by
     stage: str = STAGES[0]
+    file: SourceFile | None = None  # until the worker has read it
 
 
 class Scheduler:
@@ -118,11 +119,11 @@ class Scheduler:
             id=path,
             priority=entry.urgency,
             cost=memory_grant(entry.handle, self._pool_config),
-            on_progress=partial(self._on_progress, path) if config.follows_stages else None,
+            on_progress=partial(self._on_progress, path),
         )
         self._submissions[path] = _Submission(entry, job, config.policy)
         job.add_done_callback(partial(self._on_job_done, self._submissions[path]))
-        self._context.probe.begin(path, config.policy.plan)  # while a worker boots
+        self._context.workers.probe.begin(path, config.policy.plan)  # while a worker boots
 
     def cancel(self, path: str) -> bool:
         submission = self._submissions.get(path)
@@ -165,10 +166,9 @@ class Scheduler:
         while True:
             self._pool_config = self._context.config.pool
             self._is_pool_obsolete.clear()
-            async with open_pool(
+            async with self._context.workers.open_pool(
                 self._pool_config,
-                self._context.job_function,
-                transform=self._make_request,
+                transform=self._assign,
                 borrow=self._borrow if self._context.executor else None,
                 on_dispatch=self._on_dispatch,
                 on_worker_exit=self._on_worker_exit,
@@ -201,6 +201,8 @@ class Scheduler:
 
     async def _record_one(self, submission: _Submission, result: JobResult) -> None:
         photo, started = submission.entry.handle.photo, submission.entry.since
+        if result.rendered and await self._context.workers.files.has_vanished(photo.path):
+            result = JobResult(Outcome.VANISHED)
         try:
             await self._call(self._writer.record_job, photo, result, submission.policy, started)
         except OutputUnwritable:  # work is now paused, and the photo is still pending
@@ -218,20 +220,29 @@ class Scheduler:
         self._monitor.emit(events.JobStarted(path, entry.priority, entry.since - queued))
         self._update()
 
-    async def _make_request(self, path: str) -> JobRequest:
-        submission = self._submissions[path]
+    async def _assign(self, path: str) -> PhotoAssignment:
+        submission, context = self._submissions[path], self._context
         # Renditions wait in memory for their turn, so a slow output has to slow the workers.
         if self._results.qsize() >= self._pool_config.max_workers:
             await self._results.join()
-        submission.policy = self._context.config.policy
-        given = submission.entry.handle, submission.policy, self._pool_config, self._context.probe
-        request = await make_request(*given, self._now())
-        threads = self._threads_when_alone if self._monitor.backlog <= 1 else 1
-        return replace(request, threads=threads, trust_lease=not self._is_blind_at(path))
+        submission.policy, handle = context.config.policy, submission.entry.handle
+        assignment = await context.workers.assign(
+            context.job_function,
+            handle,
+            submission.policy,
+            memory_grant(handle, self._pool_config),
+            trust_lease=not self._is_blind_at(path),
+            threads=self._threads_when_alone if self._monitor.backlog <= 1 else 1,
+            reports_stages=context.config.follows_stages,
+        )
+        submission.file = assignment.file
+        submission.job.add_done_callback(lambda _: assignment.file.close())
+        return assignment
 
     def _on_progress(self, path: str, stage: int, _: int) -> None:
-        with suppress(KeyError):
-            self._submissions[path].stage = STAGES[stage]
+        if (submission := self._submissions.get(path)) and submission.file:
+            submission.stage = STAGES[min(stage, len(STAGES) - 1)]
+            submission.file.close()
 
     def _on_worker_exit(self, ended: WorkerExit) -> None:
         self._monitor.emit(
@@ -253,6 +264,13 @@ class Scheduler:
             self._monitor.report(Trouble.NO_WORKERS, str(error))
             self._update()
             return
+        except NotOpened as error:
+            result = error.result
+        except UnraisableError as error:  # an isolated worker's exception comes as its words
+            result = JobResult(Outcome.REFUSED, photo.signature, unexpected_fault(str(error)))
+        except BadReply as error:  # another try would only hand these bytes another worker
+            reason = Reason(ReasonCode.BAD_REPLY, str(error))
+            result = JobResult(Outcome.REFUSED, photo.signature, reason)
         except WorkerDied as error:
             reason = Reason(ReasonCode.WORKER_LOST, str(error))
             result = JobResult(Outcome.WORKER_LOST, photo.signature, reason)

@@ -17,12 +17,14 @@ from photodrop.engine.filing_catalog import FilingCatalog
 from photodrop.engine.opening import tree_of
 from photodrop.engine.reconciler import HASH_POLL_SECONDS
 from photodrop.engine.writer_thread import WriterThread
+from photodrop.formats.video import Video
 from photodrop.model.events import Event, EventsLost, PhotoChanged, TroubleChanged, VolumeReturned
 from photodrop.model.health import Stops, Trouble
 from photodrop.model.photo import Priority, State
 from photodrop.store.errors import OutputUnwritable
 from photodrop.watch.hints import Hints, HintUrgency
 from photodrop.watch.observer import Watcher
+from photodrop.watch.reader import OpenPhoto
 from photodrop.watch.tree import Tree, TreeView
 
 # A write is nearly always followed by a close, which is the better moment to look.
@@ -129,7 +131,7 @@ class Source:
             if context.run_filing:
                 catalog = FilingCatalog(self._writer)
                 parts = context.config, self._monitor, catalog, self._threads.filing, tree, view
-                signals = hints.add, self._surveyed, self._filing_idle
+                signals = self._read_video, hints.add, self._surveyed, self._filing_idle
                 filing = FilingContext(*parts, *signals, self._is_watching, context.is_preview)
                 await first_finished(context.run_filing(filing), asyncio.wait([self._restart]))
             return await self._restart
@@ -145,6 +147,10 @@ class Source:
             self.discovery = None
             for watcher in watchers:
                 self._threads.scan.submit(watcher.stop)
+
+    def _read_video(self, file: OpenPhoto) -> Video:
+        reading = self._context.workers.read_video(self._context.config.pool, file)
+        return asyncio.run_coroutine_threadsafe(reading, self._loop).result()
 
     def _on_event(self, event: Event) -> None:
         match event:

@@ -8,6 +8,7 @@ from typing import Any
 from photodrop import __version__
 from photodrop.engine.config import Config
 from photodrop.engine.context import RemoteLoad
+from photodrop.jobs import Sandbox, sandbox_for
 from photodrop.model.health import Trouble
 from photodrop.model.history import Filing, Stage
 from photodrop.model.limits import Space
@@ -29,6 +30,8 @@ _ADVICE: dict[State | ReasonCode, str] = {
     ReasonCode.MISSING_EXTRA: _CHANGE_SETTINGS,
     ReasonCode.UNEXPECTED: "This is a bug in photodrop, and the file may be sound. Retry it, and "
     "report the reason if it fails again.",
+    ReasonCode.BAD_REPLY: "The file may have been crafted to attack a decoder. Upgrade photodrop, "
+    "and retry it only if you trust where it came from.",
     ReasonCode.DAMAGED: "See whether a viewer opens it. If not, replace it with a good copy, or "
     "name it in watch.ignore.",
 }
@@ -52,6 +55,10 @@ class Status:
     @property
     def is_paused(self) -> bool:
         return any(trouble.is_pause for trouble in self.troubles)
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return sandbox_for(self.config.pool.sandbox)
 
     @property
     def fast_paths(self) -> list[str]:
@@ -98,6 +105,7 @@ def describe_status(status: Status) -> dict[str, Any]:
         "queue_capacity": config.capacity,
         "workers": local + remote,
         "max_workers": config.pool.max_workers,
+        "sandbox": status.sandbox._asdict() if status.is_running else None,
         "remote_slots": len(remote),
         "renditions": {
             spec.name: {"size": spec.box, "format": spec.format, "square": spec.square}

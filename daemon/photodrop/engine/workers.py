@@ -1,18 +1,33 @@
-"""Sets up the pool of workers, and what each job tells its worker."""
+"""Starts confined workers, and prepares what each is given."""
 
+import os
+import time
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
+from io import FileIO
 from typing import Any, NamedTuple
 
+from photodrop.engine import replies
 from photodrop.engine.config import PoolConfig
 from photodrop.engine.fast_path_probe import FastPathProbe
-from photodrop.jobs import JobRequest, JobResult, prepare_worker
+from photodrop.engine.files import FileOpener, SourceFile
+from photodrop.engine.monitor import Monitor
+from photodrop.formats.sniff import Format
+from photodrop.formats.video import Video
+from photodrop.jobs import JobRequest, JobResult, prepare_worker, preview_job, run_task, sandbox_for
+from photodrop.jobs.inspection import read_for_helper, read_format, read_video
 from photodrop.model.backlog import PhotoHandle
+from photodrop.model.events import SandboxLimited, WorkerPrinted
 from photodrop.model.policy import Policy
+from photodrop.model.roots import Roots
+from photodrop.pool.isolation import Assignment, Isolation, OpenFile
+from photodrop.pool.job import Job
 from photodrop.pool.pool import WorkerPool
+from photodrop.store.errors import Refused
 
-JobFunction = Callable[[JobRequest], JobResult]
+JobFunction = Callable[[JobRequest, FileIO], JobResult]
 
 _MB = 1_000_000
 _SUPERVISOR = 70 * _MB
@@ -20,6 +35,8 @@ _BARE_WORKER = 35 * _MB
 _USUAL_JOB = 256 * _MB  # a photo that needs more says so, and is queued again
 _LEAST_JOB = 180 * _MB  # a 12 MP JPEG
 _NO_LIMIT = 1 << 30  # the backlog bounds the queue
+_LEAST_REPLY = 1 << 20
+_OPENING_SECONDS = 20  # long enough for a disk to spin up
 
 
 class MemoryShares(NamedTuple):
@@ -38,42 +55,130 @@ def share_out(budget: int, workers: int) -> MemoryShares:
     return MemoryShares(kept, for_jobs, max(1, min(_USUAL_JOB, for_jobs // workers)))
 
 
-def open_pool(config: PoolConfig, job: JobFunction, **hooks: Any) -> WorkerPool[Any, JobResult]:
-    shares = share_out(config.memory_budget, config.max_workers)
-    return WorkerPool(
-        job,
-        initializer=partial(prepare_worker, shares.kept_by_worker if config.reuse_buffers else 0),
-        min_workers=config.min_workers,
-        max_workers=config.max_workers,
-        capacity=_NO_LIMIT,
-        idle_seconds=config.idle_seconds,
-        timeout_seconds=config.timeout_seconds,
-        memory_budget=shares.for_jobs,
-        **hooks,
-    )
-
-
 def memory_grant(handle: PhotoHandle, config: PoolConfig) -> int:
     return max(share_out(config.memory_budget, config.max_workers).usual_grant, handle.photo.cost)
 
 
-async def make_request(
-    handle: PhotoHandle, policy: Policy, config: PoolConfig, probe: FastPathProbe, now: float
-) -> JobRequest:
-    """For one thread, and with no trust in leases. The scheduler knows where it can do better."""
-    photo, plan = handle.photo, policy.for_path(handle.photo.path).plan
-    root, rest = policy.roots.split(photo.path)
-    is_new = photo.revision <= 1 and not photo.maybe_moved
-    is_predictable = is_new or (photo.digest is not None and photo.content == photo.digest)
-    return JobRequest(
-        root=str(policy.roots.by_name[root]),
-        path=rest,
-        plan=replace(plan, without=await probe.to_avoid(photo.path, plan)),
-        max_file_size=policy.max_file_size,
-        granted_bytes=memory_grant(handle, config),
-        quiet_as=photo.signature if now >= photo.since + policy.settle_seconds else None,
-        known_digest=photo.digest,
-        missing=handle.missing,
-        hash_only=bool(photo.maybe_moved),
-        can_skim=is_predictable and not policy.roots.is_in_inbox(photo.path),
-    )
+def check_sandbox(config: PoolConfig) -> None:
+    if config.sandbox == "required" and (shortfall := sandbox_for(config.sandbox).shortfall):
+        raise Refused(
+            f'workers.sandbox is "required", but {shortfall}; use a kernel that has both and let '
+            'photodrop call them, or set it to "auto"'
+        )
+
+
+@dataclass(frozen=True)
+class PhotoAssignment(Assignment):
+    request: JobRequest
+    file: SourceFile  # for whoever asked for this to close
+
+
+class Workers:
+    """What the scheduler's pool and the others have in common. It lasts as long as the engine."""
+
+    def __init__(self, monitor: Monitor, roots: Roots) -> None:
+        self.probe = FastPathProbe(monitor)
+        self.files = FileOpener(roots, _OPENING_SECONDS)
+        self._monitor = monitor
+        self._has_warned = False
+        self._inspectors: dict[PoolConfig, WorkerPool[Any, Any]] = {}
+
+    def open_pool(
+        self, config: PoolConfig, *, renders: bool = True, **hooks: Any
+    ) -> WorkerPool[Any, Any]:
+        shares, sandbox = (
+            share_out(config.memory_budget, config.max_workers),
+            sandbox_for(config.sandbox),
+        )
+        if sandbox.shortfall and not self._has_warned:
+            self._has_warned = True
+            self._monitor.emit(SandboxLimited(sandbox.shortfall))
+        kept = shares.kept_by_worker if config.reuse_buffers else 0
+        return WorkerPool(
+            run_task,  # type: ignore[arg-type]
+            initializer=partial(prepare_worker, sandbox, kept if renders else None),
+            isolation=Isolation(
+                lambda line: self._monitor.emit(WorkerPrinted(line)),
+                sandbox.environment(os.environ),
+            ),
+            min_workers=config.min_workers if renders else 0,
+            max_workers=config.max_workers if renders else 1,
+            capacity=_NO_LIMIT,
+            idle_seconds=config.idle_seconds,
+            timeout_seconds=config.timeout_seconds,
+            memory_budget=shares.for_jobs,
+            **hooks,
+        )
+
+    async def assign(
+        self,
+        job: JobFunction,
+        handle: PhotoHandle,
+        policy: Policy,
+        granted: int,
+        *,
+        trust_lease: bool = False,
+        **options: Any,
+    ) -> PhotoAssignment:
+        """Opens the photo last, as writers wait from then on. Raises `NotOpened`."""
+        photo, plan = handle.photo, policy.for_path(handle.photo.path).plan
+        plan = replace(plan, without=await self.probe.to_avoid(photo.path, plan))
+        has_waited = time.monotonic() >= photo.since + policy.settle_seconds
+        is_new = photo.revision <= 1 and not photo.maybe_moved
+        is_predictable = is_new or (photo.digest is not None and photo.content == photo.digest)
+        file = await self.files.open(photo.path, trust_lease=trust_lease)
+        request = JobRequest(
+            path=os.path.basename(photo.path),
+            signature=file.signature,
+            is_leased=file.is_leased,
+            is_quiet=has_waited and file.signature == photo.signature,
+            plan=plan,
+            max_file_size=policy.max_file_size,
+            granted_bytes=granted,
+            known_digest=photo.digest,
+            missing=tuple(spec.name for spec in plan.renditions if spec.name in handle.missing),
+            hash_only=bool(photo.maybe_moved),
+            can_skim=is_predictable and not policy.roots.is_in_inbox(photo.path),
+            **options,
+        )
+        check = partial(replies.check_job, request, is_preview=job is preview_job)
+        # A worker that stays within its memory cannot have more than that to send.
+        return PhotoAssignment(
+            partial(job, request), [file], check, granted + _LEAST_REPLY, request, file
+        )
+
+    # Reading a file without rendering it takes a small worker apart from the others, so that
+    # neither filing nor a remote slot waits for a render.
+
+    async def read_video(self, config: PoolConfig, file: OpenFile) -> Video:
+        video: Video = await self._inspect(
+            config, Assignment(read_video, [file], replies.check_video, 0)
+        )
+        return video
+
+    async def read_format(self, config: PoolConfig, file: OpenFile) -> Format | None:
+        check = partial(replies.typed, Format | None)
+        found: Format | None = await self._inspect(
+            config, Assignment(read_format, [file], check, 0)
+        )
+        return found
+
+    async def read_for_helper(
+        self, config: PoolConfig, assignment: PhotoAssignment, most_bytes: int
+    ) -> tuple[JobResult, bytes | None]:
+        request, file = replace(assignment.request, granted_bytes=most_bytes), assignment.file
+        task, check = partial(read_for_helper, request), partial(replies.check_read, request)
+        with closing(file):
+            result, data = await self._inspect(
+                config, Assignment(task, [file], check, most_bytes + _LEAST_REPLY)
+            )
+        return result, data
+
+    async def stop_inspecting(self) -> None:
+        while self._inspectors:
+            await self._inspectors.popitem()[1].close()
+
+    def _inspect(self, config: PoolConfig, assignment: Assignment) -> Job[Any]:
+        if config not in self._inspectors:  # the worker of earlier settings retires by itself
+            self._inspectors[config] = self.open_pool(config, renders=False)
+        return self._inspectors[config].submit(assignment)

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 
 from photodrop.engine import FilingContext
-from photodrop.formats.video import Video, examine_video
+from photodrop.formats.video import Video
 from photodrop.inbox.emptied import Subfolders
 from photodrop.inbox.errors import (
     CannotRemove,
@@ -78,6 +78,7 @@ class Filer:
         self._tree = context.tree
         self._view = context.view
         self._hint = context.hint
+        self._read_video = context.read_video
         self._is_watching = context.is_watching
         self._seen_to_change: set[str] = set()
         self._room_wanted: dict[FileShot, int] = {}  # in bytes
@@ -197,7 +198,7 @@ class Filer:
     def _file(
         self, library: Library, going: list[ShotMember], staying: list[str], waits: Waits
     ) -> None:
-        index = CheckedIndex(library, self._catalog, self._search, self._tree)
+        index = CheckedIndex(library, self._catalog, self._search, self._tree, self._read_video)
         originals, has_photo_left = [], False
         attempt = partial(self._attempt, staying=staying, waits=waits)
         for member in going:
@@ -224,7 +225,7 @@ class Filer:
     def _examine(self, member: ShotMember) -> Original:
         with self._mover.open_source(member.row) as (_, file):
             is_video = MediaKind.of(member.row.path) is MediaKind.VIDEO
-            video = examine_video(file) if is_video else Video()
+            video = self._read_video(file) if is_video else Video()
             if video.is_cut:
                 raise Held("the video is cut short; let the copy finish, or copy it again")
             digest = digest_of(file)

@@ -1,13 +1,13 @@
 """Answers what placing asks about the library, from the catalog and checked against the disk."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from photodrop.engine import FilingCatalog
-from photodrop.formats.video import Video, examine_video
+from photodrop.formats.video import Video
 from photodrop.inbox.errors import Held
 from photodrop.inbox.library import Library
 from photodrop.model.filing import capture_time
@@ -15,7 +15,7 @@ from photodrop.model.history import Filing
 from photodrop.model.photo import MediaKind, Photo
 from photodrop.model.shots import Original
 from photodrop.watch.folder import DropFolder
-from photodrop.watch.reader import NotAFile
+from photodrop.watch.reader import NotAFile, OpenPhoto
 from photodrop.watch.tree import Tree
 
 _WALKS = 3  # a walk misses a folder that is renamed while it goes on
@@ -62,6 +62,7 @@ class CheckedIndex:
     _catalog: FilingCatalog
     _search: MovedFileSearch
     _tree: Tree
+    _read_video: Callable[[OpenPhoto], Video]
 
     def twin_of(self, original: Original) -> str | None:
         rows = self._catalog.possible_twins(original.row.size, original.digest)
@@ -96,7 +97,7 @@ class CheckedIndex:
             video = Video()
             if MediaKind.of(row.path) is MediaKind.VIDEO:
                 with suppress(OSError, NotAFile), self._library.open(row.path) as file:
-                    video = examine_video(file)
+                    video = self._read_video(file)
             if taken := capture_time(facts, video, now):
                 yield taken
 

@@ -1,30 +1,28 @@
-"""Prepares a worker's process."""
+"""Prepares a worker's process, and runs what it is given."""
 
 import gc
-import os
+from collections.abc import Callable, Sequence
+from io import FileIO
 
+from photodrop.jobs.sandbox import Sandbox
 from photodrop.pool.resources import yield_to_others
 
 
-def prepare_worker(keep_bytes: int) -> None:
+def prepare_worker(sandbox: Sandbox, keep_bytes: int | None) -> None:
+    """`keep_bytes` is None for a worker that is not to render, and so needs no Pillow."""
     gc.disable()  # as in the supervisor
-    from photodrop.render.pipeline import prepare_process
-
     yield_to_others()
-    _unblock_standard_error()
-    prepare_process(keep_bytes=keep_bytes)
+    if keep_bytes is not None:
+        from photodrop.render.pipeline import prepare_process
+
+        prepare_process(keep_bytes=keep_bytes)
+    sandbox.enter()
     gc.freeze()
     gc.enable()
 
 
-def _unblock_standard_error() -> None:
-    """libtiff and others complain there by themselves, and would wait for ever on a full pipe."""
-    if not os.path.isfile("/proc/self/fd/2"):
-        try:  # opened anew, as the flag would otherwise hold for all who share the pipe
-            own = os.open("/proc/self/fd/2", os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY)
-        except OSError:  # a socket, such as the journal's, or another user's pipe
-            own = os.open(os.devnull, os.O_WRONLY)
-        os.dup2(own, 2)
+def run_task(task: Callable[..., object], files: Sequence[FileIO]) -> object:
+    return task(*files)
 
 
 def self_test(name: str, *arguments: object) -> object:

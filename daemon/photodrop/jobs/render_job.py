@@ -1,9 +1,9 @@
 """A worker's job: read a photo, then render it. It writes nothing and never waits."""
 
-import os
 import time
 from dataclasses import replace
 from functools import partial
+from io import BufferedReader, FileIO
 
 from blake3 import blake3
 
@@ -23,52 +23,50 @@ from photodrop.render.errors import (
     TooLarge,
 )
 from photodrop.render.plan import RenditionSpec
-from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo, signature_of
+from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, signature_of
 
 TRIAL_RENDITIONS = (RenditionSpec("trial", (8, 8)),)  # to see whether a picture decodes
 
 
-def run_job(request: JobRequest) -> JobResult:
+def run_job(request: JobRequest, file: FileIO) -> JobResult:
     threads.limit = request.threads
-    result, data = read(request)
-    return result if data is None else unless_vanished(request, render(request, result, data))
+    result, data = read(request, file)
+    return result if data is None else render(request, result, data)
 
 
-def unless_vanished(request: JobRequest, result: JobResult) -> JobResult:
-    """The news of a deletion can take longer than the rest of a job."""
-    try:
-        os.lstat(os.path.join(request.root, request.path))
-    except FileNotFoundError:
+def result_of_read_error(error: OSError | NotAFile | StillBeingWritten) -> JobResult:
+    if isinstance(error, StillBeingWritten):
+        return JobResult(Outcome.BEING_WRITTEN, reason=_unfinished(str(error)))
+    if isinstance(error, FileNotFoundError | NotAFile):
         return JobResult(Outcome.VANISHED)
-    except OSError:
-        pass
-    return result
+    reason = Reason(ReasonCode.NO_ACCESS, f"it cannot be read: {error.strerror}")
+    return JobResult(Outcome.UNREADABLE, reason=reason)
 
 
 def read(
-    request: JobRequest, *, skim: bool = False, may_decode: bool = True
+    request: JobRequest, file: FileIO, *, skim: bool = False, may_decode: bool = True
 ) -> tuple[JobResult, bytes | None]:
-    """What the file is, with its bytes if they are to be rendered.
+    """What the file is, with its bytes if they are to be rendered. It closes the file.
 
     Unless it `may_decode`, a file that only a decoder can judge is handed back.
     """
-    started = time.perf_counter()
+    started, signature = time.perf_counter(), request.signature
     try:
-        with open_photo(request.root, request.path, trust_lease=request.trust_lease) as photo:
+        with BufferedReader(file) as stream:
+            photo = OpenPhoto(stream, leased=request.is_leased)
+            if signature_of(photo.stat) != signature:
+                raise StillBeingWritten("it changed while it was being read")
             if refusal := _judge_unread(request, photo):
                 return refusal, None
             data = b"" if skim else photo.read()
-    except StillBeingWritten as error:
-        return JobResult(Outcome.BEING_WRITTEN, reason=_unfinished(str(error))), None
-    except (FileNotFoundError, NotAFile):
-        return JobResult(Outcome.VANISHED), None
-    except OSError as error:
-        reason = Reason(ReasonCode.NO_ACCESS, f"it cannot be read: {error.strerror}")
-        return JobResult(Outcome.UNREADABLE, reason=reason), None
+    except FileNotFoundError:  # deleted behind a FUSE mount, which only the supervisor can confirm
+        return result_of_read_error(StillBeingWritten("it changed while it was being read")), None
+    except (OSError, StillBeingWritten) as error:
+        return result_of_read_error(error), None
     except MemoryError as error:
-        return _refusal(error, None), None
+        return _refusal(error, signature), None
+    report_progress(STAGES.index("decode"), len(STAGES))  # at which the supervisor ends the lease
 
-    signature = signature_of(photo.stat)
     digest = (request.known_digest or NOT_HASHED) if skim else blake3(data).digest()
     whole = JobResult(Outcome.WHOLE, signature, digest=digest)
     if digest == request.known_digest:
@@ -84,7 +82,7 @@ def read(
     if ending.verdict is Completeness.CUT:
         return JobResult(Outcome.CUT, signature, _unfinished(ending.reason)), None
     is_unsure = ending.verdict is Completeness.UNSURE or not photo.leased
-    if is_unsure and signature != request.quiet_as:
+    if is_unsure and not request.is_quiet:
         return JobResult(Outcome.NEEDS_QUIET, signature), None
     return _timed(whole, started), data
 
@@ -108,6 +106,10 @@ def _timed(whole: JobResult, started: float) -> JobResult:
 def render(request: JobRequest, whole: JobResult, data: bytes) -> JobResult:
     from photodrop.render import pipeline
 
+    def on_stage(stage: str) -> None:
+        if request.reports_stages and stage != STAGES[1]:  # `read` has reported that one
+            report_progress(STAGES.index(stage), len(STAGES))
+
     only = request.missing if whole.digest == request.known_digest else None
     try:
         rendered = pipeline.render(
@@ -115,7 +117,7 @@ def render(request: JobRequest, whole: JobResult, data: bytes) -> JobResult:
             request.plan,
             only=only,
             granted_bytes=request.granted_bytes,
-            on_stage=lambda stage: report_progress(STAGES.index(stage), len(STAGES)),
+            on_stage=on_stage,
         )
     except (NeedsMemory, BadPicture, MemoryError) as error:
         return _refusal(error, whole.signature)
@@ -137,7 +139,7 @@ def _refusal(
         case MissingExtra():
             reason = Reason(ReasonCode.MISSING_EXTRA, str(error))
         case _:
-            reason = Reason(ReasonCode.DAMAGED, str(error))
+            reason = Reason(ReasonCode.DAMAGED, str(error)[:1000])
     return JobResult(Outcome.REFUSED, signature, reason)
 
 
@@ -174,8 +176,6 @@ def _judge_unread(request: JobRequest, photo: OpenPhoto) -> JobResult | None:
         return JobResult(Outcome.REFUSED, signature, Reason(ReasonCode.PAST_LIMIT, detail))
     if size > request.granted_bytes:
         return JobResult(Outcome.NEEDS_MEMORY, signature, cost=size + request.granted_bytes)
-    if not (
-        photo.leased or signature == request.quiet_as or request.known_digest or request.hash_only
-    ):
+    if not (photo.leased or request.is_quiet or request.known_digest or request.hash_only):
         return JobResult(Outcome.NEEDS_QUIET, signature)  # reading it now could settle nothing
     return None

@@ -90,6 +90,14 @@ class WorkerEnded(Event):
     was_busy: bool
 
 
+class WorkerPrinted(Event):
+    line: str  # of its standard output or error, where decoders complain by themselves
+
+
+class SandboxLimited(Event):
+    reason: str
+
+
 class FastPathLost(Event):
     name: str
     reason: str

@@ -60,6 +60,7 @@ class ReasonCode(StrEnum):
     OUT_OF_MEMORY = "out_of_memory"
     NO_ACCESS = "no_access"  # it cannot be read, or the output does not take its name
     WORKER_LOST = "worker_lost"
+    BAD_REPLY = "bad_reply"  # its worker answered as no sound one does
     UNEXPECTED = "unexpected"  # a fault of photodrop's own
     TURNED_OFF = "turned_off"
     PAIRED = "paired"

@@ -12,6 +12,7 @@ NOT_HASHED = bytes(32)  # the digest of a photo that a dry run has read only the
 class Outcome(Enum):
     WHOLE = auto()  # read and hashed, and rendered as far as was asked
     BEING_WRITTEN = auto()
+    NO_ANSWER = auto()  # from its disk
     NEEDS_QUIET = auto()  # only a quiet period can show that its copy has finished
     CUT = auto()
     REFUSED = auto()  # the same bytes and settings would be refused again
@@ -35,6 +36,6 @@ class JobResult:
     helper: str | None = None  # whose slot it ran in
 
 
-def unexpected_fault(error: Exception) -> Reason:
-    detail = f"photodrop met an unexpected fault: {type(error).__name__}: {error}"
-    return Reason(ReasonCode.UNEXPECTED, detail)
+def unexpected_fault(error: Exception | str) -> Reason:
+    summary = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
+    return Reason(ReasonCode.UNEXPECTED, f"photodrop met an unexpected fault: {summary}")

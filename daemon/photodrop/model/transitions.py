@@ -222,7 +222,7 @@ def _unrendered(
     is_photo = has_photo_extension(photo.path)
     unfinished = State.INCOMPLETE if is_photo else State.IGNORED
     match result.outcome:
-        case Outcome.BEING_WRITTEN:
+        case Outcome.BEING_WRITTEN | Outcome.NO_ANSWER:
             pause = max(now.monotonic - photo.since, policy.settle_seconds, _SOONEST_LOOK)
             due = now.monotonic + min(pause, _LATEST_LOOK)
             return photo._replace(state=unfinished, due=due), JobEnding.DEFERRED
@@ -233,7 +233,8 @@ def _unrendered(
         case Outcome.NEEDS_QUIET:
             return judged._replace(due=photo.since + policy.settle_seconds), JobEnding.DEFERRED
         case Outcome.NEEDS_MEMORY:
-            return photo._replace(cost=result.cost), JobEnding.DEFERRED
+            # It grows by a share at least, so that a dishonest worker cannot ask for ever.
+            return photo._replace(cost=max(result.cost, photo.cost * 9 // 8)), JobEnding.DEFERRED
         case Outcome.HANDED_BACK:
             return photo, JobEnding.DEFERRED
         case Outcome.CUT:

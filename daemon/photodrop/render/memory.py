@@ -2,10 +2,11 @@
 
 import ctypes
 import mmap
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from math import isqrt, prod
-from pathlib import Path
 from traceback import clear_frames
 
 from photodrop.render.errors import BadPicture
@@ -72,4 +73,10 @@ def returned_if_large() -> Iterator[None]:
 
 
 def _resident() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+    return int(os.pread(_statm(os.getpid()), 200, 0).split()[1]) * mmap.PAGESIZE
+
+
+@cache
+def _statm(_pid: int) -> int:
+    """It stays open, as a confined worker could not open it again. A fork opens its own."""
+    return os.open("/proc/self/statm", os.O_RDONLY)

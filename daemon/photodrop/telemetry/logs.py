@@ -140,6 +140,10 @@ def log_event(event: Event) -> None:
             )
         case events.WorkerEnded(why, code, was_busy=False):  # else the photo's line tells of it
             log.warning("worker lost", reason=why, exitcode=code)
+        case events.WorkerPrinted(line):
+            log.warning("a worker printed", line=line)
+        case events.SandboxLimited(reason):
+            log.warning("workers are not fully confined", reason=reason)
         case events.FastPathLost(name, reason):
             log.warning("fast path passed over", fast_path=name, reason=reason)
         case events.ScanStarted():

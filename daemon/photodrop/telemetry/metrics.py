@@ -136,6 +136,8 @@ class Metrics(Collector):
         yield _gauge("paused", "1 while rendering is paused.", status.is_paused)
         yield _gauges("trouble", "1 while the trouble lasts.", "kind", kinds)
         yield _gauge("workers_max", "The most workers at a time.", pool.max_workers + len(remote))
+        layers = {"landlock": status.sandbox.landlock, "seccomp": status.sandbox.seccomp}
+        yield _gauges("sandbox", "1 if the workers are confined by it.", "layer", layers)
         yield _gauges("memory_bytes", "Resident memory.", "process", memory)
         yield _gauge("memory_budget_bytes", "The memory for all processes.", pool.memory_budget)
         yield _gauge("output_free_bytes", "Free on the output's filesystem.", status.space.free)

@@ -78,10 +78,15 @@ class OpenPhoto:
         """A writer that is blocked in open() has changed nothing yet. Only the lease shows it."""
         return self.leased and fcntl.fcntl(self._file, fcntl.F_GETLEASE) != fcntl.F_RDLCK
 
+    def release_lease(self) -> None:
+        """It ends for every copy of the descriptor, in whichever process."""
+        if self.leased:
+            with suppress(OSError):  # it has been given up already
+                fcntl.fcntl(self._file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+
     def renew_lease(self) -> bool:
         """Let writers in, and say whether they have all finished."""
-        with suppress(BlockingIOError):  # it has been given up already
-            fcntl.fcntl(self._file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+        self.release_lease()
         try:
             self.leased = _take_lease(self.fileno())
         except StillBeingWritten:

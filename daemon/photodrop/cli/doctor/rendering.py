@@ -1,16 +1,15 @@
-"""Checks the codecs and the fast paths, and renders a test picture in a real worker."""
+"""Checks the codecs, the fast paths and the sandbox, and renders a test picture in a worker."""
 
 import asyncio
 from dataclasses import replace
 from functools import partial
-from operator import call
 from typing import Any
 
 from photodrop.cli.doctor.finding import Finding
-from photodrop.engine import Config
-from photodrop.jobs import prepare_worker, self_test
+from photodrop.engine import Config, Monitor, Workers
+from photodrop.jobs import Sandbox, sandbox_for, self_test
 from photodrop.jobs.probe import fault_of
-from photodrop.pool.pool import WorkerPool
+from photodrop.pool.isolation import Assignment
 from photodrop.render.fast_paths import LOADED, FastPath, module_of, not_installed
 from photodrop.render.plan import Plan
 
@@ -27,8 +26,9 @@ def check_rendering(config: Config) -> list[Finding]:
     paths = {path: _judge_fast_path(path, config) for path in FastPath}
     without = frozenset(path for path, (is_used, _) in paths.items() if not is_used)
     plan = replace(config.policy.plan, without=without)
-    check = _check_in_worker(plan, config.pool.timeout_seconds)
-    return [finding for _, finding in paths.values()] + asyncio.run(check)
+    findings = [finding for _, finding in paths.values()]
+    findings.append(_judge_sandbox(sandbox_for(config.pool.sandbox)))
+    return findings + asyncio.run(_check_in_worker(plan, config))
 
 
 def _judge_fast_path(path: FastPath, config: Config) -> tuple[bool, Finding]:
@@ -46,16 +46,27 @@ def _judge_fast_path(path: FastPath, config: Config) -> tuple[bool, Finding]:
     return True, Finding.ok(check, f"in use, through {module_of(path)}")
 
 
-async def _check_in_worker(plan: Plan, timeout_seconds: float) -> list[Finding]:
+def _judge_sandbox(sandbox: Sandbox) -> Finding:
+    if sandbox.mode == "off":
+        detail = "off, so a crafted photo could do all that this user can"
+        return Finding.warning("sandbox", detail, 'set workers.sandbox to "auto"')
+    if sandbox.shortfall is None:
+        return Finding.ok("sandbox", "workers are confined by Landlock and seccomp")
+    report = Finding.fault if sandbox.mode == "required" else Finding.warning
+    fix = "use Linux 5.13 or later with Landlock on, and see docs/security.md for containers"
+    return report("sandbox", sandbox.shortfall, fix)
+
+
+async def _check_in_worker(plan: Plan, config: Config) -> list[Finding]:
     findings = []
-    pool: WorkerPool[Any, Any] = WorkerPool(
-        call, initializer=partial(prepare_worker, 0), timeout_seconds=timeout_seconds
-    )
-    async with pool:
+
+    def task(*arguments: Any) -> Assignment:
+        return Assignment(partial(self_test, *arguments), [], lambda reply: reply, 0)
+
+    async with Workers(Monitor(), config.roots).open_pool(config.pool) as pool:
         try:
-            codecs = await pool.submit(partial(self_test, "codecs"))
-            findings += _judge_codecs(codecs)
-            result = await pool.submit(partial(self_test, "render_test_picture", plan))
+            findings += _judge_codecs(await pool.submit(task("codecs")))
+            result = await pool.submit(task("render_test_picture", plan))
             findings.append(Finding.ok("test picture", result))
         except Exception as error:
             findings.append(Finding.fault("test picture", f"{error}", _REINSTALL))

@@ -1,0 +1,111 @@
+"""Opens, leases and closes the files that workers get, without ever blocking the loop."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+
+from photodrop.engine.concurrency import ThreadPool
+from photodrop.jobs import result_of_read_error
+from photodrop.model.photo import Reason, ReasonCode
+from photodrop.model.results import JobResult, Outcome
+from photodrop.model.roots import Roots
+from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo, signature_of
+
+_THREADS_A_FOLDER = 4  # a hung mount can use these up, and no others
+
+
+class NotOpened(Exception):
+    def __init__(self, result: JobResult) -> None:
+        self.result = result
+
+
+class SourceFile:
+    """The supervisor's copy of a worker's descriptor.
+
+    A confined worker cannot end a lease, and is not trusted to close its own copy.
+    """
+
+    def __init__(self, photo: OpenPhoto, on_close: Callable[["SourceFile"], object]) -> None:
+        self.signature = signature_of(photo.stat)
+        self.is_leased = photo.leased
+        self._photo: OpenPhoto | None = photo
+        self._on_close = on_close
+
+    def fileno(self) -> int:
+        if self._photo is None:
+            raise ValueError("the file has been closed")
+        return self._photo.fileno()
+
+    def give_way(self) -> None:
+        """Let a waiting writer in. The worker sees that the lease has gone, and drops its read."""
+        if self._photo and self._photo.has_writer_waiting():
+            self._photo.release_lease()
+
+    def close(self) -> None:
+        if self._photo:
+            self._photo.release_lease()  # only a local file has one, so this cannot block
+            self._photo = None
+            self._on_close(self)
+
+
+class FileOpener:
+    def __init__(self, roots: Roots, timeout_seconds: float) -> None:
+        self._roots = roots
+        self._timeout_seconds = timeout_seconds
+        self._threads = {name: ThreadPool("files", _THREADS_A_FOLDER) for name in roots.by_name}
+        self._open: set[SourceFile] = set()
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_signal_handler(signal.SIGURG, self._give_way)  # a lease's, to its holder
+
+    async def open(self, path: str, *, trust_lease: bool) -> SourceFile:
+        """Raises `NotOpened`."""
+        name, rest = self._roots.split(path)
+        threads, closer = self._threads[name], ExitStack()
+        opener = open_photo(str(self._roots.by_name[name]), rest, trust_lease=trust_lease)
+        opening: Future[OpenPhoto] = threads.submit(closer.enter_context, opener)
+        try:
+            async with asyncio.timeout(self._timeout_seconds):
+                photo = await asyncio.wrap_future(opening)
+        except (TimeoutError, asyncio.CancelledError) as error:
+            opening.add_done_callback(lambda _: threads.submit(closer.close))  # whenever that is
+            if isinstance(error, asyncio.CancelledError):
+                raise
+            detail = f"its disk did not answer within {self._timeout_seconds:g} s"
+            reason = Reason(ReasonCode.UNFINISHED, detail)
+            raise NotOpened(JobResult(Outcome.NO_ANSWER, reason=reason)) from None
+        except (OSError, NotAFile, StillBeingWritten) as error:
+            raise NotOpened(result_of_read_error(error)) from None
+
+        def on_close(file: SourceFile) -> None:
+            self._open.discard(file)
+            threads.submit(closer.close)
+
+        self._open.add(file := SourceFile(photo, on_close))
+        file.give_way()  # a writer may have come before it was known here
+        return file
+
+    async def has_vanished(self, path: str) -> bool:
+        """The news of a deletion can take longer than the rest of a job."""
+        looking = self._threads[self._roots.split(path)[0]].run(
+            os.lstat, self._roots.absolute(path)
+        )
+        with suppress(OSError):  # a timeout is one too
+            try:
+                await asyncio.wait_for(looking, self._timeout_seconds)
+            except FileNotFoundError:
+                return True
+        return False
+
+    def close(self) -> None:
+        self._loop.remove_signal_handler(signal.SIGURG)
+        for file in [*self._open]:
+            file.close()
+        for threads in self._threads.values():
+            threads.shutdown()
+
+    def _give_way(self) -> None:
+        for file in self._open:
+            file.give_way()
