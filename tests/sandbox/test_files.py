@@ -6,7 +6,9 @@ import os
 import threading
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
+import psutil
 import pytest
 
 from photodrop.engine import files
@@ -18,6 +20,7 @@ from photodrop.pool import Assignment, Isolation, WorkerPool
 from photodrop.pool.process import LINES_A_MINUTE
 from tests.drawings import photo, shows
 from tests.inbox.shelf import DAY, Shelf, video
+from tests.pictures import noise, saved
 from tests.rig import wait_for
 from tests.sandbox import tasks
 
@@ -65,6 +68,27 @@ def test_a_writer_does_not_wait_for_a_worker_that_has_its_file_and_is_stuck(rig)
     daemon.wait_until_done(1)
     assert shows(rig.out / "low/a.jpg", 2)
     assert daemon.decodes() == 1
+
+
+def test_the_supervisor_keeps_no_file_of_a_mount_that_can_hang(rig, mounts):
+    """A worker that was started meanwhile would inherit it, and block in closing it."""
+    (disk := rig.home / "disk").mkdir()
+    mounts.fuse(disk, rig.drop)
+    daemon = rig.start(workers__min=1, workers__max=1, watch__settle_seconds=0)
+    (worker,) = daemon.freeze_workers(1)
+    file = rig.add("a.jpg")
+    supervisor = psutil.Process(daemon.process.pid)
+    descriptors = [*Path(f"/proc/{worker.pid}/fdinfo").iterdir()]
+    wait_for(lambda: any("scm_fds: 1" in each.read_text() for each in descriptors))  # it was sent
+    wait_for(lambda: str(file) not in [each.path for each in supervisor.open_files()])
+    worker.resume()
+    daemon.wait_until_done(1)
+
+
+def test_many_renditions_of_a_large_photo_that_fits_are_no_oversized_reply(rig):
+    rig.add("a.jpg", saved(noise((2000, 1500)), quality=100, subsampling=0))
+    many = {f"renditions__r{number}__size": 3000 + number for number in range(14)}
+    assert rig.once(workers__memory_budget="256MB", **many)["done"] == 1
 
 
 async def test_the_lease_ends_although_a_worker_keeps_its_copy(rig):

@@ -1,15 +1,19 @@
 """What `workers.sandbox` does, and how `doctor`, `status` and the metrics show it."""
 
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from photodrop.jobs import seccomp
 from tests.needs import need, need_shared
+from tests.rig import answer_on
 from tests.sandbox.kernels import need_full_sandbox, without_landlock
 
 HEADERS = ["/usr/include/x86_64-linux-gnu/asm/unistd_64.h", "/usr/include/asm-generic/unistd.h"]
@@ -22,6 +26,48 @@ def test_status_and_the_metrics_say_what_is_in_force(rig, mode, shown):
     assert daemon.api("status")["sandbox"] == {"mode": mode, "landlock": is_on, "seccomp": is_on}
     daemon.wait_for_metrics({"sandbox:landlock": is_on, "sandbox:seccomp": is_on})
     assert f"Sandbox  {shown}\n" in rig.command("status", "--output", rig.out).stdout
+
+
+def test_a_reload_is_said_to_confine_the_workers_only_once_it_has(rig):
+    need_full_sandbox()
+    (settings := rig.home / "settings.toml").write_text('[workers]\nsandbox = "off"')
+    rig.variables = {"PHOTODROP_CONFIG": str(settings)}
+    daemon = rig.start(workers__min=2, workers__max=2)
+    frozen = daemon.freeze_workers(2)
+    rig.add("before.jpg")
+    daemon.wait_for_metrics({"workers:busy": 1})
+    settings.write_text('[workers]\nsandbox = "required"')
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.wait_for_metrics({"reloads_total:applied": 1})
+    rig.add("after.jpg", seed=1)
+    request = daemon.send("/renditions/thumb/after.jpg")
+    daemon.wait_for_metrics({"backlog": 2, "workers:busy": 1, "sandbox:seccomp": 0})
+    for worker in frozen:
+        worker.resume()
+    assert answer_on(request).status == 200
+    assert daemon.metrics()["sandbox:seccomp"] == 1
+
+
+def confined_python(code, **options):
+    start = "from photodrop.jobs import sandbox_for; sandbox_for('auto').enter(); "
+    command = [sys.executable, "-c", start + code]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def test_root_still_loads_the_modules_in_another_users_private_home():
+    need(os.geteuid() == 0, "needs root")
+    with tempfile.TemporaryDirectory() as home:
+        Path(home, "decoder.py").write_text("print('loaded')")
+        os.chown(home, 1000, 1000)
+        ran = confined_python("import decoder", env={"PYTHONPATH": home})
+    assert (ran.stdout, ran.stderr) == ("loaded\n", "")
+
+
+def test_a_stray_colon_in_the_module_path_does_not_open_up_the_current_folder(tmp_path):
+    need_full_sandbox()
+    (tmp_path / "token").write_text("secret")
+    ran = confined_python("open('token')", env={"PYTHONPATH": "/nowhere:"}, cwd=tmp_path)
+    assert "PermissionError" in ran.stderr
 
 
 @pytest.mark.parametrize(

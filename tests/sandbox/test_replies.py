@@ -2,6 +2,9 @@
 
 import shutil
 
+from PIL import Image
+
+from tests.pictures import card, saved
 from tests.rig import all_sizes
 from tests.sandbox import liar
 
@@ -23,3 +26,12 @@ def test_each_lie_fails_its_own_photo_and_the_honest_ones_are_rendered(rig):
     assert set(rig.renditions()) == all_sizes(*honest)
     assert not {"unpickled", "elsewhere"} & {path.name for path in rig.home.rglob("*")}
     daemon.stop()
+
+
+def test_oddly_written_capture_times_are_no_false_reply(rig):
+    times = "2024:06:30 14.05", "2024:06:30 140509.5", "20240630 140509.123", "2024:06:30 14:05,5"
+    for number, time in enumerate(times):
+        exif = Image.Exif()
+        exif.get_ifd(0x8769)[0x9003] = time
+        rig.add(f"{number}.jpg", saved(card((64, 48)), exif=exif))
+    assert rig.once()["done"] == len(times)

@@ -126,6 +126,7 @@ class Engine:
             workers=scheduler.pool.load().workers if scheduler and scheduler.pool else (),
             remote=executor.load() if executor else (),
             stages=scheduler.stages() if scheduler else {},
+            sandbox_mode=scheduler.sandbox_mode if scheduler else None,
             unusable=self._workers.probe.unusable,
             rate=self._pace.rate,
             space=Space() if is_offline else self._context.space,

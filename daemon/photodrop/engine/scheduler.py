@@ -12,7 +12,7 @@ from photodrop.engine.files import NotOpened, SourceFile
 from photodrop.engine.transaction import Refill, Withdrawal
 from photodrop.engine.workers import PhotoAssignment, memory_grant
 from photodrop.engine.writer_thread import WriterThread
-from photodrop.jobs import STAGES, JobResult
+from photodrop.jobs import STAGES, JobResult, SandboxMode
 from photodrop.model import backlog, events
 from photodrop.model.backlog import Backlog, PhotoHandle, QueueEntry
 from photodrop.model.events import Event, JobEnded, JobEnding
@@ -66,6 +66,11 @@ class Scheduler:
         with self._monitor.subscribed(self._on_event):
             await first_finished(self._keep_a_pool(), self._refill(), self._record(), self._wake())
 
+    @property
+    def sandbox_mode(self) -> SandboxMode:
+        """Of the workers that are running, which a reload replaces only when their jobs end."""
+        return self._pool_config.sandbox
+
     def stages(self) -> dict[Hashable, str]:
         return {path: submission.stage for path, submission in self._submissions.items()}
 
@@ -74,7 +79,8 @@ class Scheduler:
         config, stops = self._context.config, self._monitor.stops
         hours = config.backfill_hours
         self._is_quiet = hours is not None and not hours.holds(datetime.now().time())
-        if self.pool is None or Stops.NEW_JOBS in stops:
+        has_old_sandbox = self._pool_config.sandbox != config.pool.sandbox
+        if self.pool is None or Stops.NEW_JOBS in stops or has_old_sandbox:
             limit = backlog.QUEUE_NOTHING
         elif self._pool_config != config.pool:
             limit = backlog.QUEUE_ONLY_VIEWED

@@ -8,7 +8,7 @@ from typing import Any
 from photodrop import __version__
 from photodrop.engine.config import Config
 from photodrop.engine.context import RemoteLoad
-from photodrop.jobs import Sandbox, sandbox_for
+from photodrop.jobs import Sandbox, SandboxMode, sandbox_for
 from photodrop.model.health import Trouble
 from photodrop.model.history import Filing, Stage
 from photodrop.model.limits import Space
@@ -48,6 +48,7 @@ class Status:
     workers: tuple[WorkerLoad, ...] = ()
     remote: Sequence[RemoteLoad] = ()
     stages: Mapping[Hashable, str] = field(default_factory=dict)  # by job
+    sandbox_mode: SandboxMode | None = None  # of the running workers
     unusable: frozenset[FastPath] = frozenset()
     rate: float = 0
     space: Space = field(default_factory=Space)
@@ -58,7 +59,7 @@ class Status:
 
     @property
     def sandbox(self) -> Sandbox:
-        return sandbox_for(self.config.pool.sandbox)
+        return sandbox_for(self.sandbox_mode or self.config.pool.sandbox)
 
     @property
     def fast_paths(self) -> list[str]:

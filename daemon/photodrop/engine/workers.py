@@ -72,6 +72,14 @@ class PhotoAssignment(Assignment):
     request: JobRequest
     file: SourceFile  # for whoever asked for this to close
 
+    def on_sent(self) -> None:
+        """Only a lease is worth keeping the file for.
+
+        Each new process closes the descriptors that it inherits, and on a hung mount that blocks.
+        """
+        if not self.file.is_leased:
+            self.file.close()
+
 
 class Workers:
     """What the scheduler's pool and the others have in common. It lasts as long as the engine."""
@@ -101,8 +109,8 @@ class Workers:
                 lambda line: self._monitor.emit(WorkerPrinted(line)),
                 sandbox.environment(os.environ),
             ),
-            min_workers=config.min_workers if renders else 0,
-            max_workers=config.max_workers if renders else 1,
+            min_workers=config.min_workers,
+            max_workers=config.max_workers,
             capacity=_NO_LIMIT,
             idle_seconds=config.idle_seconds,
             timeout_seconds=config.timeout_seconds,
@@ -142,10 +150,9 @@ class Workers:
             **options,
         )
         check = partial(replies.check_job, request, is_preview=job is preview_job)
-        # A worker that stays within its memory cannot have more than that to send.
-        return PhotoAssignment(
-            partial(job, request), [file], check, granted + _LEAST_REPLY, request, file
-        )
+        # The grant covers what is encoded. A JPEG that fits is passed on whole for each rendition.
+        most_bytes = granted + len(plan.renditions) * min(file.signature[0], granted) + _LEAST_REPLY
+        return PhotoAssignment(partial(job, request), [file], check, most_bytes, request, file)
 
     # Reading a file without rendering it takes a small worker apart from the others, so that
     # neither filing nor a remote slot waits for a render.
@@ -179,6 +186,8 @@ class Workers:
             await self._inspectors.popitem()[1].close()
 
     def _inspect(self, config: PoolConfig, assignment: Assignment) -> Job[Any]:
-        if config not in self._inspectors:  # the worker of earlier settings retires by itself
+        # No other setting matters to it. The worker of earlier ones retires by itself.
+        config = replace(config, min_workers=0, max_workers=1, memory_budget=_USUAL_JOB)
+        if config not in self._inspectors:
             self._inspectors[config] = self.open_pool(config, renders=False)
         return self._inspectors[config].submit(assignment)

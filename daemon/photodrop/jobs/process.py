@@ -1,6 +1,7 @@
 """Prepares a worker's process, and runs what it is given."""
 
 import gc
+import os
 from collections.abc import Callable, Sequence
 from io import FileIO
 
@@ -17,6 +18,13 @@ def prepare_worker(sandbox: Sandbox, keep_bytes: int | None) -> None:
 
         prepare_process(keep_bytes=keep_bytes)
     sandbox.enter()
+    # Decoders are imported as they are needed. Better no worker than one that blames the photos.
+    for module in (__file__, os.__file__):
+        if not os.path.exists(module):
+            raise RuntimeError(
+                f"a confined worker cannot reach {module}; install photodrop and Python outside "
+                "private folders"
+            )
     gc.freeze()
     gc.enable()
 

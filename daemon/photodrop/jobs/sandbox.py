@@ -2,11 +2,14 @@
 
 import ctypes
 import os
+import signal
 import site
+import stat
 import struct
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import photodrop
@@ -19,9 +22,9 @@ _SYSTEM_PATHS = (
     *("/nix/store", "/etc/ld.so.cache", "/etc/localtime", "/usr/share/zoneinfo"),
     *("/proc/cpuinfo", "/proc/stat", "/sys/devices/system/cpu"),  # codecs count the processors
 )
-_KEPT_VARIABLES = {"LANG", "TZ", "GLIBC_TUNABLES", "LD_LIBRARY_PATH", "LD_PRELOAD"}
+_KEPT_VARIABLES = {"LANG", "TZ", "TZDIR", "GLIBC_TUNABLES", "LD_LIBRARY_PATH", "LD_PRELOAD"}
 _KEPT_PREFIXES = ("PYTHON", "LC_", "MALLOC_", "QEMU_")
-_PR_SET_NO_NEW_PRIVS, _CAPABILITY_VERSION = 38, 0x20080522
+_PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS, _CAPABILITY_VERSION = 1, 38, 0x20080522
 
 
 class Sandbox(NamedTuple):
@@ -59,12 +62,16 @@ class Sandbox(NamedTuple):
         if (self.landlock or self.seccomp) and len(os.listdir("/proc/self/task")) > 1:
             raise RuntimeError("a thread was started before the sandbox, and would escape it")
         libc, no_capabilities = ctypes.CDLL(None, use_errno=True), bytes(24)
+        readable = _readable_paths()
+        if os.geteuid() == 0 and (owner := _owner_of_private_folder(readable)):
+            libc.setfsuid(owner)
+            libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))  # which that has cleared
         own_process = ctypes.create_string_buffer(struct.pack("Ii", _CAPABILITY_VERSION, 0))
         no_new_privileges = map(ctypes.c_ulong, (_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
         if libc.capset(own_process, no_capabilities) or libc.prctl(*no_new_privileges):
             raise OSError(ctypes.get_errno(), "cannot give up privileges")
         if self.landlock:
-            landlock.restrict(_readable_paths())
+            landlock.restrict(readable)
         if self.seccomp:
             seccomp.restrict()
 
@@ -78,8 +85,20 @@ def sandbox_for(mode: SandboxMode) -> Sandbox:
 
 
 def _readable_paths() -> set[str]:
-    # Python puts the script's folder first, or the current one, which may well be a home.
-    modules = sys.path if sys.flags.safe_path else sys.path[1:]
+    # Python puts the script's folder first, and takes a stray colon in PYTHONPATH for the current
+    # folder. Either may well be a home.
+    modules = {*(sys.path if sys.flags.safe_path else sys.path[1:])}
+    modules -= {path for path in modules if os.path.exists(path) and os.path.samefile(path, ".")}
     libraries = os.environ.get("LD_LIBRARY_PATH", "").split(":")
     own = *photodrop.__path__, *site.getsitepackages(), os.path.join(sys.base_prefix, "lib")
     return {*filter(os.path.isabs, [*modules, *libraries]), *own, *_SYSTEM_PATHS}
+
+
+def _owner_of_private_folder(paths: Iterable[str]) -> int | None:
+    """Without its capabilities, root cannot reach the decoders in another user's private home."""
+    for path in sorted(filter(os.path.exists, paths)):
+        for found in map(Path.stat, (Path(path), *Path(path).resolve().parents)):
+            is_private = stat.S_ISDIR(found.st_mode) and not found.st_mode & stat.S_IXOTH
+            if is_private and found.st_uid:
+                return found.st_uid
+    return None

@@ -30,6 +30,9 @@ class Assignment:
     check: Callable[[Any], Any]  # turns the reply into the job's result, or raises to refuse it
     max_reply_bytes: int
 
+    def on_sent(self) -> None:
+        """Called once a worker has its own copies of the files, for a subclass to close these."""
+
 
 class CheckedMessage(NamedTuple):
     kind: MessageKind

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from photodrop.pool import failure, process, wire
 from photodrop.pool.channel import Channel
 from photodrop.pool.clock import Clock, Timer
-from photodrop.pool.errors import BadReply, JobTimeout, RemoteTraceback
+from photodrop.pool.errors import BadReply, JobTimeout, RemoteTraceback, WorkerCrashed
 from photodrop.pool.isolation import CheckedMessage, Isolation, screen
 from photodrop.pool.job import Work, call_hook
 from photodrop.pool.limits import PoolLimits
@@ -68,13 +68,16 @@ class Worker:
                     [file.fileno() for file in work.assignment.files] if work.assignment else []
                 )
             except (OSError, ValueError) as error:
-                work.fail(error)
+                was_lost = WorkerCrashed("the worker that was sent the job's files has ended")
+                work.fail(was_lost if work.strandings else error)
                 return
             if work.assignment:
                 self._channel.max_bytes = work.assignment.max_reply_bytes
             self._sent = True
             self.timer.set(self._limits.timeout_seconds, self._job_timed_out)
             self._channel.send(work.payload, descriptors)
+            if work.assignment:
+                call_hook(work.assignment.on_sent)
 
     def abandon(self) -> None:
         """Nobody wants the job any more. A warm worker is worth a short wait."""

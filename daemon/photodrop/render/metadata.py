@@ -84,7 +84,8 @@ def capture_of(metadata: Metadata) -> tuple[str, str]:
     taken = ""
     with suppress(ValueError):
         time = datetime.fromisoformat(texts[_CAPTURE_TIME][:19].replace(":", "-", 2))
-        taken = time.replace(tzinfo=None).isoformat()  # XMP may have a zone in place of the seconds
+        # A zone or a fraction may stand where the seconds usually do.
+        taken = time.replace(tzinfo=None).isoformat(timespec="seconds")
     make, model = texts.get(_MAKE, "")[:100], texts.get(_MODEL, "")[:100]
     repeats_make = model.lower().startswith(make.partition(" ")[0].lower())
     return taken, model if repeats_make else f"{make} {model}".strip()
