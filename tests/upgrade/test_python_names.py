@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from pkgutil import resolve_name
 
 import pytest
@@ -70,10 +71,19 @@ VALUES = {
 }
 
 
+def is_added(parameter, name):
+    """A new keyword with a default breaks no caller."""
+    can_be_left_out = parameter.default is not parameter.empty
+    is_released = re.search(rf"\b{parameter.name}\b", SIGNATURES[name])
+    return parameter.kind is parameter.KEYWORD_ONLY and can_be_left_out and not is_released
+
+
 @pytest.mark.parametrize("name", SIGNATURES)
 def test_a_function_keeps_its_signature(name):
     function = resolve_name(name)
-    parameters = inspect.signature(function).parameters.values()
+    parameters = [
+        each for each in inspect.signature(function).parameters.values() if not is_added(each, name)
+    ]
     bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
     assert str(bare) == SIGNATURES[name]
     assert inspect.iscoroutinefunction(function) == (name in COROUTINES)

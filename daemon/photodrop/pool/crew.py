@@ -59,10 +59,18 @@ class Crew:
     def costs(self) -> list[float]:
         return [worker.work.cost for worker in self.workers if worker.work]
 
+    def in_state(self, state: WorkerState) -> list[Worker]:
+        return [worker for worker in self.workers if worker.state is state]
+
+    def has_free_place(self) -> bool:
+        """An idle worker is no proof of one: it may be left over from a suspension."""
+        return self._count(WorkerState.BUSY) < self._limits.max_workers
+
     def grow(self, demand: int) -> None:
         """Move towards a worker for each of `demand` jobs that could start now."""
         # A stopping worker counts until it is gone: it still holds its memory.
-        if self._closed or len(self.workers) >= self._limits.max_workers:
+        counted = len(self.workers) - self._count(WorkerState.SUSPENDED)
+        if self._closed or counted >= self._limits.max_workers:
             return
         booting = self._count(WorkerState.BOOTING)
         short = demand > booting + self._count(WorkerState.IDLE) or self._spare() < 0
@@ -95,7 +103,7 @@ class Crew:
                 log.warning("killed workers have yet to exit: %s", [w.pid for w in self.workers])
 
     def _count(self, state: WorkerState) -> int:
-        return sum(1 for worker in self.workers if worker.state is state)
+        return len(self.in_state(state))
 
     def _spare(self) -> int:
         return len(self.workers) - self._count(WorkerState.STOPPING) - self._limits.min_workers

@@ -10,7 +10,7 @@ class QueueFull(PoolError):
 
 
 class Displaced(PoolError):
-    """A more urgent job took this one's place in a full queue."""
+    """A more urgent job took this one's place in a full queue, or among the suspended jobs."""
 
 
 class PoolClosed(PoolError):

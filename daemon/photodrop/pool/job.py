@@ -10,6 +10,7 @@ from photodrop.pool import wire
 from photodrop.pool.errors import UnraisableError
 from photodrop.pool.failure import summarize
 from photodrop.pool.isolation import Assignment
+from photodrop.pool.queue import before
 
 if TYPE_CHECKING:
     from photodrop.pool.worker import Worker
@@ -49,11 +50,17 @@ class Work:
     handle: Any
     cost: float
     on_progress: Callable[[int, int], object] | None
+    priority: Any = 0
+    is_long: bool = False
+    progress: int = 0  # the most that it has reported
     worker: "Worker | None" = None
     task: asyncio.Future[Any] | None = None  # its transform, or its run in a borrowed slot
     payload: wire.Parts | None = None  # kept in case its worker turns out to have been dead
     assignment: Assignment | None = None  # in an isolated pool
     strandings: int = 0
+
+    def outranks(self, other: "Work") -> bool:
+        return before((self.priority, 0), (other.priority, 0))
 
     def fail(self, error: BaseException) -> None:
         if self.job.done():

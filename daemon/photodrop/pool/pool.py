@@ -19,7 +19,8 @@ from photodrop.pool.job import Job, Work, call_hook
 from photodrop.pool.limits import PoolLimits
 from photodrop.pool.queue import BoundedQueue
 from photodrop.pool.resources import usable_cores
-from photodrop.pool.status import Load, WorkerExit, WorkerLoad
+from photodrop.pool.status import Load, WorkerExit, WorkerLoad, WorkerState
+from photodrop.pool.suspension import resume_long_jobs, suspend_for
 from photodrop.pool.wire import MessageKind
 from photodrop.pool.worker import Worker
 
@@ -135,6 +136,7 @@ class WorkerPool(Generic[Handle, Result]):
         self._loop = asyncio.get_running_loop()
         self._transform = transform
         self._budget = memory_budget
+        self._most_suspended = limits.max_workers + 2
         self._borrow = borrow
         self._is_isolated = isolation is not None
         self._on_dispatch = on_dispatch
@@ -171,6 +173,7 @@ class WorkerPool(Generic[Handle, Result]):
         id: Hashable | None = None,
         priority: Any = 0,
         cost: float = 0,
+        is_long: bool = False,
         on_progress: Callable[[int, int], object] | None = None,
     ) -> Job[Result]:
         """Queue a job; the lowest priority goes first. Nothing starts until the loop's next turn.
@@ -187,7 +190,7 @@ class WorkerPool(Generic[Handle, Result]):
         if on_progress:
             _require_sync(on_progress=on_progress)
         job: Job[Result] = Job(id, self._forget)
-        work = Work(job, handle, cost, on_progress)
+        work = Work(job, handle, cost, on_progress, priority, is_long)
         displaced = self._queue.add(work, priority)
         self._live[id] = work
         if displaced:
@@ -208,9 +211,13 @@ class WorkerPool(Generic[Handle, Result]):
         self._require_open()
 
     def reprioritize(self, id: Hashable, priority: Any) -> bool:
-        """Move a queued job. False if it has left the queue, or never was in it."""
+        """Move a queued job, or a long one wherever it is. False for any other."""
         self._schedule_soon()
-        return id in self._live and self._queue.reprioritize(self._live[id], priority)
+        work = self._live.get(id)
+        if work is None or not (self._queue.reprioritize(work, priority) or work.is_long):
+            return False
+        work.priority = priority
+        return True
 
     def cancel(self, id: Hashable) -> bool:
         """Cancel a job, wherever it is. False if it has ended already."""
@@ -250,18 +257,31 @@ class WorkerPool(Generic[Handle, Result]):
 
     def _schedule(self) -> None:
         self._schedule_due = False
+        resume_long_jobs(self._crew, self._first_waiting())
         # Bounded, since a failing transform frees its worker at once, and a whole queue may fail.
         for _ in range(len(self._crew.workers)):
-            if not self._startable() or not (worker := self._crew.take_idle()):
+            if not self._can_start() or not (worker := self._crew.take_idle()):
                 break
             self._dispatch(worker)
+            resume_long_jobs(self._crew, self._first_waiting())
         while self._borrow and (loan := self._borrow(w.job.id for w in self._queue.in_order())):
             self._queue.discard(work := self._live[loan[0]])
             call_hook(self._on_dispatch, work.job.id)
             run_in(loan[1], work, self._transform, self._schedule_soon)
+        is_blocked = (waiting := self._first_waiting()) and not self._can_start()
+        if waiting and is_blocked and suspend_for(self._crew, waiting, self._most_suspended):
+            self._schedule_soon()
         self._crew.grow(self._startable())
         if self._room_waiters:
             self._offer_room(self._queue.room)
+
+    def _first_waiting(self) -> Work | None:
+        if self._stranded:
+            return self._stranded[0]
+        return self._queue.first() if self._queue else None
+
+    def _can_start(self) -> bool:
+        return self._startable() > 0 and self._crew.has_free_place()
 
     def _startable(self) -> int:
         """How many waiting jobs the budget has room for, judging them all by the first.
@@ -269,13 +289,12 @@ class WorkerPool(Generic[Handle, Result]):
         Nothing overtakes a first job that does not fit. That is what keeps it from starving.
         """
         waiting = len(self._stranded) + len(self._queue)
-        if not waiting or self._budget is None:
+        if self._budget is None or not (first := self._first_waiting()):
             return waiting
-        cost = (self._stranded[0] if self._stranded else self._queue.first()).cost
-        running = self._crew.costs()
-        room = self._budget - sum(running)
-        if cost > room:
-            return 0 if running else 1
+        cost, held = first.cost, self._crew.costs()
+        room = self._budget - sum(held)
+        if cost > room:  # a suspended job keeps its memory, but waiting for it would never end
+            return 0 if len(held) > len(self._crew.in_state(WorkerState.SUSPENDED)) else 1
         return int(min(waiting, room // cost)) if cost else waiting
 
     def _dispatch(self, worker: Worker) -> None:
@@ -320,14 +339,16 @@ class WorkerPool(Generic[Handle, Result]):
                 if not isinstance(payload, Assignment):
                     raise TypeError("an isolated pool takes each job as an Assignment")
                 work.assignment, payload = payload, payload.payload
-            work.payload = wire.encode(
-                MessageKind.WATCHED_JOB if work.on_progress else MessageKind.JOB, payload
-            )
+            is_watched = work.on_progress or work.is_long
+            kind = MessageKind.WATCHED_JOB if is_watched else MessageKind.JOB
+            work.payload = wire.encode(kind, payload)
         except Exception as error:
             work.fail(error)
         else:
             if work.worker:  # or it is stranded
                 work.worker.send(work)
+            if work.is_long:  # only now can it be suspended
+                self._schedule_soon()
 
     def _forget(self, id: Hashable) -> None:
         """A job's future has just ended, for whatever reason: withdraw it from wherever it is."""

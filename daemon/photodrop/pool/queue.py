@@ -12,7 +12,7 @@ Key = TypeVar("Key", bound=Hashable)
 Rank = tuple[Any, int]  # priority, then order of arrival
 
 
-def _before(one: Rank, other: Rank) -> bool:
+def before(one: Rank, other: Rank) -> bool:
     try:
         return one < other
     except TypeError:  # raising half way through a sift would corrupt the heap
@@ -33,7 +33,7 @@ class BoundedQueue(Generic[Key]):
         self.capacity = capacity
         self._arrivals = count()
         # Both heaps hold the same ranks, so that either end of the queue is at hand.
-        self._most_urgent: pqdict[Key, Rank] = pqdict(precedes=_before)
+        self._most_urgent: pqdict[Key, Rank] = pqdict(precedes=before)
         self._least_urgent: pqdict[Key, Rank] = pqdict(precedes=_after)
 
     def __len__(self) -> int:

@@ -9,6 +9,7 @@ class WorkerState(StrEnum):
     BOOTING = "booting"
     IDLE = "idle"
     BUSY = "busy"
+    SUSPENDED = "suspended"  # its long job has given way to a more urgent one
     STOPPING = "stopping"
 
 

@@ -3,10 +3,13 @@
     booting ─► idle ◄─► busy        Any state leads to stopping. Each has at most one timer:
        └────────┴────────┴─► stopping     boot limit, retirement, timeout or grace, and kill.
 
+A busy one with a long job can be suspended. It then has no timer, and becomes busy again.
+
 A worker has a socket to itself, and a stopping one is not listened to, so nothing that a replaced
 worker says can be mistaken for another's answer.
 """
 
+import signal
 import socket
 from collections.abc import Callable
 
@@ -79,8 +82,31 @@ class Worker:
             if work.assignment:
                 call_hook(work.assignment.on_sent)
 
+    @property
+    def can_be_suspended(self) -> bool:
+        is_running = self.state is WorkerState.BUSY and self._sent
+        return (
+            is_running and self.work is not None and self.work.is_long and not self.work.job.done()
+        )
+
+    def suspend(self) -> None:
+        self.state = WorkerState.SUSPENDED
+        self.timer.clear()
+        self._signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.state = WorkerState.BUSY
+        self.timer.set(self._limits.timeout_seconds, self._job_timed_out)
+        self._signal(signal.SIGCONT)
+
+    def _signal(self, number: int) -> None:
+        if self._process:
+            self._process.send_signal(number)
+
     def abandon(self) -> None:
         """Nobody wants the job any more. A warm worker is worth a short wait."""
+        if self.state is WorkerState.SUSPENDED:
+            self.stop(ExitReason.CANCEL)
         if self.state is not WorkerState.BUSY:
             return
         if self._sent:
@@ -167,10 +193,20 @@ class Worker:
             if message.kind is not MessageKind.PROGRESS:
                 self._finish(work, message)
             elif not work.job.done():
-                call_hook(lambda: work.on_progress and work.on_progress(*message.value()))
+                call_hook(self._note_progress, work, message)
+
+    def _note_progress(self, work: Work, message: wire.Message | CheckedMessage) -> None:
+        done, total = message.value()
+        if work.is_long and done > work.progress and self.state is WorkerState.BUSY:
+            work.progress = done
+            self.timer.set(self._limits.timeout_seconds, self._job_timed_out)
+        if work.on_progress:
+            work.on_progress(done, total)
 
     def _finish(self, work: Work, reply: wire.Message | CheckedMessage) -> None:
         self.jobs_run += 1
+        if self.state is WorkerState.SUSPENDED:  # it had answered just before
+            self.resume()
         self._become_idle()
         if work.job.done():
             return
@@ -201,4 +237,5 @@ class Worker:
         self.stop(ExitReason.TIMEOUT)
         if self.work:
             seconds = self._limits.timeout_seconds
-            self.work.fail(JobTimeout(f"the job timed out after {seconds:g} s"))
+            stalled = " with no progress" if self.work.is_long else ""
+            self.work.fail(JobTimeout(f"the job timed out after {seconds:g} s{stalled}"))
