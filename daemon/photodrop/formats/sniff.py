@@ -1,4 +1,4 @@
-"""Recognises a picture's format from its first bytes."""
+"""Recognises a picture's or a video's format from its first bytes."""
 
 import os
 import re
@@ -20,6 +20,25 @@ class Format(StrEnum):
     RAW = "RAW"
 
 
+class VideoFormat(StrEnum):
+    MOV = "MOV"
+    MP4 = "MP4"  # also M4V and 3GP
+    AVI = "AVI"
+    MKV = "MKV"  # also WebM
+    MTS = "MTS"  # an MPEG transport stream, also named M2TS
+    MPG = "MPG"  # an MPEG program stream
+    WMV = "WMV"
+
+
+_VIDEO_SIGNATURES = {
+    VideoFormat.MOV: rb"....(ftypqt  |moov|mdat|wide|free|skip|pnot)",
+    VideoFormat.MP4: rb"....ftyp",
+    VideoFormat.AVI: rb"RIFF....AVI ",
+    VideoFormat.MKV: rb"\x1a\x45\xdf\xa3",
+    VideoFormat.MPG: rb"\0\0\x01\xba",
+    VideoFormat.WMV: rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11",
+    VideoFormat.MTS: rb"G.{187}G|....G.{191}G",
+}
 _SIGNATURES = {
     Format.JPEG: rb"\xff\xd8\xff",
     Format.PNG: rb"\x89PNG\r\n\x1a\n",
@@ -43,6 +62,12 @@ JPEG_EXTENSIONS = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"})
 HEIF_EXTENSIONS = frozenset({".heic", ".heif", ".hif"})
 _OTHER_EXTENSIONS = {".png", ".avif", ".webp", ".tif", ".tiff", ".gif", ".bmp", ".jxl"}
 _PHOTO_EXTENSIONS = _RAW_EXTENSIONS | JPEG_EXTENSIONS | HEIF_EXTENSIONS | _OTHER_EXTENSIONS
+# Files with these are often something else, or a video in a format that is not read.
+DOUBTFUL_VIDEO_EXTENSIONS = frozenset({".mod", ".dv", ".insv"})
+_VIDEO_EXTENSIONS = DOUBTFUL_VIDEO_EXTENSIONS | (
+    {".mov", ".mp4", ".m4v", ".3gp", ".avi", ".mkv", ".webm", ".wmv"}
+    | {".mts", ".m2ts", ".mpg", ".mpeg"}
+)
 
 
 def sniff(data: bytes) -> Format | None:
@@ -58,6 +83,12 @@ def sniff(data: bytes) -> Format | None:
     return None
 
 
+def sniff_video(head: bytes) -> VideoFormat | None:
+    """For a file that `sniff` does not know, as HEIF and CR3 start as MP4 does."""
+    signatures = _VIDEO_SIGNATURES.items()
+    return next((found for found, each in signatures if re.match(each, head, re.DOTALL)), None)
+
+
 def extension_of(name: str) -> str:
     return os.path.splitext(name)[1].lower()
 
@@ -68,3 +99,7 @@ def has_photo_extension(name: str) -> bool:
 
 def has_raw_extension(name: str) -> bool:
     return extension_of(name) in _RAW_EXTENSIONS
+
+
+def has_video_extension(name: str) -> bool:
+    return extension_of(name) in _VIDEO_EXTENSIONS

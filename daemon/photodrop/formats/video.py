@@ -1,4 +1,4 @@
-"""Reads when a QuickTime or MP4 video was taken, and whether it is cut, from a few of its bytes."""
+"""What filing reads of a video: whether it is cut, and when a QuickTime or MP4 one was taken."""
 
 import re
 from contextlib import suppress
@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from photodrop.formats.boxes import BadBox, Box, Fields, Sliceable, children
+from photodrop.formats.endings import Completeness
+from photodrop.formats.endings.video import check_video_ending
 
 _SECONDS_TO_1970 = 2_082_844_800  # from 1904, where these formats count from
 _APPLE_TIME = re.compile(
@@ -21,14 +23,9 @@ class Video(NamedTuple):
 
 
 def examine_video(data: Sliceable) -> Video:
-    """A video of any other format says nothing."""
-    top = children(data, Box(b"file", 0, len(data)))
-    movie, media = top.get(b"moov"), top.get(b"mdat")
-    # A file that was given its length first has zeros where its index is to come.
-    lacks_index = media and not movie and data[media.end : media.end + 8] == bytes(8)
-    if not len(data) or lacks_index or any(b and b.end > len(data) for b in (movie, media)):
+    if check_video_ending(data).verdict is Completeness.CUT:
         return Video(is_cut=True)
-    inner = children(data, movie)
+    inner = children(data, children(data, Box(b"file", 0, len(data))).get(b"moov"))
     return Video(False, _local_time(data, inner.get(b"meta")), _header_time(data, inner))
 
 

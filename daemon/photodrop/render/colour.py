@@ -55,7 +55,7 @@ def profile_of(pixels: Pixels, exif: Exif) -> Profile:
     # A profile can only approximate HDR, so the codes win there. It may carry them itself.
     for codes in (pixels.cicp, tuple(icc.tags(pixels.icc).get(b"cicp", b"")[8:10])):
         if codes and codes[-1] in HDR_TRANSFERS:
-            return Profile(space, _from_codes(codes[0], codes[-1], space), hdr=True)
+            return hdr_profile(codes[0], codes[-1], space)
     if embedded:
         return Profile(space, embedded)
     if pixels.cicp and pixels.cicp[0] != 2:  # 2 is "unspecified"
@@ -63,6 +63,11 @@ def profile_of(pixels: Pixels, exif: Exif) -> Profile:
     if exif.says_adobe_rgb and space == b"RGB ":
         return Profile(space, icc.build("Compatible with Adobe RGB", _ADOBE_PRIMARIES, 563 / 256))
     return Profile(space, b"")
+
+
+def hdr_profile(primaries: int, transfer: int, space: bytes = b"RGB ") -> Profile:
+    """Converting from it to sRGB is the tone mapping."""
+    return Profile(space, _from_codes(primaries, transfer, space), hdr=True)
 
 
 def for_display(

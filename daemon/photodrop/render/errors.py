@@ -20,6 +20,18 @@ class TooLarge(BadPicture):
     """The header declares more pixels than the plan allows."""
 
 
+class SoundOnly(BadPicture):
+    """The file is named like a video, and has no picture."""
+
+
+class NoDecoder(BadPicture):
+    """The video may well be sound, but FFmpeg cannot show it."""
+
+
+class NoRoomForCopy(Exception):
+    """The output does not take the whole of a playable copy."""
+
+
 class MissingExtra(BadPicture):
     """The file's decoder is an optional part of photodrop that is not installed."""
 

@@ -5,10 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from photodrop.render import threads
-from photodrop.render.errors import BadPicture, CutPicture, Declined, OutOfMemory, TooLarge
+from photodrop.render.errors import (
+    BadPicture,
+    CutPicture,
+    Declined,
+    NeedsMemory,
+    NoRoomForCopy,
+    OutOfMemory,
+    TooLarge,
+)
 
 # Address space that a limit counts, though little of it is ever resident.
 _LIBRARIES, _THREAD_STACK = 96 << 20, 8 << 20
+_NOT_FOR_LACK_OF_MEMORY = CutPicture, TooLarge, Declined, NeedsMemory, NoRoomForCopy
 
 
 def require_memory(cost: int) -> None:
@@ -25,7 +34,7 @@ def memory_errors(cost: int) -> Iterator[None]:
     """Put a library's failure down to memory, if the `cost` of the work cannot be had."""
     try:
         yield
-    except (CutPicture, TooLarge, Declined, OutOfMemory, KeyboardInterrupt):
+    except (*_NOT_FOR_LACK_OF_MEMORY, OutOfMemory, KeyboardInterrupt):
         raise
     except MemoryError as error:
         raise OutOfMemory from error

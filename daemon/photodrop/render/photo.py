@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from PIL import Image
 
 from photodrop.formats.metadata import Metadata
-from photodrop.formats.sniff import Format
+from photodrop.formats.sniff import Format, VideoFormat
 from photodrop.render.errors import BadPicture, CutPicture, TooLarge
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import Size
@@ -70,7 +70,7 @@ class Decoding:
 
 @dataclass(frozen=True)
 class PhotoHeader:
-    format: Format
+    format: Format | VideoFormat
     size: Size  # upright
     metadata: Metadata
     decodings: tuple[Decoding, ...]  # the cheapest first; the last is of full size, and ordinary

@@ -80,6 +80,25 @@ def render(
     stages = _Stages(on_stage)
     with stages.timed("decode"), memory_errors(2 * len(data)):
         photo = read_header(data)
+    return _render(photo, data, plan, only, granted_bytes, stages, on_progress)
+
+
+def render_photo(
+    photo: PhotoHeader, plan: Plan, *, only: Collection[str] | None, granted_bytes: int
+) -> Rendered:
+    """As `render`, for a picture that is no file of its own, such as a video's frame."""
+    return _render(photo, b"", plan, only, granted_bytes, _Stages(lambda stage: None), None)
+
+
+def _render(
+    photo: PhotoHeader,
+    data: bytes,
+    plan: Plan,
+    only: Collection[str] | None,
+    granted_bytes: int | None,
+    stages: _Stages,
+    on_progress: Callable[[int, int], None] | None,
+) -> Rendered:
     _refuse_if_too_large(photo, plan)
     specs = [spec for spec in plan.renditions if only is None or spec.name in only]
     without = plan.without | not_installed()

@@ -1,4 +1,4 @@
-"""What rendering returns. Standard library only, so that the supervisor can unpickle it."""
+"""What rendering returns. Standard library only, as the supervisor holds these too."""
 
 from dataclasses import dataclass, field
 
@@ -21,6 +21,7 @@ class Rendered:
     seconds: dict[str, float]  # spent in "decode", "resize" and "encode"
     taken: str = ""  # by the camera's clock, as 2024-06-30T14:05:09
     camera: str = ""
+    duration: float | None = None  # of a video, in seconds; 0 if it does not say
 
 
 @dataclass(frozen=True)

@@ -46,3 +46,9 @@ def render_test_picture(plan: Plan) -> str:
     return (
         f"{len(rendered.renditions)} renditions of 12 MP in {sum(rendered.seconds.values()):.2f} s"
     )
+
+
+def render_test_video() -> str:
+    from photodrop.render.video import selftest
+
+    return selftest.render_test_video()
