@@ -2,7 +2,7 @@
 # Every package has a build for x86-64 and for ARM64, so nothing is compiled.
 
 FROM debian:12-slim AS build
-ARG EXTRAS=raw,jxl,ffmpeg
+ARG EXTRAS=raw,jxl
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates python3-venv
 COPY pyproject.toml README.md LICENSE /source/
 COPY daemon /source/daemon

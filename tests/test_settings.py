@@ -49,6 +49,7 @@ def test_changing_one_rendition_keeps_the_others(load, monkeypatch):
         "high": ((2048, 2048), 85, 0.025),
         "low": ((800, 600), 85, 0),
         "thumb": ((320, 320), 70, 0),
+        "video": ((1920, 1920), 85, 0),
     }
 
 

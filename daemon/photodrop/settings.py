@@ -187,6 +187,7 @@ class WorkersSection(Section):
 class WatchSection(Section):
     settle_seconds: Number = Field(5, ge=0)
     on_delete: Literal["remove", "keep"] = "remove"
+    videos: bool = True
     pairs: Literal["both", "jpeg"] = "both"
     ignore: list[Pattern] = Field([])
     scan_seconds: Number = Field(3600, ge=0)
@@ -249,6 +250,8 @@ class ClusterSection(Section):
 class LimitsSection(Section):
     max_megapixels: Number = Field(500, gt=0)
     max_file_size: Bytes = Field(ByteSize(1_000_000_000), ge=1)
+    max_video_size: Bytes = Field(ByteSize(10**12), ge=1)
+    max_video_hours: Number = Field(24, gt=0)
 
 
 class FastPathsSection(Section):
@@ -274,7 +277,8 @@ class LogSection(Section):
 class RenditionSection(Section):
     enabled: bool = True
     size: Annotated[tuple[int, int], PlainValidator(_box)]
-    format: Literal["jpeg", "webp", "avif"] = "jpeg"
+    format: Literal["jpeg", "webp", "avif", "mp4"] = "jpeg"
+    when: Literal["always", "viewed"] = "always"
     quality: Whole = Field(85, ge=1, le=100)
     progressive: bool = False
     srgb: bool = False
@@ -283,10 +287,20 @@ class RenditionSection(Section):
     undershoot: Annotated[float, BeforeValidator(_share)] = Field(0, ge=0, le=0.5)
     panorama_scale: Whole = Field(1, ge=1, le=10)
 
+    @model_validator(mode="after")
+    def _suits_its_format(self) -> Self:
+        if self.format == "mp4":
+            for key in ("progressive", "srgb", "square", "undershoot", "panorama_scale"):
+                if getattr(self, key) != type(self).model_fields[key].default:
+                    raise ValueError(f'{key} is for pictures, and not for the format "mp4"')
+            if self.metadata == "location":
+                raise ValueError('the format "mp4" never keeps a location')
+        return self
+
 
 def _some_enabled(renditions: dict[str, RenditionSection]) -> dict[str, RenditionSection]:
-    if not any(rendition.enabled for rendition in renditions.values()):
-        raise ValueError("at least one rendition has to be enabled")
+    if not any(each.enabled and each.format != "mp4" for each in renditions.values()):
+        raise ValueError("at least one rendition has to be enabled that is a picture")
     return renditions
 
 
@@ -310,10 +324,11 @@ class Settings(BaseSettings, extra="forbid", env_prefix=ENV_PREFIX, env_nested_d
 
 
 LISTS_OF_TABLES: dict[str, type[Section]] = {"rules": RuleSection, "hooks": HookSection}
-DEFAULT_RENDITIONS = {
+DEFAULT_RENDITIONS: dict[str, dict[str, object]] = {
     "high": {"size": 2048, "panorama_scale": 3},
     "low": {"size": 960, "panorama_scale": 3},
     "thumb": {"size": 320},
+    "video": {"size": 1920, "format": "mp4", "when": "viewed"},
 }
 
 

@@ -96,7 +96,7 @@ def test_helpers_and_the_scheduler_come_and_go_and_no_photo_is_lost_or_blamed(ri
 
 
 def test_unfit_helpers_are_passed_over_and_a_deadly_photo_costs_one(rig, dask):
-    deadly = "import os, photodrop.jobs.render_job as job; job.render = lambda *_: os._exit(1)"
+    deadly = "import os, photodrop.jobs.photo_job as job; job.render = lambda *_: os._exit(1)"
     codes = {
         "older": "import photodrop; photodrop.__version__ = '0.0.1'",
         "lacking": "import sys; sys.modules['rawpy'] = None",

@@ -30,10 +30,11 @@ def test_the_work_is_spread_and_no_thread_gets_two_photos(slots):
     assert lend(slots, 1).helper.address == "two"
 
 
-def test_the_bytes_in_flight_are_bounded_and_a_video_takes_none(slots):
+def test_the_bytes_in_flight_are_bounded_and_a_video_stays(slots):
     first = lend(slots, 60)
     assert lend(slots, 41) is None
-    assert lend(slots, 10**9, "film.mp4").size == 0
+    assert lend(slots, 1, "film.mp4") is None
+    assert lend(slots, 10**9, "archive.zip").size == 0
     first.release()
     assert lend(slots, 100).size == 100
 

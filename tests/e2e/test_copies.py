@@ -102,11 +102,11 @@ def test_a_file_is_not_read_while_it_is_open_and_is_rendered_on_closing(rig):
 def test_once_ends_though_a_writer_never_does(rig):
     with (rig.drop / "a.jpg").open("wb", buffering=0) as file, (rig.drop / "b.mov").open("wb"):
         file.write(photo())
-        (listed,) = rig.once(status=1)["unrendered"]
-    assert (listed["state"], listed["reason"]) == (
-        "incomplete",
-        "a program has it open for writing",
-    )
+        listed = rig.once(status=1)["unrendered"]
+    assert [(each["state"], each["reason"]) for each in listed] == [
+        ("incomplete", "a program has it open for writing")
+    ] * 2
+    (rig.drop / "b.mov").unlink()
     assert rig.once()["done"] == 1
 
 

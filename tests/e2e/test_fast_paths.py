@@ -67,4 +67,4 @@ def test_one_that_cannot_load_is_passed_over_with_one_line_and_costs_no_worker(
     assert daemon.metrics()["worker_restarts_total:crash"] == 0
     for data in rig.renditions().values():
         assert_shows(data)
-    assert doctors_words(rig, program=INSTALLED).count(fault) == 2
+    assert doctors_words(rig, program=INSTALLED).count(fault) == 3  # the third is videos

@@ -2,9 +2,11 @@
 
 import shutil
 import signal
+from contextlib import closing
 
 import pytest
 
+from photodrop.store.marker import Marker
 from tests.drawings import photo
 from tests.rig import all_sizes, files_in, identities, wait_for
 
@@ -157,6 +159,9 @@ def test_a_known_output_is_never_made_again_unless_relinked(rig):
     daemon = rig.start()
     daemon.wait_for_metrics(DOWN)
     assert not rig.out.exists()
+    rig.out.mkdir()
+    with closing(Marker(rig.out, create=True)):  # as `relink` has it for a moment
+        wait_for(lambda: "another photodrop" in str(daemon.api("status")["troubles"]))
     assert rig.command("relink", rig.drop, rig.out).returncode == 0
     rig.wait_for_files(all_sizes("a.jpg"))
 

@@ -17,7 +17,7 @@ from tests.rig import INSTALLED, all_sizes, files_in, identities
 
 def test_the_summary_counts_what_was_done_and_a_second_run_redoes_nothing(rig):
     sizes = [rig.add(f"{seed}.jpg", seed=seed).stat().st_size for seed in range(3)]
-    rig.add("clip.mov", b"\0\0\0\x14ftypqt  " + bytes(100))
+    rig.add("notes.txt", b"text")
     first = rig.once()
     assert (first["done"], first["unchanged"], first["failed"], first["ignored"]) == (3, 0, 0, 1)
     assert first["bytes_in"] == sum(sizes)

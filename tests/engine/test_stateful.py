@@ -77,14 +77,14 @@ def answer(job, file):
     photo, digest = job.handle.photo, blake3(file.content).digest()
     whole = JobResult(Outcome.WHOLE, file.signature, digest=digest)
     is_known = digest == photo.digest
-    names = job.handle.missing if is_known else job.policy.recipes
+    names = job.handle.missing if is_known else job.policy.picture_recipes
     if not names or (photo.maybe_moved and not is_known):
         return whole
     if file.content == DAMAGED:
         return JobResult(Outcome.REFUSED, file.signature, Reason(ReasonCode.DAMAGED, "bad"))
     renditions = tuple(
         Rendition(name, drawn(0, (8, 8)) + label(digest, recipe), (8, 8), False)
-        for name, recipe in job.policy.recipes.items()
+        for name, recipe in job.policy.picture_recipes.items()
         if name in names
     )
     return replace(whole, rendered=Rendered(renditions, (8, 8), "JPEG", {}))
@@ -364,7 +364,9 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
         assert {row.path: row.shown_state for row in self.rows()} == states, (self.rows(), states)
 
         files = files_in(self.config.output)
-        for path, (name, recipe) in itertools.product(states, self.config.policy.recipes.items()):
+        for path, (name, recipe) in itertools.product(
+            states, self.config.policy.picture_recipes.items()
+        ):
             file = f"{name}/{path.replace('.dng', '.dng.jpg')}"
             if states[path] is State.DONE:
                 assert label(blake3(self.disk[path].content).digest(), recipe) in files.pop(file)

@@ -3,10 +3,11 @@
 import io
 import json
 import struct
-from datetime import UTC, datetime
+from functools import cache
 
 from PIL import Image
 
+from tests.clips import clip
 from tests.drawings import drawing
 from tests.forks import run_forked
 from tests.rig import files_in, parse_log
@@ -27,16 +28,24 @@ def box(kind, *parts):
     return struct.pack(">I4s", 8 + sum(map(len, parts)), kind) + b"".join(parts)
 
 
+@cache
 def video(seed=0, local=None, header=None):
-    """Times are as 2020-05-17T12:00:00."""
-    seconds = 0
-    if header:
-        seconds = int(datetime.fromisoformat(header).replace(tzinfo=UTC).timestamp()) + 2082844800
-    inner = [box(b"mvhd", struct.pack(">II", 0, seconds), bytes(92))]
-    if local:
-        keys = box(b"keys", b"com.apple.quicktime.creationdate")
-        inner.append(box(b"meta", keys, box(b"ilst", f"{local}+0200".encode())))
-    return box(b"ftyp", b"qt  ") + box(b"mdat", b"%d" % seed * 99) + box(b"moov", *inner)
+    """Times are as 2020-05-17T12:00:00. Apple's key goes where an iPhone puts it."""
+    tags = {"creation_time": f"{header}Z"} if header else {}
+    data = clip(drawing(seed, (96, 64)), container="mov", sound=None, seconds=0.2, tags=tags)
+    if not local:
+        return data
+    one = struct.pack(">I", 1)
+    handler = box(b"hdlr", bytes(8), b"mdta", bytes(14))
+    keys = box(b"keys", bytes(4), one, box(b"mdta", b"com.apple.quicktime.creationdate"))
+    values = box(b"ilst", box(one, box(b"data", one, bytes(4), f"{local}+0200".encode())))
+    start = data.rindex(b"moov") - 4  # it is the last box
+    return data[:start] + box(b"moov", data[start + 8 :], box(b"meta", handler, keys, values))
+
+
+def large_video(size):
+    whole = video()
+    return whole + box(b"free", b"\1" * (size - len(whole) - 8))
 
 
 class Shelf:

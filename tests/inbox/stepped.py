@@ -91,6 +91,7 @@ def _run_job(photo, missing, policy):
         is_leased=False,
         is_quiet=True,
         plan=policy.plan,
+        wanted=tuple(policy.picture_recipes),
         max_file_size=policy.max_file_size,
         granted_bytes=10**9,
         known_digest=photo.digest,

@@ -11,7 +11,7 @@ import pytest
 
 from tests.inbox import kills
 from tests.inbox.sabotage import once
-from tests.inbox.shelf import DAY, Shelf, shot, video
+from tests.inbox.shelf import DAY, Shelf, large_video, shot, video
 from tests.needs import need_tool
 from tests.rig import all_sizes, wait_for
 
@@ -49,7 +49,7 @@ def test_renditions_come_at_once_and_follow_the_photo_with_no_second_decode(rig,
 
 
 def test_a_file_stays_while_it_has_a_writer(rig, either_shelf):
-    daemon = rig.start()
+    daemon = rig.start(watch__videos=False)  # or the rendering would wait, and not the filing
     with (rig.drop / "a.mov").open("wb", buffering=0) as writer:
         writer.write(video(local="2020-05-17T12:00:00"))
         assert "open for writing" in daemon.wait_for_log("held")["reason"]
@@ -185,9 +185,9 @@ def test_a_companion_that_does_not_fit_leaves_no_file_hidden(rig, mounts):
     mounts.tmpfs(rig.home / "library", "200K")
     shelf = Shelf(rig, rig.home / "library")
     rig.settings["watch__settle_seconds"] = 0
-    shelf.add({"a.jpg": shot(), "a.avi": bytes(400_000)})
-    assert "no room" in shelf.held(once(rig))["a.avi"]
-    assert shelf.left_in_inbox() == {"a.avi"}
+    shelf.add({"a.jpg": shot(), "a.mov": large_video(400_000)})
+    assert "no room" in shelf.held(once(rig))["a.mov"]
+    assert shelf.left_in_inbox() == {"a.mov"}
 
 
 def test_a_read_only_disk_inside_the_library_holds_only_its_own_files(rig, mounts, shelf):

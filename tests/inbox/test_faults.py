@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from tests.inbox import steps
-from tests.inbox.shelf import DAY, Shelf, shot, video
+from tests.inbox.shelf import DAY, Shelf, large_video, shot, video
 from tests.pictures import segment, with_segments, xmp_of
 
 
@@ -41,8 +41,8 @@ def test_an_odd_time_in_the_catalog_stops_no_filing(rig, shelf, taken):
     daemon.stop()
     change_catalog(rig, "UPDATE facts SET facts = ?", json.dumps({"taken": taken}))
     change_catalog(rig, "UPDATE filings SET taken = ?", taken)
-    late = video(1, "2020-05-17T12:00:00")
-    shelf.add({"a.mov": late, "elsewhere/b.mov": late.replace(b"111", b"222")})
+    noon = "2020-05-17T12:00:00"
+    shelf.add({"a.mov": video(1, noon), "elsewhere/b.mov": video(2, noon)})
     rig.once()
     names = ["a.jpg", "a.mov", "b.jpg", "b.mov", "IMG_20200517.jpg"]
     assert shelf.filed().keys() == {f"{DAY}/{name}" for name in names}
@@ -77,14 +77,14 @@ def test_a_video_that_does_not_fit_is_held_alone_until_there_is_room(rig, mounts
     mounts.tmpfs(rig.home / "library", "1M")
     shelf = Shelf(rig, rig.home / "library")
     filler = shelf.put(".filler", bytes(600_000))
-    rig.add("a.avi", bytes(600_000))
+    rig.add("a.mov", large_video(600_000))
     daemon = rig.start()
-    assert "no room" in daemon.wait_for_log("held", photo="_inbox/a.avi")["reason"]
+    assert "no room" in daemon.wait_for_log("held", photo="_inbox/a.mov")["reason"]
     rig.add("b.jpg", shot())
     daemon.wait_for_log("filed", photo="_inbox/b.jpg")
-    assert [each["path"] for each in rig.tell("failed")["held"]] == ["_inbox/a.avi"]
+    assert [each["path"] for each in rig.tell("failed")["held"]] == ["_inbox/a.mov"]
     filler.unlink()
-    daemon.wait_for_log("filed", photo="_inbox/a.avi")
+    daemon.wait_for_log("filed", photo="_inbox/a.mov")
     daemon.stop()
 
 
@@ -93,7 +93,7 @@ def test_a_video_that_fills_its_disk_in_a_pool_with_more_room_is_held_alone(rig,
         mounts.tmpfs(rig.home / disk, "2M")
     mounts.mergerfs(f"{rig.home}/one:{rig.home}/two", rig.home / "library", "moveonenospc=false")
     shelf = Shelf(rig, rig.home / "library")
-    shelf.add({"a.avi": bytes(3_000_000), "b.jpg": shot()})
+    shelf.add({"a.mov": large_video(3_000_000), "b.jpg": shot()})
     summary = rig.once(watch__settle_seconds=0)
-    assert "no room" in shelf.held(summary)["a.avi"]
+    assert "no room" in shelf.held(summary)["a.mov"]
     assert [*shelf.filed()] == [f"{DAY}/b.jpg"]

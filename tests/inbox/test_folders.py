@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from tests.inbox.shelf import DAY, shot
+from tests.inbox.shelf import DAY, shot, video
 
 DEEP = "d/" * 1100
 
@@ -29,12 +29,12 @@ def deep_folder(rig):
 
 def test_every_command_copes_with_a_very_deep_inbox(rig, shelf, deep_folder):
     deep_folder.rename(rig.drop / "d")
-    (rig.drop / DEEP / "a.mov").write_bytes(b"a video")
+    (rig.drop / DEEP / "a.mov").write_bytes(video())
     limit_files = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (1024, 1024))
     for command in (["doctor"], ["once", "--dry-run"], ["once"]):
         ran = rig.command(*command, "drop", "out", prepare=limit_files)
         assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert [*shelf.filed().values()] == [b"a video"]
+    assert [*shelf.filed().values()] == [video()]
 
 
 def test_a_very_deep_folder_can_be_moved_into_a_watched_inbox(rig, shelf, deep_folder):

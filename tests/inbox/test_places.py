@@ -8,6 +8,7 @@ import pytest
 from photodrop.formats.video import examine_video
 from photodrop.model import dates
 from photodrop.model.template import checked, folder_for
+from tests.clips import KINDS, clip
 from tests.inbox.sabotage import once
 from tests.inbox.shelf import DAY, shot, video
 from tests.needs import need_shared
@@ -75,7 +76,7 @@ def test_the_date_is_the_cameras_else_the_names_else_the_mtime(rig, shelf, filin
         "apple.MOV": (video(1, "2020-05-17T23:59:00", "2024-01-10T12:00:00"), DAY),
         "VID_20190103.mp4": (video(2, header="2024-01-10T12:00:00"), "2019/2019-01-03"),
         "other.mp4": (video(3, header="2024-01-10T11:00:00"), "2024/2024-01-10"),
-        "old caf\udce9.avi": (b"RIFF", "2010/2010-06-15"),
+        "old caf\udce9.avi": (clip(**KINDS["avi"], seconds=0.2), "2010/2010-06-15"),
     }
     for name, (data, _) in files.items():
         rig.add(f"card/{name}", data, mtime=datetime(2010, 6, 15, 12).timestamp())
@@ -208,7 +209,7 @@ def test_what_cannot_be_filed_stays_and_is_listed_and_so_do_its_folders(rig, she
         "a/cut.mov": (video(1), "waits for its companion cut.jpg"),
         "a/pair.cr2": (b"", "incomplete"),
         "a/pair.xmp": (b"the RAW's", "waits for its companion pair.cr2"),
-        "a/half.mp4": (video(2)[:60], "cut short"),
+        "a/half.mp4": (video(2)[:60], "incomplete"),
     }
     shelf.add({path: data for path, (data, _) in staying.items()})
     shelf.add(

@@ -25,7 +25,11 @@ RULES = (
 )
 def test_the_last_rule_with_something_to_say_wins_in_either_root(root, path, priority, is_off):
     policy = policy_with(rules=RULES).for_path(root + path)
-    assert (policy.priority, policy.is_off, policy.is_in_inbox) == (priority, is_off, bool(root))
+    assert (policy.priority, bool(policy.off_reason), policy.is_in_inbox) == (
+        priority,
+        is_off,
+        bool(root),
+    )
 
 
 def test_the_raw_of_a_pair_is_skipped_only_outside_the_inbox():

@@ -8,15 +8,20 @@ from photodrop.model import effects, inputs
 from photodrop.model.events import JobEnded, JobEnding
 from photodrop.model.inputs import Command, Signal
 from photodrop.model.photo import Photo, Priority, Reason, ReasonCode, State
-from photodrop.model.policy import FolderRule
+from photodrop.model.policy import TURNED_OFF, FolderRule
 from photodrop.model.results import JobResult, Outcome
-from photodrop.model.transitions import NEXT_SCAN, PAIRED, TURNED_OFF, Now, step
+from photodrop.model.transitions import NEXT_SCAN, PAIRED, Now, step
 from photodrop.render.result import Rendered
+from photodrop.render.video.plan import CopySpec, VideoPlan
 from tests.model.rows import policy_with, rows
 from tests.properties import repeatable
 
 NOW, SAME, OTHER = Now(100, 5000), (1, 1, 1), (2, 2, 2)
-POLICY = policy_with(rules=(FolderRule("off/", render=False),), skip_paired_raw=True)
+POLICY = policy_with(
+    rules=(FolderRule("off/", render=False),),
+    skip_paired_raw=True,
+    video=VideoPlan((CopySpec("video", (8, 8)),)),
+)
 WHY, RENDERED = Reason(ReasonCode.DAMAGED, "why"), Rendered((), (1, 1), "JPEG", {})
 REPORT = JobEnded("a.jpg", JobEnding.RENDERED)
 
@@ -29,6 +34,8 @@ CANCELLED = PENDING._replace(state=State.CANCELLED)
 INCOMPLETE = PENDING._replace(state=State.INCOMPLETE)
 IGNORED = PENDING._replace(state=State.IGNORED)
 NEW, RAW = Photo.unknown("a.jpg"), PENDING._replace(path="a.dng")
+VIDEO = DONE._replace(path="a.mov")
+COPYING = VIDEO._replace(state=State.PENDING, is_copying=True)
 
 
 def seen(signature=SAME, **details):
@@ -145,6 +152,25 @@ TRANSITIONS = {
         "pending",
         "Enqueue",
     ),
+    "copy asked for": (VIDEO, inputs.Requested("video"), "pending", "Reserve Enqueue"),
+    "copy of a photo asked for": (DONE, inputs.Requested("video"), "done", ""),
+    "copy of a failed video asked for": (
+        FAILED._replace(path="a.mov"),
+        inputs.Requested("video"),
+        "failed",
+        "",
+    ),
+    "seen again during its copy": (COPYING, seen(), "pending", "Enqueue"),
+    "edited during its copy": (COPYING, seen(OTHER), "pending", "Withdraw Enqueue"),
+    "deleted during its copy": (COPYING, inputs.Absent(), "gone", "Withdraw"),
+    "short video beside a still": (VIDEO, inputs.PartnersChanged((DONE,), 3), "done", "Remove"),
+    "long video beside a still": (VIDEO, inputs.PartnersChanged((DONE,), 7), "done", ""),
+    "its still has gone": (
+        VIDEO._replace(is_live_video=True),
+        inputs.PartnersChanged((), 3),
+        "pending",
+        "Enqueue",
+    ),
     "filed": (NEW, inputs.Filed(SAME, b"old", DONE), "done", "Adopt"),
     "filed with other content": (NEW, inputs.Filed(SAME, b"new", DONE), "pending", "Enqueue"),
     "held": (DONE, inputs.NotFiled(SAME, "why"), "done", "Notify"),
@@ -180,7 +206,7 @@ def test_a_reason_that_quotes_an_undecodable_name_can_be_stored():
     assert decide(PENDING, fault).photo.reason_detail == "caf\\udce9"
 
 
-any_row = rows(["a.jpg", "a.dng", "a.txt", "off/a.jpg", "_inbox/a.jpg"], id=st.just(1))
+any_row = rows(["a.jpg", "a.dng", "a.mov", "a.txt", "off/a.jpg", "_inbox/a.jpg"], id=st.just(1))
 JOBS = [*map(job, Outcome), job(digest=b"new", rendered=RENDERED)]
 INPUTS = [*Signal, *Command, *JOBS, *(change for _, change, _, _ in TRANSITIONS.values())]
 

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 HERE = Path(__file__).parent
 ARCHIVE, ANSWERS = HERE / "0.1.0.tar.gz", HERE / "0.1.0.json"
+WITH_VIDEOS = HERE / "0.1.0-videos.tar.gz"  # it has no answers
 MADE_IN = Path("/srv/photos")
 
 
@@ -17,12 +18,12 @@ def configure(rig):
     rig.settings |= {"config": HERE / "settings.toml", "library__path": rig.home / "library"}
 
 
-def unpack(rig):
+def unpack(rig, file=ARCHIVE):
     """Put the folders in the rig's home, and give the recorded answers as they should be there.
 
     One photo has mode 000, and stays failed only for a rig that is `unprivileged`.
     """
-    with tarfile.open(ARCHIVE) as archive:
+    with tarfile.open(file) as archive:
         for member in archive:
             path = rig.home / member.name
             if member.isdir():

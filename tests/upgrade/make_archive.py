@@ -1,4 +1,4 @@
-"""Makes the archive and its answers. As root, with a checkout of photodrop 0.1.0 in RELEASED:
+"""Makes the archives and the answers. As root, with a checkout of photodrop 0.1.0 in RELEASED:
 
     PYTHONPATH=RELEASED/daemon unshare --mount python -m tests.upgrade.make_archive
 
@@ -8,6 +8,7 @@ The mount namespace lets it work under a neutral path, which it leaves as it was
 import io
 import json
 import os
+import shutil
 import subprocess
 import tarfile
 from contextlib import closing
@@ -15,6 +16,7 @@ from contextlib import closing
 from PIL import Image
 
 from tests.drawings import drawing, photo
+from tests.inbox.shelf import video
 from tests.pictures import dng
 from tests.rig import Rig, wait_for
 from tests.upgrade import archive
@@ -76,6 +78,21 @@ def fill(rig):
     return answers | archive.commands_answers(rig)
 
 
+def fill_with_videos(rig):
+    (rig.home / "library").mkdir()
+    rig.add("IMG_1.JPG", shot(1))
+    rig.add("IMG_1.MOV", video(1))
+    rig.add("clip.mov", video(2, "2024-06-30T15:00:00"))
+    rig.once()
+
+
+def pack(file):
+    with tarfile.open(file, "w:gz") as packed:
+        for name in ("drop", "library", "out"):
+            packed.add(MADE_IN / name, name, filter=with_exact_mtime)
+    shutil.rmtree(MADE_IN)
+
+
 def with_exact_mtime(member):
     seconds, nanoseconds = divmod((MADE_IN / member.name).stat().st_mtime_ns, 10**9)
     member.pax_headers = {"mtime": f"{seconds}.{nanoseconds:09}"}
@@ -90,9 +107,12 @@ def main():
         rig.prefix = ["setpriv", f"--bounding-set={UNPRIVILEGED}", f"--inh-caps={UNPRIVILEGED}"]
         archive.configure(rig)
         archive.ANSWERS.write_text(json.dumps(fill(rig), indent=1) + "\n")
-    with tarfile.open(archive.ARCHIVE, "w:gz") as packed:
-        for name in ("drop", "library", "out"):
-            packed.add(MADE_IN / name, name, filter=with_exact_mtime)
+    pack(archive.ARCHIVE)
+    MADE_IN.mkdir()
+    with closing(Rig(MADE_IN)) as rig:
+        archive.configure(rig)
+        fill_with_videos(rig)
+    pack(archive.WITH_VIDEOS)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.rig import wait_for
-from tests.upgrade.archive import as_recorded, commands_answers, routes_answers, unpack
+from tests.upgrade.archive import WITH_VIDEOS, as_recorded, commands_answers, routes_answers, unpack
 
 
 def users_files(rig):
@@ -54,3 +54,15 @@ def test_nothing_is_rendered_again_or_moved_and_every_answer_is_the_same(rig):
     daemon.stop()
     assert_as_recorded(commands_answers(rig), recorded)
     assert users_files(rig) == before
+
+
+def test_videos_get_posters_and_no_photo_is_rendered_again(rig):
+    unpack(rig, WITH_VIDEOS)
+    before = users_files(rig)
+    rendered = {line["photo"] for line in rig.once()["log"] if line["event"] == "rendered"}
+    assert "2024/2024-06-30/IMG_1.JPG" not in rendered
+    after = users_files(rig)
+    assert before.items() <= after.items()
+    # The other video is a Live Photo's.
+    assert {file.name for file in after.keys() - before.keys()} == {"clip.mov.jpg"}
+    assert rig.once()["done"] == 0

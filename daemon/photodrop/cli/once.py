@@ -13,6 +13,7 @@ from photodrop.cli.cluster import using_cluster
 from photodrop.cli.text import printable, size_of
 from photodrop.cli.wiring import make_config, make_hooks, with_engine
 from photodrop.engine import Config, Engine, Monitor
+from photodrop.formats.sniff import has_video_extension
 from photodrop.hooks.subscriber import Hooks
 from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled, RenditionsRemoved
 from photodrop.model.health import Trouble
@@ -28,15 +29,22 @@ class Tally(Counter[str]):
     def __init__(self) -> None:
         super().__init__()
         self.awaiting_filing: set[str] = set()  # rendered now, so never "unchanged"
+        self.filed_videos: set[str] = set()  # counted in the inbox; their copies are made later
 
     def on_event(self, event: Event) -> None:
         match event:
+            case JobEnded(path, JobEnding.RENDERED) if path in self.filed_videos:
+                self["bytes_out"] += event.bytes_out
+            case JobEnded(ending=JobEnding.PARTLY_RENDERED):
+                self["bytes_out"] += event.bytes_out
             case JobEnded(ending=JobEnding.RENDERED):
                 self.update(done=1, bytes_in=event.bytes_in, bytes_out=event.bytes_out)
                 self.update(remote=1 if event.helper else 0, skipped=1 if event.skipped else 0)
                 if event.path.startswith(f"{INBOX}/"):
                     self.awaiting_filing.add(event.path)
-            case OriginalFiled(source, _, is_duplicate):
+            case OriginalFiled(source, target, is_duplicate):
+                if source in self.awaiting_filing and has_video_extension(target):
+                    self.filed_videos.add(target)
                 self["duplicates" if is_duplicate else "filed"] += 1
                 if is_duplicate and source in self.awaiting_filing:
                     self["done and dropped"] += 1

@@ -103,6 +103,14 @@ def show_config(settings: Effective, *, as_json: bool) -> None:
         print(printable(f"{f'{key} = {shown}':<54}  # {each['source']}"))
 
 
+def _worker_line(worker: Json) -> str:
+    if (progress := worker.get("progress")) is None:
+        return str(worker["photo"] or worker["state"])
+    doing = "reading" if worker["stage"] == "read" else "making its playable copy"
+    suspended = ", suspended for more urgent work" if worker["state"] == "suspended" else ""
+    return f"{worker['photo']}: {doing}, {progress:.0%}{suspended}"
+
+
 def _status_lines(status: Json) -> list[str]:
     state = "stopped" if not status["running"] else "paused" if status["paused"] else "running"
     backlog = f"{status['backlog']:,}"
@@ -124,8 +132,10 @@ def _status_lines(status: Json) -> list[str]:
         rows.append(("Library", f"{status['library']}; {status['held']:,} held in the inbox"))
     if status["running"]:
         local = [each for each in status["workers"] if not each["helper"]]
-        rows.append(("Workers", f"{len(local)} of at most {status['max_workers']}"))
-        rows += [("", each["photo"] or each["state"]) for each in local]
+        counted = [each for each in local if each["state"] != "suspended"]
+        most = status["max_workers"]
+        rows.append(("Workers", f"{min(len(counted), most)} of at most {most}"))
+        rows += [("", _worker_line(each)) for each in local]
         if sandbox := status.get("sandbox"):  # an older daemon has none
             layers = [name for name in ("Landlock", "seccomp") if sandbox[name.lower()]]
             rows.append(("Sandbox", " and ".join(layers) or "none"))

@@ -56,7 +56,7 @@ class Sources:
         self._layers = [_from_flags(flags), _from_variables()]
         if file:
             self._layers.append(_from_file(file))
-        self._layers.append(_Layer({"renditions": DEFAULT_RENDITIONS}, lambda _: DEFAULT))
+        self._layers.append(_Layer({"renditions": self._default_renditions()}, lambda _: DEFAULT))
         self.settings = self._validate()
         http = self.settings.http
         token_file = None if http.token else _credential("token") or http.token_file
@@ -69,6 +69,19 @@ class Sources:
         """Where the value that is in effect came from."""
         holders = (layer for layer in self._layers if holds(layer.values, key))
         return next((layer.origin(key) for layer in holders), DEFAULT)
+
+    def _default_renditions(self) -> Mapping[str, object]:
+        """Settings for release 0.1.0, which had no `video`, may give that name to a picture."""
+
+        def given(name: str) -> object:
+            key = "renditions", "video", name
+            holders = (layer.values for layer in self._layers if holds(layer.values, key))
+            return next((values["renditions"]["video"][name] for values in holders), None)
+
+        is_old_style = given("size") is not None and given("when") is None
+        is_picture = given("format") != "mp4" and (given("format") or is_old_style)
+        defaults = DEFAULT_RENDITIONS.items()
+        return {name: each for name, each in defaults if not (is_picture and name == "video")}
 
     def _validate(self) -> Settings:
         layers = self._layers

@@ -17,7 +17,7 @@ from photodrop.engine import (
     Engine,
     Status,
     describe_filing,
-    describe_photo,
+    describe_listed,
     describe_status,
 )
 from photodrop.model.health import Trouble
@@ -143,7 +143,7 @@ class CatalogTarget:
         with self._listing() as listing:
             after = ""
             while page := listing.page(selection, after, _PAGE):
-                yield from map(describe_photo, page)
+                yield from (describe_listed(listing, photo) for photo in page)
                 after = page[-1].path
 
     def history(self, path: str) -> Iterator[Json]:

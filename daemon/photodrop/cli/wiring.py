@@ -17,6 +17,7 @@ from photodrop.model.roots import Roots
 from photodrop.pool.resources import usable_cores, usable_memory
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import Plan, RenditionSpec
+from photodrop.render.video.plan import CopySpec, VideoPlan
 from photodrop.settings import Settings, SettingsError, parse_hours, parse_min_free
 from photodrop.telemetry.logs import configure_logging, log_event
 
@@ -54,15 +55,21 @@ def make_config(settings: Settings) -> Config:
     if settings.drop is None or settings.output is None:
         key, argument = ("drop", "DROP and OUT") if settings.drop is None else ("output", "OUT")
         raise SettingsError(f"the setting {key} is required: give {argument}, or a --config file")
-    workers, watch = settings.workers, settings.watch
+    workers, watch, limits = settings.workers, settings.watch, settings.limits
     max_workers, budget = worker_limits(settings)
+    enabled = {name: each for name, each in sorted(settings.renditions.items()) if each.enabled}
     renditions = tuple(
-        RenditionSpec(name, each.size, **each.model_dump(exclude={"enabled", "size"}))
-        for name, each in sorted(settings.renditions.items())
-        if each.enabled
+        RenditionSpec(name, each.size, **each.model_dump(exclude={"enabled", "size", "when"}))
+        for name, each in enabled.items()
+        if each.format != "mp4"
+    )
+    copies = tuple(
+        CopySpec(name, each.size, each.quality, keeps_time=each.metadata != "none")
+        for name, each in enabled.items()
+        if each.format == "mp4"
     )
     for argument in (each for hook in settings.hooks for each in hook.command or ()):
-        for name in set(renditions_named_in(argument)) - {spec.name for spec in renditions}:
+        for name in set(renditions_named_in(argument)) - enabled.keys():
             raise SettingsError(f"the setting hooks.command is wrong: there is no rendition {name}")
     hours = settings.queue.backfill_hours
     fast = settings.fast_paths
@@ -92,8 +99,11 @@ def make_config(settings: Settings) -> Config:
         ),
         policy=Policy(
             roots=Roots(settings.drop, settings.library.path),
-            plan=Plan(renditions, settings.limits.max_megapixels, without),
-            max_file_size=int(settings.limits.max_file_size),
+            plan=Plan(renditions, limits.max_megapixels, without),
+            video=VideoPlan(copies, int(limits.max_video_size), limits.max_video_hours),
+            renders_videos=watch.videos,
+            on_view=frozenset(name for name, each in enabled.items() if each.when == "viewed"),
+            max_file_size=int(limits.max_file_size),
             rules=rules,
             skip_paired_raw=watch.pairs == "jpeg",
             keep_on_delete=watch.on_delete == "keep",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from photodrop.engine import Engine, PhotoAssignment, RemoteLoad
-from photodrop.formats.sniff import has_photo_extension
+from photodrop.formats.sniff import has_photo_extension, has_video_extension
 from photodrop.jobs import JobResult
 from photodrop.jobs.remote import summarize
 from photodrop.model.events import Event, HandedBack, JobEnded, JobEnding, SlotFreed
@@ -41,7 +41,7 @@ class ClusterExecutor:
             # Of another kind of file only the start is read. It is handed back if it needs more.
             size = photo.size if has_photo_extension(photo.path) else 0
             stays = photo.path in self.kept_here or (is_viewed and not self._is_quicker())
-            if stays or size > self._most_bytes:
+            if stays or has_video_extension(photo.path) or size > self._most_bytes:
                 continue
             if size + sum(slot.size for slot in self.in_use) > self._most_bytes:
                 return None
@@ -69,7 +69,7 @@ class ClusterExecutor:
     def _on_event(self, event: Event) -> None:
         if isinstance(event, JobEnded) and event.ending.is_final:
             self.kept_here.discard(event.path)
-            if event.ending is JobEnding.RENDERED:
+            if event.ending is JobEnding.RENDERED and not has_video_extension(event.path):
                 before = self._seconds.get(is_remote := bool(event.helper), event.seconds)
                 self._seconds[is_remote] = before + _WEIGHT_OF_LATEST * (event.seconds - before)
 

@@ -17,7 +17,13 @@ from photodrop.engine.opening import (
     relink,
     watched,
 )
-from photodrop.engine.status import Status, describe_filing, describe_photo, describe_status
+from photodrop.engine.status import (
+    Status,
+    describe_filing,
+    describe_listed,
+    describe_photo,
+    describe_status,
+)
 from photodrop.engine.supervisor import PAUSE_REASON
 from photodrop.engine.workers import PhotoAssignment, Workers, check_sandbox, workers_that_fit
 from photodrop.engine.writer import is_store_fault
@@ -26,7 +32,7 @@ from photodrop.pool.process import describe_exit
 from photodrop.pool.status import ExitReason, WorkerState
 from photodrop.store.descent import descend
 from photodrop.store.errors import Unavailable
-from photodrop.store.listing import Selection
+from photodrop.store.listing import Listing, Selection
 
 __all__ = [
     "PAUSE_REASON",
@@ -36,6 +42,7 @@ __all__ = [
     "ExitReason",
     "FilingCatalog",
     "FilingContext",
+    "Listing",
     "Monitor",
     "NoRendition",
     "OpenRendition",
@@ -61,6 +68,7 @@ __all__ = [
     "describe_exit",
     "describe_fault",
     "describe_filing",
+    "describe_listed",
     "describe_photo",
     "describe_status",
     "first_finished",

@@ -155,7 +155,7 @@ class Discovery:
     async def _audit(self) -> None:
         thread, writer = self._threads.scan, self._writer
         async with open_survey(writer.catalog.reader_address, thread) as survey:
-            batches = survey.audit(writer.transaction.store.output, writer.policy.recipes)
+            batches = survey.audit(writer.transaction.store.output, writer.policy)
             while (suspects := await thread.run(lambda: next(batches, None))) is not None:
                 if suspects:
                     await self._call(writer.for_each, suspects, writer.check_renditions)

@@ -1,6 +1,7 @@
 """The engine as others see it. It opens the output, works, and waits out what interrupts that."""
 
 import asyncio
+import itertools
 import sqlite3
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
@@ -25,7 +26,7 @@ from photodrop.model.health import Stops, Trouble
 from photodrop.model.inputs import Command
 from photodrop.model.limits import Space
 from photodrop.store.catalog import CATALOG_NAME
-from photodrop.store.errors import OutputOffline, Refused, Unavailable
+from photodrop.store.errors import InUse, OutputOffline, Refused, Unavailable
 from photodrop.store.integrity import is_damage
 from photodrop.store.listing import Listing
 
@@ -81,11 +82,13 @@ class Engine:
         self._workers.probe.begin(None, self.config.policy.plan)  # so that the status is right
 
         async def work() -> None:
-            while True:
+            for attempt in itertools.count():
                 try:
                     await self._work(watch=True)
                 except Refused as error:
-                    if not self._known_id:
+                    # `relink` locks the output for a moment, while a daemon may be waiting for it.
+                    may_be_relink = attempt > 0 and isinstance(error, InUse)
+                    if not (self._known_id or may_be_relink):
                         raise
                     self.monitor.report(Trouble.OUTPUT_OFFLINE, str(error))
                 await next_beat(self.config.heartbeat_seconds)
@@ -125,7 +128,7 @@ class Engine:
             queue_depths=Counter(entry.priority for entry in queued),
             workers=scheduler.pool.load().workers if scheduler and scheduler.pool else (),
             remote=executor.load() if executor else (),
-            stages=scheduler.stages() if scheduler else {},
+            jobs=scheduler.progress() if scheduler else {},
             sandbox_mode=scheduler.sandbox_mode if scheduler else None,
             unusable=self._workers.probe.unusable,
             rate=self._pace.rate,

@@ -5,7 +5,7 @@ from functools import partial
 
 from photodrop.engine.concurrency import SerialThread
 from photodrop.engine.monitor import Monitor
-from photodrop.formats.sniff import HEIF_EXTENSIONS, extension_of
+from photodrop.formats.sniff import HEIF_EXTENSIONS, extension_of, has_video_extension
 from photodrop.jobs.probe import fault_of
 from photodrop.model.events import FastPathLost
 from photodrop.render.fast_paths import LOADED, FastPath, not_installed
@@ -23,10 +23,21 @@ class FastPathProbe:
     def begin(self, photo: str | None, plan: Plan) -> None:
         """Try the paths that this photo could take, or with None all that the plan allows."""
         unwanted = _unwanted_for(photo, plan)
-        for path in set(LOADED) - unwanted - self.unusable - self._tried.keys():
+        for path in set(LOADED) - unwanted - self.unusable:
+            self._trial(path)
+        if photo and has_video_extension(photo):
+            self._trial(FastPath.FFMPEG)
+
+    async def ffmpeg_fault(self) -> str | None:
+        """Videos need FFmpeg whether or not HEICs may use it."""
+        return await asyncio.shield(self._trial(FastPath.FFMPEG))
+
+    def _trial(self, path: FastPath) -> asyncio.Future[str | None]:
+        if path not in self._tried:
             with SerialThread("probe") as thread:
                 self._tried[path] = thread.run(fault_of, path)
             self._tried[path].add_done_callback(partial(self._on_verdict, path))
+        return self._tried[path]
 
     async def to_avoid(self, photo: str, plan: Plan) -> frozenset[FastPath]:
         self.begin(photo, plan)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from photodrop.engine.context import Context
 from photodrop.engine.supervisor import Supervisor
 from photodrop.engine.writer import CatalogWriter
-from photodrop.model.events import Event, PhotoChanged, Recounted, TroubleChanged
+from photodrop.model.events import Event, JobEnded, PhotoChanged, Recounted, TroubleChanged
 from photodrop.model.health import Stops
+from photodrop.model.inputs import Requested
 from photodrop.model.photo import Photo, State
 from photodrop.store.errors import Unavailable
 
@@ -24,8 +25,9 @@ class OpenRendition(NamedTuple):
 
 
 class NoRendition(Exception):
-    def __init__(self, photo: Photo) -> None:
-        self.photo = photo  # its state says why
+    def __init__(self, photo: Photo, *, has_none_of_its_kind: bool = False) -> None:
+        self.photo = photo  # its state says why, unless a photo was asked for a playable copy
+        self.has_none_of_its_kind = has_none_of_its_kind
 
 
 async def fetch(
@@ -39,7 +41,7 @@ async def fetch(
 
     def on_event(event: Event) -> None:
         match event:
-            case PhotoChanged(_, after) if after and after.path == path:
+            case PhotoChanged(_, Photo(changed)) | JobEnded(changed) if changed == path:
                 has_news.set()
             case TroubleChanged() | Recounted():
                 has_news.set()
@@ -64,6 +66,7 @@ async def fetch(
         async with asyncio.timeout(patience):
             async with supervised() as supervisor:
                 await supervisor.source.notice(path)
+                path = await supervisor.writer.call(_holder, supervisor.writer.writer, name, path)
             if not (found := await attempt()):
                 change_view([], [path])
                 viewing.callback(change_view, [path], [])
@@ -75,14 +78,32 @@ async def fetch(
     raise Unavailable(f"it has not been rendered within {patience:g} seconds; ask again")
 
 
+def _holder(writer: CatalogWriter, name: str, path: str) -> str:
+    """The halves of a Live Photo share their renditions: the still's pictures, the video's copy."""
+    photo = writer.catalog.photo(path)
+    has_its_own = name in writer.policy.for_path(path).allowed(photo)
+    partner = None if has_its_own else writer.catalog.live_partner(photo)
+    return partner.path if partner else path
+
+
 def _open(writer: CatalogWriter, name: str, path: str, is_halted: bool) -> OpenRendition | Photo:
     """On the writer's thread, so that the file that is opened is the one that is recorded."""
-    photo = writer.catalog.photo(path)
-    if photo.shown_state not in _SERVED or (photo.shown_state is State.PENDING and not is_halted):
-        return photo  # what a waiting photo has may be about to be replaced
-    if photo.shown_state is not State.DONE or name not in writer.publisher.missing(photo):
-        for record in writer.catalog.renditions(photo):
-            if record.name == name and (file := writer.transaction.store.output.open(record)):
-                return OpenRendition(record.file, file)
+    photo, policy = writer.catalog.photo(path), writer.policy.for_path(path)
+    if photo.shown_state in _SERVED and name not in writer.publisher.allowed(photo):
+        raise NoRendition(photo, has_none_of_its_kind=True)
+    record = next((each for each in writer.catalog.renditions(photo) if each.name == name), None)
+    if record is None and name in policy.on_view:
+        writer.apply_each([path], Requested(name))
+        return writer.catalog.photo(path)
+    is_current = record is not None and record.recipe == policy.recipes.get(name)
+    if photo.shown_state is State.DONE or (photo.is_copying and not photo.absence):
+        can_serve = is_current  # a video keeps its posters even if its copy has failed
+    elif photo.shown_state is State.PENDING and not is_halted:
+        # Unless its content is known, what a waiting photo has may be about to be replaced.
+        can_serve = is_current and photo.is_verified and not writer.publisher.is_unsynced(photo)
+    else:
+        can_serve = photo.shown_state in _SERVED
+    if record and can_serve and (file := writer.transaction.store.output.open(record)):
+        return OpenRendition(record.file, file)
     writer.for_each([path], writer.check_renditions)
     return writer.catalog.photo(path)

@@ -5,9 +5,10 @@ import os
 import signal
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 from photodrop.engine.concurrency import ThreadPool
+from photodrop.formats.sniff import has_video_extension
 from photodrop.jobs import result_of_read_error
 from photodrop.model.photo import Reason, ReasonCode
 from photodrop.model.results import JobResult, Outcome
@@ -87,17 +88,20 @@ class FileOpener:
         file.give_way()  # a writer may have come before it was known here
         return file
 
-    async def has_vanished(self, path: str) -> bool:
-        """The news of a deletion can take longer than the rest of a job."""
-        looking = self._threads[self._roots.split(path)[0]].run(
-            os.lstat, self._roots.absolute(path)
-        )
-        with suppress(OSError):  # a timeout is one too
-            try:
-                await asyncio.wait_for(looking, self._timeout_seconds)
-            except FileNotFoundError:
-                return True
-        return False
+    async def look_again(self, path: str, result: JobResult) -> JobResult:
+        """The news of a deletion or a change can take longer than the rest of a job."""
+        threads = self._threads[self._roots.split(path)[0]]
+        try:
+            looking = threads.run(os.lstat, self._roots.absolute(path))
+            stat = await asyncio.wait_for(looking, self._timeout_seconds)
+        except FileNotFoundError:
+            return JobResult(Outcome.VANISHED)
+        except OSError:  # a timeout is one too
+            return result
+        # A photo was read whole under its lease. A video was decoded after that had ended.
+        if has_video_extension(path) and signature_of(stat) != result.signature:
+            return result_of_read_error(StillBeingWritten("it changed while it was being read"))
+        return result
 
     def close(self) -> None:
         self._loop.remove_signal_handler(signal.SIGURG)

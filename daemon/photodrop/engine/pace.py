@@ -8,7 +8,12 @@ from photodrop.model.events import Event, JobEnded, JobEnding, JobStarted
 from photodrop.model.health import Stops
 
 _REMEMBERED_JOBS = 200
-_NO_PROGRESS = (JobEnding.DEFERRED, JobEnding.RETRIED, JobEnding.CANCELLED)
+_NO_PROGRESS = (
+    JobEnding.DEFERRED,
+    JobEnding.RETRIED,
+    JobEnding.CANCELLED,
+    JobEnding.PARTLY_RENDERED,
+)
 
 
 class Pace:

@@ -6,10 +6,11 @@ every file that photodrop wrote is still known.
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from photodrop.engine.transaction import SyncWanted, Transaction
+from photodrop.model.backlog import PhotoHandle
 from photodrop.model.events import ForeignFileFound, JobEnded
 from photodrop.model.names import output_path
 from photodrop.model.photo import Photo, RenditionFile, Stamp, State
@@ -18,6 +19,7 @@ from photodrop.render.result import Rendition
 from photodrop.store.catalog import Note
 from photodrop.store.mark import Mark, with_mark
 from photodrop.store.output import TEMPORARY_NAME
+from photodrop.store.spool import SpoolFile
 
 
 class Publication(NamedTuple):
@@ -29,43 +31,57 @@ class Publication(NamedTuple):
 
 
 class Publisher:
-    def __init__(self, transaction: Transaction, policy_for: Callable[[str], PhotoPolicy]) -> None:
+    def __init__(self, transaction: Transaction, policy: Callable[[], Policy]) -> None:
         self.unsynced: list[Publication] = []
         self._transaction = transaction
         self._store = transaction.store
         self._catalog = self._store.catalog
         self._output = self._store.output
-        self._policy_for = policy_for
+        self._policy = policy
 
     def publish(
-        self, photo: Photo, renditions: Sequence[Rendition], made_by: Policy
+        self,
+        photo: Photo,
+        renditions: Sequence[Rendition],
+        made_by: Policy,
+        spool: SpoolFile | None = None,
     ) -> dict[str, int]:
-        """Gives the size of each file that it wrote."""
+        """Gives the size of each file that it wrote. A playable copy's data is in `spool`."""
         assert photo.digest
         self._store.require_in_place()
         self.remove(photo, only_unplanned=True)
-        planned, reserved = self._policy_for(photo.path).recipes, []
-        for rendition in (each for each in renditions if each.name in planned):
-            recipe = made_by.for_path(photo.path).recipes[rendition.name]
-            content = with_mark(rendition.data, Mark.of(recipe, photo.digest))
+        allowed, reserved = self._policy_for(photo.path).allowed(photo), []
+        for rendition in (each for each in renditions if each.name in allowed):
+            recipe = made_by.recipes[rendition.name]
+            spec, mark = made_by.spec(rendition.name), Mark.of(recipe, photo.digest)
+            content = self._marked(rendition, spool if spec.format == "mp4" else None, mark)
             stamp = len(content), photo.mtime
             wanted = RenditionFile(photo.id, rendition.name, "", recipe, rendition.skipped, stamp)
-            extensions = made_by.plan.spec(rendition.name).extensions
-            reserved.append((self._reserve(photo, wanted, extensions, rendition.data), content))
+            record = self._reserve(photo, wanted, spec.extensions, rendition.data)
+            reserved.append((record, content))
         self._commit_reservations()
         for record, content in reserved:
             self._confirm(record, self._output.write(record.file, content, photo.mtime))
         return {record.file: len(content) for record, content in reserved}
 
+    def reserve(self, photo: Photo, name: str) -> None:
+        """The record of a rendition that is made on view is what says that it was asked for."""
+        if name not in (record.name for record in self._catalog.renditions(photo)):
+            wanted = RenditionFile(photo.id, name, "", "", skipped=False)
+            self._reserve(photo, wanted, self._policy().spec(name).extensions)
+
     def adopt(self, photo: Photo, donor: Photo) -> list[str]:
         """Rename the renditions of a moved photo. Those that it cannot use are left to a sweep."""
         self.invalidate(self._catalog.renditions(photo))
         policy, reserved = self._policy_for(photo.path), []
+        allowed = policy.allowed(photo)
         for source in self._catalog.renditions(donor):
-            if source.is_valid and source.recipe == policy.recipes.get(source.name):
+            if source.is_valid and source.recipe == allowed.get(source.name):
                 wanted = source._replace(photo=photo.id, synced=False)
-                extensions = policy.plan.spec(source.name).extensions
+                extensions = self._policy().spec(source.name).extensions
                 reserved.append((self._reserve(photo, wanted, extensions), source))
+            elif source.name in allowed and source.name in policy.on_view:
+                self.reserve(photo, source.name)
         self._commit_reservations()
         for record, source in reserved:
             self._confirm(record, self._output.move(source.file, record.file, photo.mtime))
@@ -96,13 +112,28 @@ class Publisher:
         self.invalidate(records)
         for folder in {os.path.dirname(record.file) for record in records}:
             self._output.remove(f"{folder}/{TEMPORARY_NAME}")
+        for spec in self._policy().video.copies:
+            self._output.remove_spools(spec.name)
+
+    def handle(self, photo: Photo) -> PhotoHandle:
+        records = self._catalog.renditions(photo)
+        made = {each.name: each.recipe for each in records if each.is_valid and photo.digest}
+        policy = self._policy_for(photo.path)
+        wanted = policy.wanted(asked_for=[each.name for each in records])
+        allowed = self.allowed(photo)
+        missing = (name for name in wanted if name in allowed and made.get(name) != allowed[name])
+        return PhotoHandle(photo, tuple(missing), wanted)
+
+    def allowed(self, photo: Photo) -> Mapping[str, str]:
+        """The recipes of what it can have. A picture that is named like a video has no copy."""
+        policy = self._policy_for(photo.path)
+        facts = self._catalog.facts(photo) if policy.copies else {}
+        is_picture = facts and "duration" not in facts
+        return self._policy().picture_recipes if is_picture else policy.allowed(photo)
 
     def missing(self, photo: Photo) -> tuple[str, ...]:
-        """The planned renditions that the catalog does not hold to be right."""
-        records = self._catalog.renditions(photo) if photo.digest else []
-        made = {record.name: record.recipe for record in records if record.is_valid}
-        recipes = self._policy_for(photo.path).recipes
-        return tuple(name for name, recipe in recipes.items() if made.get(name) != recipe)
+        """The renditions that it is to have, and that the catalog does not hold to be right."""
+        return self.handle(photo).missing
 
     def verify(self, photo: Photo) -> None:
         """Invalidate the renditions that are not on the disk as they were written."""
@@ -122,13 +153,24 @@ class Publisher:
             is_outdated = each.is_valid and each.stamp and each.stamp[1] != photo.mtime
             if is_outdated and each.stamp == self._output.stamp(each.file):
                 self._confirm(each, self._output.move(each.file, each.file, photo.mtime))
-        return {record.name: record.file for record in records}
+        return {record.name: record.file for record in records if record.is_valid}
 
     def remove(self, photo: Photo, *, only_unplanned: bool = False) -> None:
-        planned = self._policy_for(photo.path).recipes
+        allowed = self._policy_for(photo.path).allowed(photo)
         for record in self._catalog.renditions(photo):
-            if not (only_unplanned and record.name in planned):
-                self._remove(record, keep_top=record.name in planned)
+            if not (only_unplanned and record.name in allowed):
+                self._remove(record, keep_top=record.name in self._policy().recipes)
+
+    def _policy_for(self, path: str) -> PhotoPolicy:
+        return self._policy().for_path(path)
+
+    def _marked(
+        self, rendition: Rendition, spool: SpoolFile | None, mark: Mark
+    ) -> bytes | SpoolFile:
+        if spool is None:
+            return with_mark(rendition.data, mark)
+        self._output.mark_spool(spool, mark)
+        return spool
 
     def _remove(self, record: RenditionFile, *, keep_top: bool = True) -> None:
         self._store.require_in_place()

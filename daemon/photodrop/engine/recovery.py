@@ -8,6 +8,7 @@ from pathlib import Path
 from photodrop import __version__
 from photodrop.engine.writer import BATCH, CatalogWriter
 from photodrop.engine.writer_thread import WriterThread
+from photodrop.formats.sniff import has_video_extension
 from photodrop.model.events import CatalogBehind, CatalogRebuilding, StrayFound
 from photodrop.model.inputs import PolicyChanged
 from photodrop.model.names import is_litter
@@ -41,8 +42,8 @@ class Recovery:
         """Put every known photo through the policy, unless the catalog has last seen this one."""
         policy = await self._call(lambda: self._writer.policy)
         if changed := await self._call(self._begin_policy_change):
-            last_id, has_new_abilities = 0, Note.ABILITIES in changed
-            while last_id := await self._call(self._apply_policy, last_id, has_new_abilities):
+            last_id = 0
+            while last_id := await self._call(self._apply_policy, last_id, changed):
                 pass
             await self._call(self._end_policy_change, policy, changed)
 
@@ -77,9 +78,8 @@ class Recovery:
     def _begin_policy_change(self) -> dict[Note, str]:
         wanted = _fingerprints(self._writer.policy)
         changed = {key: value for key, value in wanted.items() if self._catalog.note(key) != value}
-        for (
-            key
-        ) in changed:  # should this be cut short, going back to the old policy is a change too
+        # Should this be cut short, going back to the old policy is a change too.
+        for key in changed:
             self._catalog.put_note(key, "changing")
         return changed
 
@@ -88,9 +88,12 @@ class Recovery:
             for key, value in changed.items():
                 self._catalog.put_note(key, value)
 
-    def _apply_policy(self, after_id: int, has_new_abilities: bool) -> int:
+    def _apply_policy(self, after_id: int, changed: dict[Note, str]) -> int:
         def apply(photo: Photo) -> None:
             is_complete = not self._writer.publisher.missing(photo)
+            has_new_abilities = Note.ABILITIES in changed or (
+                Note.VIDEO_ABILITIES in changed and has_video_extension(photo.path)
+            )
             self._writer.apply(photo, PolicyChanged(is_complete, has_new_abilities))
 
         photos = self._catalog.photos_after(after_id, BATCH)
@@ -144,6 +147,10 @@ class Recovery:
 def _fingerprints(policy: Policy) -> dict[Note, str]:
     """The text for the abilities is as format 1 had it, so that an upgrade alone changes none."""
     limits = policy.max_file_size, policy.plan.max_megapixels
-    abilities = __version__, sorted(installed_extras()), limits, dict(policy.recipes)
+    abilities = __version__, sorted(installed_extras()), limits, dict(policy.picture_recipes)
     rules = [(rule.pattern, rule.priority, rule.render) for rule in policy.rules]
-    return {Note.ABILITIES: repr(abilities), Note.RULES: repr((rules, policy.skip_paired_raw))}
+    return {
+        Note.ABILITIES: repr(abilities),
+        Note.VIDEO_ABILITIES: repr((policy.video, policy.renders_videos)),
+        Note.RULES: repr((rules, policy.skip_paired_raw, sorted(policy.on_view))),
+    }

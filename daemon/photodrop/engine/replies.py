@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from photodrop.formats.sniff import Format, sniff
+from photodrop.formats.sniff import Format, VideoFormat, sniff
 from photodrop.formats.video import Video
 from photodrop.jobs import STAGES, JobRequest
 from photodrop.model.photo import ReasonCode
@@ -32,9 +32,10 @@ _REASONS: dict[Outcome, set[ReasonCode | None]] = {
         ReasonCode.PAST_LIMIT,
         ReasonCode.MISSING_EXTRA,
         ReasonCode.OUT_OF_MEMORY,
+        ReasonCode.NO_ROOM,
     },
     Outcome.UNREADABLE: {ReasonCode.NO_ACCESS},
-    Outcome.NOT_A_PHOTO: {None},
+    Outcome.NOT_A_PHOTO: {None, ReasonCode.SOUND_ONLY, ReasonCode.NO_DECODER},
     Outcome.NEEDS_MEMORY: {None},
 }
 
@@ -50,15 +51,18 @@ def typed(kind: Any, plain: object) -> Any:
 def check_job(request: JobRequest, plain: object, *, is_preview: bool = False) -> JobResult:
     result: JobResult = typed(JobResult, plain)
     _check_outcome(request, result)
-    wanted = _wanted_renditions(request, result)
-    _require(bool(result.rendered) == bool(wanted), "it has renditions just when they are due")
+    due = _due(request, result)
+    _require(bool(result.rendered) == (due is not None), "it is rendered just when that is due")
     if result.rendered:
         names = [rendition.name for rendition in result.rendered.renditions]
-        _require(sorted(names) == sorted(wanted), "its renditions are those that were asked for")
+        _require(sorted(names) == sorted(due or ()), "its renditions are those that were asked for")
         _check_facts(result.rendered)
-        for each in () if is_preview else result.rendered.renditions:
-            is_right = sniff(each.data) is _FORMATS[request.plan.spec(each.name).format]
-            _require(is_right, "each rendition is in its format")
+        for each in result.rendered.renditions:
+            if is_preview or request.copy:
+                _require(not each.data, "its renditions are empty")
+            else:
+                is_right = sniff(each.data) is _FORMATS[request.plan.spec(each.name).format]
+                _require(is_right, "each rendition is in its format")
     return result
 
 
@@ -68,11 +72,17 @@ def check_read(request: JobRequest, plain: object) -> tuple[JobResult, bytes | N
     if result.outcome is Outcome.HANDED_BACK:
         return JobResult(Outcome.HANDED_BACK), None
     _check_outcome(request, result)
-    is_due = bool(_wanted_renditions(request, result))
+    is_due = _due(request, result) is not None
     _require(
         not result.rendered and bool(data) == is_due, "it has the bytes just when they are due"
     )
     return result, data
+
+
+def check_estimate(plain: object) -> tuple[float, int]:
+    seconds, size = typed(tuple[float, int], plain)
+    _require(0 <= seconds < 1e12 and 0 <= size < 1 << 60, "its estimate is possible")
+    return seconds, size
 
 
 def check_video(plain: object) -> Video:
@@ -93,19 +103,16 @@ def _check_outcome(request: JobRequest, result: JobResult) -> None:
     )
     _require(len(result.digest or b"") == (32 if outcome is Outcome.WHOLE else 0), "it has a hash")
     _require(result.helper is None and 0 <= result.read_seconds < _MOST_SECONDS, "it ran here")
+    if outcome is Outcome.WHOLE and request.copy:
+        _require(result.digest == request.known_digest, "its copy is of the known content")
     if outcome is Outcome.NEEDS_QUIET:
         _require(not request.is_quiet, "it asks for no second quiet period")
     if outcome is Outcome.NEEDS_MEMORY:
         _require(request.granted_bytes < result.cost < _MOST_MEMORY, "it asks for more memory")
 
 
-def _wanted_renditions(request: JobRequest, result: JobResult) -> list[str]:
-    planned = [spec.name for spec in request.plan.renditions]
-    if result.outcome is not Outcome.WHOLE:
-        return []
-    if result.digest == request.known_digest:
-        return list(request.missing)
-    return [] if request.hash_only else planned
+def _due(request: JobRequest, result: JobResult) -> tuple[str, ...] | None:
+    return request.due(result.digest) if result.outcome is Outcome.WHOLE else None
 
 
 def _check_facts(rendered: Rendered) -> None:
@@ -114,7 +121,8 @@ def _check_facts(rendered: Rendered) -> None:
     is_timed = seconds.keys() == set(STAGES[1:])
     _require(is_timed and all(0 <= s < _MOST_SECONDS for s in seconds.values()), "it is timed")
     _require(all(0 <= edge < 1 << 32 for edge in rendered.size), "its size is possible")
-    _require(rendered.format in set(Format), "its format is known")
+    _require(rendered.format in {*Format, *VideoFormat}, "its format is known")
+    _require(0 <= (rendered.duration or 0) < 1e13, "its length is possible")
     _require(bool(_TIME.fullmatch(rendered.taken)), "its capture time is a time")
     is_text = len(rendered.camera) <= _LONGEST_TEXT and rendered.camera.isprintable()
     _require(is_text, "its camera's name is a line of text")

@@ -2,31 +2,33 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 
 from photodrop.engine.concurrency import Trigger, first_finished
 from photodrop.engine.context import Context
-from photodrop.engine.files import NotOpened, SourceFile
+from photodrop.engine.files import SourceFile
+from photodrop.engine.job_errors import result_of_error
+from photodrop.engine.status import JobProgress
 from photodrop.engine.transaction import Refill, Withdrawal
-from photodrop.engine.workers import PhotoAssignment, memory_grant
+from photodrop.engine.workers import PhotoAssignment, memory_grant, next_copy
 from photodrop.engine.writer_thread import WriterThread
-from photodrop.jobs import STAGES, JobResult, SandboxMode
+from photodrop.jobs import JobResult, Progress, SandboxMode
 from photodrop.model import backlog, events
 from photodrop.model.backlog import Backlog, PhotoHandle, QueueEntry
 from photodrop.model.events import Event, JobEnded, JobEnding
 from photodrop.model.health import Stops, Trouble
-from photodrop.model.photo import Priority, Reason, ReasonCode
+from photodrop.model.photo import Priority
 from photodrop.model.policy import Policy
-from photodrop.model.results import Outcome, unexpected_fault
-from photodrop.pool import BadReply, PoolClosed, UnraisableError, WorkerBootError, WorkerDied
+from photodrop.pool import Displaced, PoolClosed, WorkerBootError
 from photodrop.pool.borrowed import Slot
 from photodrop.pool.job import Job
 from photodrop.pool.pool import WorkerPool
 from photodrop.pool.resources import usable_cores
 from photodrop.pool.status import WorkerExit
 from photodrop.store.errors import OutputUnwritable
+from photodrop.store.spool import SpoolFile
 
 _MOST_THREADS = 8
 
@@ -36,8 +38,9 @@ class _Submission:
     entry: QueueEntry
     job: Job[JobResult]
     policy: Policy  # that its request was made by
-    stage: str = STAGES[0]
+    progress: Progress = field(default_factory=Progress)
     file: SourceFile | None = None  # until the worker has read it
+    spool: SpoolFile | None = None  # for a playable copy, opened and closed on the writer's thread
 
 
 class Scheduler:
@@ -71,8 +74,13 @@ class Scheduler:
         """Of the workers that are running, which a reload replaces only when their jobs end."""
         return self._pool_config.sandbox
 
-    def stages(self) -> dict[Hashable, str]:
-        return {path: submission.stage for path, submission in self._submissions.items()}
+    def progress(self) -> dict[Hashable, JobProgress]:
+        started = ((path, self._submissions.get(path)) for path in self.backlog.started)
+        return {
+            path: JobProgress(*each.progress, each.entry.handle.photo.has_long_job)
+            for path, each in started
+            if each
+        }
 
     def apply_limits(self) -> None:
         """Call it when the settings have changed, and now and then for the hours of backfill."""
@@ -87,8 +95,9 @@ class Scheduler:
         else:
             limit = backlog.QUEUE_NO_BACKFILL if self._is_quiet else backlog.QUEUE_ALL
         self.backlog.restrict(limit, config.capacity)
-        if self.pool is None or Stops.RUNNING_JOBS in stops:
-            for path in [*self.backlog.started]:
+        must_stop = self.pool is None or Stops.RUNNING_JOBS in stops
+        for path in [*self.backlog.started]:
+            if must_stop or self._is_long_and_outdated(path):
                 self.backlog.put_back(path)
         self._update()
 
@@ -96,6 +105,8 @@ class Scheduler:
         for path in paths:
             if entry := self.backlog.queued.get(path):
                 self.backlog.offer(entry.handle, self._now())
+            elif (entry := self.backlog.started.get(path)) and self.pool:
+                self.pool.reprioritize(path, self.backlog.urgency_of(entry.handle.photo))
             elif path in self._context.viewers.places:
                 self._newly_viewed.append(path)
         self._update()
@@ -125,6 +136,7 @@ class Scheduler:
             id=path,
             priority=entry.urgency,
             cost=memory_grant(entry.handle, self._pool_config),
+            is_long=entry.handle.photo.has_long_job,
             on_progress=partial(self._on_progress, path),
         )
         self._submissions[path] = _Submission(entry, job, config.policy)
@@ -137,6 +149,17 @@ class Scheduler:
             return False
         del self._submissions[path]
         return True
+
+    def _is_long_and_outdated(self, path: str) -> bool:
+        """A reload does not wait for a long job, whose worker or whose copy is no longer wanted."""
+        submission, config = self._submissions.get(path), self._context.config
+        if not (submission and submission.entry.handle.photo.has_long_job):
+            return False
+        handle, old, new = submission.entry.handle, submission.policy, config.policy
+        copy = next_copy(handle, old)
+        now_waits_for_view = copy is not None and copy.name in new.on_view - old.on_view
+        is_unwanted = now_waits_for_view or copy != next_copy(handle, new)
+        return is_unwanted or self._pool_config != config.pool
 
     def _update(self) -> None:
         """Every change to the backlog ends here, so no waiter is forgotten."""
@@ -207,12 +230,15 @@ class Scheduler:
 
     async def _record_one(self, submission: _Submission, result: JobResult) -> None:
         photo, started = submission.entry.handle.photo, submission.entry.since
-        if result.rendered and await self._context.workers.files.has_vanished(photo.path):
-            result = JobResult(Outcome.VANISHED)
+        if result.rendered:
+            result = await self._context.workers.files.look_again(photo.path, result)
+        job = photo, result, submission.policy, started, submission.spool
         try:
-            await self._call(self._writer.record_job, photo, result, submission.policy, started)
+            await self._call(self._writer.record_job, *job)
         except OutputUnwritable:  # work is now paused, and the photo is still pending
             self.on_message(JobEnded(photo.path, JobEnding.DEFERRED))
+        finally:
+            self._discard_spool(submission)
 
     def _borrow(self, paths: Iterator[str]) -> tuple[str, Slot] | None:
         assert self._context.executor
@@ -232,23 +258,43 @@ class Scheduler:
         if self._results.qsize() >= self._pool_config.max_workers:
             await self._results.join()
         submission.policy, handle = context.config.policy, submission.entry.handle
+        copy = next_copy(handle, submission.policy)
+        if copy and not context.is_preview:
+            await self._call(self._open_spool, submission, copy.name)
         assignment = await context.workers.assign(
             context.job_function,
             handle,
             submission.policy,
             memory_grant(handle, self._pool_config),
             trust_lease=not self._is_blind_at(path),
-            threads=self._threads_when_alone if self._monitor.backlog <= 1 else 1,
+            spool=submission.spool,
+            threads=self._threads_when_alone if copy or self._monitor.backlog <= 1 else 1,
             reports_stages=context.config.follows_stages,
+            most_output_bytes=int(context.space.free - context.config.min_free.of(context.space)),
         )
         submission.file = assignment.file
         submission.job.add_done_callback(lambda _: assignment.file.close())
-        return assignment
+        if submission.spool is None:
+            return assignment
+        close_output = partial(context.threads.writer.submit, submission.spool.for_worker.close)
+        return replace(assignment, close_output=close_output)
 
-    def _on_progress(self, path: str, stage: int, _: int) -> None:
+    def _open_spool(self, submission: _Submission, rendition: str) -> None:
+        submission.spool = self._writer.transaction.store.output.open_spool(rendition)
+
+    def _discard_spool(self, submission: _Submission) -> None:
+        def discard() -> None:
+            if submission.spool is not None:
+                submission.spool.close()
+
+        if submission.entry.handle.photo.is_copying:  # it may be opening just now
+            self._context.threads.writer.submit(discard)
+
+    def _on_progress(self, path: str, done: int, _: int) -> None:
         if (submission := self._submissions.get(path)) and submission.file:
-            submission.stage = STAGES[min(stage, len(STAGES) - 1)]
-            submission.file.close()
+            submission.progress = Progress.of(done)
+            if submission.progress.stage != "read":
+                submission.file.close()
 
     def _on_worker_exit(self, ended: WorkerExit) -> None:
         self._monitor.emit(
@@ -262,24 +308,17 @@ class Scheduler:
         try:
             result = submission.job.result()
         except (asyncio.CancelledError, PoolClosed):
+            self._discard_spool(submission)
             return
-        except WorkerBootError as error:
+        except (WorkerBootError, Displaced, OutputUnwritable) as error:  # no fault of the photo's
+            self._discard_spool(submission)
             if is_current:
                 self.backlog.put_back(photo.path)
                 self.backlog.finish(photo.path)
-            self._monitor.report(Trouble.NO_WORKERS, str(error))
+            if isinstance(error, WorkerBootError):
+                self._monitor.report(Trouble.NO_WORKERS, str(error))
             self._update()
             return
-        except NotOpened as error:
-            result = error.result
-        except UnraisableError as error:  # an isolated worker's exception comes as its words
-            result = JobResult(Outcome.REFUSED, photo.signature, unexpected_fault(str(error)))
-        except BadReply as error:  # another try would only hand these bytes another worker
-            reason = Reason(ReasonCode.BAD_REPLY, str(error))
-            result = JobResult(Outcome.REFUSED, photo.signature, reason)
-        except WorkerDied as error:
-            reason = Reason(ReasonCode.WORKER_LOST, str(error))
-            result = JobResult(Outcome.WORKER_LOST, photo.signature, reason)
         except Exception as error:
-            result = JobResult(Outcome.REFUSED, photo.signature, unexpected_fault(error))
+            result = result_of_error(error, photo.signature)
         self._results.put_nowait((submission, result))

@@ -97,9 +97,13 @@ class Source:
 
     async def notice(self, path: str) -> None:
         """Take in a new or changed file now, if its folder is quick to answer."""
-        if self.discovery and Trouble.DROP_UNREACHABLE not in self._monitor.troubles:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.discovery.notice(path), _NOTICE_SECONDS)
+        if Trouble.DROP_UNREACHABLE in self._monitor.troubles:
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_NOTICE_SECONDS):
+                await self.has_opened.wait()  # a request can come just after the start
+                if self.discovery:
+                    await self.discovery.notice(path)
 
     async def report_offline(self) -> None:
         reason = await self._writer.call(self._writer.writer.volumes.describe_offline)

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from photodrop import __version__
 from photodrop.engine.config import Config
 from photodrop.engine.context import RemoteLoad
+from photodrop.formats.sniff import has_video_extension
 from photodrop.jobs import Sandbox, SandboxMode, sandbox_for
 from photodrop.model.health import Trouble
 from photodrop.model.history import Filing, Stage
@@ -15,6 +16,9 @@ from photodrop.model.limits import Space
 from photodrop.model.photo import Photo, Priority, ReasonCode, State
 from photodrop.pool.status import WorkerLoad
 from photodrop.render.fast_paths import FastPath
+from photodrop.render.plan import RenditionSpec
+from photodrop.render.video.plan import CopySpec
+from photodrop.store.listing import Listing
 
 _CHANGE_SETTINGS = "Do as the reason says, then reload the settings or, for an extra, restart."
 _ADVICE: dict[State | ReasonCode, str] = {
@@ -26,6 +30,7 @@ _ADVICE: dict[State | ReasonCode, str] = {
     "LimitAS or LimitDATA in its unit) and restart it, or free some memory. Then retry the photo.",
     ReasonCode.NO_ACCESS: "Correct its permissions or its name. Then retry it, or wait for the "
     "next scan.",
+    ReasonCode.NO_ROOM: "Free some space on the output's disk. Then retry it.",
     ReasonCode.PAST_LIMIT: _CHANGE_SETTINGS,
     ReasonCode.MISSING_EXTRA: _CHANGE_SETTINGS,
     ReasonCode.UNEXPECTED: "This is a bug in photodrop, and the file may be sound. Retry it, and "
@@ -35,6 +40,12 @@ _ADVICE: dict[State | ReasonCode, str] = {
     ReasonCode.DAMAGED: "See whether a viewer opens it. If not, replace it with a good copy, or "
     "name it in watch.ignore.",
 }
+
+
+class JobProgress(NamedTuple):
+    stage: str
+    share: float  # of that stage, which only a long job reports
+    is_long: bool
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class Status:
     queue_depths: Counter[Priority] = field(default_factory=Counter)
     workers: tuple[WorkerLoad, ...] = ()
     remote: Sequence[RemoteLoad] = ()
-    stages: Mapping[Hashable, str] = field(default_factory=dict)  # by job
+    jobs: Mapping[Hashable, JobProgress] = field(default_factory=dict)  # by path
     sandbox_mode: SandboxMode | None = None  # of the running workers
     unusable: frozenset[FastPath] = frozenset()
     rate: float = 0
@@ -56,6 +67,10 @@ class Status:
     @property
     def is_paused(self) -> bool:
         return any(trouble.is_pause for trouble in self.troubles)
+
+    def progress_of(self, path: Hashable) -> float | None:
+        job = self.jobs.get(path)
+        return round(job.share, 3) if job and job.is_long else None
 
     @property
     def sandbox(self) -> Sandbox:
@@ -79,13 +94,21 @@ def describe_status(status: Status) -> dict[str, Any]:
             "state": w.state,
             "helper": None,
             "photo": w.job,
-            "stage": status.stages.get(w.job),
+            "stage": status.jobs[w.job].stage if w.job in status.jobs else None,
+            "progress": status.progress_of(w.job),
         }
         for w in status.workers
     ]
     remote = [
-        {"pid": None, "state": "busy" if r.photo else "idle"} | r._asdict() for r in status.remote
+        {"pid": None, "state": "busy" if r.photo else "idle", "progress": None} | r._asdict()
+        for r in status.remote
     ]
+    copies = config.policy.video.copies if config.policy.renders_videos else ()
+
+    def describe_rendition(spec: RenditionSpec | CopySpec) -> dict[str, Any]:
+        when = "viewed" if spec.name in config.policy.on_view else "always"
+        return {"size": spec.box, "format": spec.format, "when": when}
+
     return {
         "running": status.is_running,
         "version": __version__,
@@ -109,9 +132,11 @@ def describe_status(status: Status) -> dict[str, Any]:
         "sandbox": status.sandbox._asdict() if status.is_running else None,
         "remote_slots": len(remote),
         "renditions": {
-            spec.name: {"size": spec.box, "format": spec.format, "square": spec.square}
+            spec.name: describe_rendition(spec) | {"square": spec.square}
             for spec in config.policy.plan.renditions
         },
+        # These are apart, as programs ask a photo for each of the others.
+        "video_renditions": {spec.name: describe_rendition(spec) for spec in copies},
     }
 
 
@@ -119,7 +144,10 @@ def describe_photo(photo: Photo) -> dict[str, Any]:
     state = photo.shown_state
     return {
         "path": photo.path,
+        "kind": "video" if has_video_extension(photo.path) else "photo",
+        "live": photo.is_live_video,
         "state": state,
+        "copying": photo.is_copying and state is State.PENDING,
         "priority": photo.priority.name.lower() if state is State.PENDING else None,
         "size": photo.size,
         "mtime": photo.mtime / 1e9,
@@ -128,6 +156,12 @@ def describe_photo(photo: Photo) -> dict[str, Any]:
         "advice": _advice(photo),
         "held": photo.held if photo.is_held else None,
     }
+
+
+def describe_listed(listing: Listing, photo: Photo) -> dict[str, Any]:
+    """With a video's length, which takes a look at the catalog."""
+    duration = listing.duration(photo) if has_video_extension(photo.path) else None
+    return describe_photo(photo) | {"duration": duration}
 
 
 def describe_filing(filing: Filing) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from io import FileIO
 from typing import Any, NamedTuple
 
 from photodrop.engine import replies
@@ -14,7 +13,7 @@ from photodrop.engine.config import PoolConfig
 from photodrop.engine.fast_path_probe import FastPathProbe
 from photodrop.engine.files import FileOpener, SourceFile
 from photodrop.engine.monitor import Monitor
-from photodrop.formats.sniff import Format
+from photodrop.formats.sniff import Format, has_video_extension
 from photodrop.formats.video import Video
 from photodrop.jobs import JobRequest, JobResult, prepare_worker, preview_job, run_task, sandbox_for
 from photodrop.jobs.inspection import read_for_helper, read_format, read_video
@@ -25,9 +24,11 @@ from photodrop.model.roots import Roots
 from photodrop.pool.isolation import Assignment, Isolation, OpenFile
 from photodrop.pool.job import Job
 from photodrop.pool.pool import WorkerPool
+from photodrop.render.video.plan import CopySpec
 from photodrop.store.errors import Refused
+from photodrop.store.spool import SpoolFile
 
-JobFunction = Callable[[JobRequest, FileIO], JobResult]
+JobFunction = Callable[..., object]  # takes a request, its file, and for a copy its output
 
 _MB = 1_000_000
 _SUPERVISOR = 70 * _MB
@@ -59,6 +60,13 @@ def memory_grant(handle: PhotoHandle, config: PoolConfig) -> int:
     return max(share_out(config.memory_budget, config.max_workers).usual_grant, handle.photo.cost)
 
 
+def next_copy(handle: PhotoHandle, policy: Policy) -> CopySpec | None:
+    """The playable copy that this video's job is to make. Its posters come first."""
+    lacking = [spec for spec in policy.video.copies if spec.name in handle.missing]
+    is_due = handle.photo.is_copying and lacking and len(lacking) == len(handle.missing)
+    return lacking[0] if is_due else None
+
+
 def check_sandbox(config: PoolConfig) -> None:
     if config.sandbox == "required" and (shortfall := sandbox_for(config.sandbox).shortfall):
         raise Refused(
@@ -71,12 +79,14 @@ def check_sandbox(config: PoolConfig) -> None:
 class PhotoAssignment(Assignment):
     request: JobRequest
     file: SourceFile  # for whoever asked for this to close
+    close_output: Callable[[], object] = lambda: None
 
     def on_sent(self) -> None:
-        """Only a lease is worth keeping the file for.
+        """Only a lease is worth keeping a file open for.
 
         Each new process closes the descriptors that it inherits, and on a hung mount that blocks.
         """
+        self.close_output()
         if not self.file.is_leased:
             self.file.close()
 
@@ -126,33 +136,44 @@ class Workers:
         granted: int,
         *,
         trust_lease: bool = False,
+        spool: SpoolFile | None = None,
         **options: Any,
     ) -> PhotoAssignment:
         """Opens the photo last, as writers wait from then on. Raises `NotOpened`."""
         photo, plan = handle.photo, policy.for_path(handle.photo.path).plan
         plan = replace(plan, without=await self.probe.to_avoid(photo.path, plan))
+        ffmpeg_fault = await self.probe.ffmpeg_fault() if has_video_extension(photo.path) else None
         has_waited = time.monotonic() >= photo.since + policy.settle_seconds
         is_new = photo.revision <= 1 and not photo.maybe_moved
-        is_predictable = is_new or (photo.digest is not None and photo.content == photo.digest)
-        file = await self.files.open(photo.path, trust_lease=trust_lease)
+        is_predictable = is_new or photo.is_verified
+        copy = next_copy(handle, policy)
+        # A copy takes too long for a writer to wait, and its file has been found whole already.
+        file = await self.files.open(photo.path, trust_lease=trust_lease and not copy)
+        is_unchanged = file.signature == photo.signature
         request = JobRequest(
             path=os.path.basename(photo.path),
             signature=file.signature,
             is_leased=file.is_leased,
-            is_quiet=has_waited and file.signature == photo.signature,
+            is_quiet=has_waited and is_unchanged,
             plan=plan,
+            wanted=tuple(spec.name for spec in plan.renditions if spec.name in handle.wanted),
             max_file_size=policy.max_file_size,
             granted_bytes=granted,
             known_digest=photo.digest,
             missing=tuple(spec.name for spec in plan.renditions if spec.name in handle.missing),
             hash_only=bool(photo.maybe_moved),
             can_skim=is_predictable and not policy.roots.is_in_inbox(photo.path),
+            video=policy.video,
+            is_verified=is_unchanged and (photo.is_verified or photo.is_copying),
+            ffmpeg_fault=ffmpeg_fault,
+            copy=copy if is_unchanged else None,
             **options,
         )
         check = partial(replies.check_job, request, is_preview=job is preview_job)
         # The grant covers what is encoded. A JPEG that fits is passed on whole for each rendition.
         most_bytes = granted + len(plan.renditions) * min(file.signature[0], granted) + _LEAST_REPLY
-        return PhotoAssignment(partial(job, request), [file], check, most_bytes, request, file)
+        files: list[OpenFile] = [file] if spool is None else [file, spool.for_worker]
+        return PhotoAssignment(partial(job, request), files, check, most_bytes, request, file)
 
     # Reading a file without rendering it takes a small worker apart from the others, so that
     # neither filing nor a remote slot waits for a render.

@@ -13,22 +13,22 @@ from dataclasses import replace
 from photodrop.engine.publisher import Publication, Publisher
 from photodrop.engine.transaction import Refill, Transaction, Withdrawal
 from photodrop.engine.volumes import Volumes
-from photodrop.formats.sniff import HEIF_EXTENSIONS, JPEG_EXTENSIONS, extension_of
-from photodrop.model import effects, inputs
+from photodrop.model import effects, inputs, live_photos
 from photodrop.model.backlog import PhotoHandle
 from photodrop.model.events import JobEnded, JobEnding, PhotoChanged
 from photodrop.model.inputs import Input, Signal
-from photodrop.model.photo import MediaKind, Photo, Reason, ReasonCode, State
+from photodrop.model.photo import MediaKind, Photo, Reason, ReasonCode, State, can_stand_in
 from photodrop.model.policy import Policy
 from photodrop.model.results import JobResult, unexpected_fault
 from photodrop.model.transitions import Now, step
+from photodrop.render.result import Rendered
+from photodrop.render.video.plan import CopySpec
 from photodrop.store.errors import NameRejected, OutputOffline, OutputUnwritable
 from photodrop.store.integrity import is_damage
+from photodrop.store.spool import SpoolFile
 
 BATCH = 200  # photos in one call to the writer: few enough that a new drop hardly waits behind them
 STORE_FAULTS = (OutputOffline, OutputUnwritable, OSError, sqlite3.Error)
-
-_PARTNER_EXTENSIONS = JPEG_EXTENSIONS | HEIF_EXTENSIONS
 
 
 def is_store_fault(error: Exception) -> bool:
@@ -49,10 +49,10 @@ class CatalogWriter:
         self.catalog = transaction.store.catalog
         self.policy = policy
         self.clock = clock
-        self.publisher = Publisher(transaction, lambda path: self.policy.for_path(path))
+        self.publisher = Publisher(transaction, lambda: self.policy)
         self.volumes = Volumes(transaction, policy.roots)
         self.being_filed: Collection[str] = ()  # events and scans pass over these paths
-        self._pairs_to_review: set[str] = set()  # paths without their extensions
+        self._pairs_to_review: dict[str, str] = {}  # a path of each, by its stem
 
     def apply(self, photo: Photo, change: Input) -> bool:
         """Whether the row has changed. `photo` has to be the row as it is now."""
@@ -67,8 +67,8 @@ class CatalogWriter:
             self.transaction.send(PhotoChanged(photo, None))
 
         may_affect_pair = after != photo or isinstance(change, inputs.PolicyChanged)
-        if may_affect_pair and self.policy.skip_paired_raw:
-            self._pairs_to_review.add(os.path.splitext(photo.path)[0])
+        if may_affect_pair:
+            self._pairs_to_review[os.path.splitext(photo.path)[0]] = photo.path
         return after != photo
 
     def for_each(self, paths: Sequence[str], action: Callable[[Photo], object]) -> int:
@@ -102,7 +102,14 @@ class CatalogWriter:
             if self.publisher.missing(photo):
                 self.apply(photo, Signal.RENDITION_DAMAGED)
 
-    def record_job(self, queued: Photo, result: JobResult, policy: Policy, started: float) -> None:
+    def record_job(
+        self,
+        queued: Photo,
+        result: JobResult,
+        policy: Policy,
+        started: float,
+        spool: SpoolFile | None = None,
+    ) -> None:
         """`policy` is the one that the job ran under."""
 
         def record(photo: Photo) -> None:
@@ -113,7 +120,7 @@ class CatalogWriter:
             if result.digest and not result.rendered:
                 twin = self.catalog.absent_twin(size, result.digest)
             job = inputs.JobFinished(result, queued, policy, started, may_have_moved, twin)
-            self.apply(photo, job._replace(is_outdated=policy != self.policy))
+            self.apply(photo, job._replace(is_outdated=policy != self.policy, spool=spool))
 
         self.for_each([queued.path], record)
 
@@ -140,26 +147,29 @@ class CatalogWriter:
             self.transaction.send(handle)
 
     def refill(self, viewed: Sequence[str], count: int) -> None:
-        urgent = [self._handle(photo) for photo in self.catalog.most_urgent(count)]
+        urgent = [self.publisher.handle(photo) for photo in self.catalog.most_urgent(count)]
         self.transaction.send(Refill(self._handles(viewed) + urgent, has_more=len(urgent) == count))
 
     def _handles(self, paths: Sequence[str]) -> list[PhotoHandle]:
-        return [self._handle(photo) for photo in map(self.catalog.photo, paths) if photo.is_ready]
-
-    def _handle(self, photo: Photo) -> PhotoHandle:
-        return PhotoHandle(photo, self.publisher.missing(photo))
+        return [
+            self.publisher.handle(photo)
+            for photo in map(self.catalog.photo, paths)
+            if photo.is_ready
+        ]
 
     def _carry_out(self, effect: effects.Effect, photo: Photo, change: Input) -> None:
         job = change if isinstance(change, inputs.JobFinished) else None
         match effect:
             case effects.Enqueue():
-                self.transaction.send(self._handle(photo))
+                self.transaction.send(self.publisher.handle(photo))
             case effects.Withdraw(is_cancellation):
                 self.transaction.send(Withdrawal(photo.path, is_cancellation))
             case effects.EndJob(event) | effects.Notify(event):
                 self.transaction.send(event)
             case effects.Remove(only_unplanned):
                 self.publisher.remove(photo, only_unplanned=only_unplanned)
+            case effects.Reserve(name):
+                self.publisher.reserve(photo, name)
             case effects.Disown():
                 for record in self.catalog.renditions(photo):
                     self.catalog.delete_rendition(record)
@@ -183,11 +193,10 @@ class CatalogWriter:
         rendered, began = effect.rendered, self.clock().monotonic
         if effect.is_new_content:
             self.publisher.invalidate(self.catalog.renditions(photo))
-        sizes = self.publisher.publish(photo, rendered.renditions, job.policy)
-        width, height = rendered.size
-        texts = {"format": rendered.format, "taken": rendered.taken, "camera": rendered.camera}
-        known = {key: text for key, text in texts.items() if text}
-        self.catalog.put_facts(photo, {"width": width, "height": height, **known})
+        sizes = self.publisher.publish(photo, rendered.renditions, job.policy, job.spool)
+        is_copy = any(isinstance(job.policy.spec(r.name), CopySpec) for r in rendered.renditions)
+        if not is_copy:
+            self.catalog.put_facts(photo, _facts_of(rendered))
         now = self.clock().monotonic
         report = JobEnded(
             photo.path,
@@ -199,6 +208,7 @@ class CatalogWriter:
             seconds=now - job.started,
             latency=now - photo.since,
             stages={"read": job.result.read_seconds, **rendered.seconds, "publish": now - began},
+            copied_seconds=rendered.duration if is_copy else None,
         )
         self._await_sync(photo, [*sizes], report)
 
@@ -212,19 +222,22 @@ class CatalogWriter:
 
     def _end_job(self, photo: Photo, publication: Publication) -> None:
         if publication.report:
-            made_from, is_complete = publication.photo, not self.publisher.missing(photo)
-            synced = made_from.signature, made_from.digest, is_complete, publication.report
-            self.apply(photo, inputs.Synced(*synced))
+            made_from, missing = publication.photo, {*self.publisher.missing(photo)}
+            synced = made_from.signature, made_from.digest, not missing, publication.report
+            lacks_only_copies = missing <= {spec.name for spec in self.policy.video.copies}
+            self.apply(photo, inputs.Synced(*synced, lacks_only_copies))
 
     def _review_pairs(self) -> None:
         while self._pairs_to_review:
-            stem = self._pairs_to_review.pop()
-            shot = self.catalog.photos_named(stem, absent_too=True)
-            shot = [photo for photo in shot if os.path.splitext(photo.path)[0] == stem]
-            partners = tuple(p for p in shot if extension_of(p.path) in _PARTNER_EXTENSIONS)
+            shot = self.catalog.shot_of(self._pairs_to_review.popitem()[1], absent_too=True)
+            partners = tuple(photo for photo in shot if can_stand_in(photo.path))
             for photo in shot:
-                if MediaKind.of(photo.path) is MediaKind.RAW:
+                kind = MediaKind.of(photo.path)
+                if kind is MediaKind.RAW and self.policy.skip_paired_raw:
                     self.apply(photo, inputs.PartnersChanged(partners))
+                elif kind is MediaKind.VIDEO and (partners or photo.is_live_video):
+                    stills = live_photos.stills_of(photo, shot, self.catalog.facts)
+                    self.apply(photo, inputs.PartnersChanged(stills, self.catalog.duration(photo)))
 
     def _fail(self, path: str, error: Exception) -> None:
         reason = unexpected_fault(error)
@@ -238,3 +251,12 @@ class CatalogWriter:
         except Exception:  # not even that can be stored, so the log has to do
             self.transaction.rollback()
             self.transaction.send(JobEnded(path, JobEnding.FAILED, reason.detail))
+
+
+def _facts_of(rendered: Rendered) -> dict[str, object]:
+    width, height = rendered.size
+    texts = {"format": rendered.format, "taken": rendered.taken, "camera": rendered.camera}
+    facts = {"width": width, "height": height} | {key: text for key, text in texts.items() if text}
+    if rendered.duration is None:
+        return {**facts}
+    return {**facts, "duration": round(rendered.duration, 3)}

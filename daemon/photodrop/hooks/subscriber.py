@@ -8,6 +8,7 @@ from photodrop.hooks.hook import Hook, Notice
 from photodrop.hooks.queue import HookQueue
 from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled, RenditionsRemoved
 from photodrop.model.health import Stops
+from photodrop.model.photo import MediaKind
 
 
 class Hooks:
@@ -45,6 +46,10 @@ class Hooks:
 
     def _notice_of(self, event: Event) -> Notice | None:
         match event:
+            case JobEnded(path, JobEnding.RENDERED | JobEnding.MOVED) if (
+                MediaKind.of(path) is MediaKind.VIDEO and not event.files
+            ):
+                return None  # a Live Photo's video, whose still has had the notice
             case JobEnded(path, JobEnding.RENDERED | JobEnding.MOVED):
                 return self._about("done", path, event.files, moved_from=event.moved_from)
             case JobEnded(path, JobEnding.FAILED, reason):

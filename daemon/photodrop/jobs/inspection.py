@@ -4,7 +4,7 @@ from io import BufferedReader, FileIO
 
 from photodrop.formats.sniff import HEAD_BYTES, Format, sniff
 from photodrop.formats.video import Video, examine_video
-from photodrop.jobs.render_job import read
+from photodrop.jobs.photo_job import read
 from photodrop.jobs.request import JobRequest
 from photodrop.model.results import JobResult
 from photodrop.watch.reader import OpenPhoto

@@ -15,8 +15,9 @@ _NO_FAULT = (0, -signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT)
 
 
 def fault_of(path: FastPath) -> str | None:
-    """Why an installed path cannot be used, if it cannot. Blocks."""
-    module = str(module_of(path))
+    """Why a path cannot be used, if it cannot. Blocks."""
+    if (module := module_of(path)) is None:
+        return "it is not installed"
     command = [sys.executable, "-c", _TRIAL, module, *sys.path]
     try:
         ran = subprocess.run(

@@ -18,12 +18,16 @@ QUEUE_ONLY_VIEWED: Urgency = (Priority.REQUESTED,)
 QUEUE_NO_BACKFILL: Urgency = (Priority.BACKFILL,)
 QUEUE_ALL: Urgency = (Priority.BACKFILL + 1,)
 
+# Long jobs come last in their priority. These are added to ranks, which are otherwise times.
+VIEWED_LONG_JOBS, LONG_READS, COPIES = 1e10, 2e10, 3e10
+
 
 class PhotoHandle(NamedTuple):
     """What waits in the queue: a photo's row, and the names of the renditions that it lacks."""
 
     photo: Photo
     missing: tuple[str, ...]
+    wanted: tuple[str, ...] = ()  # of new content, which may turn out to be no Live Photo's video
 
 
 @dataclass
@@ -95,13 +99,20 @@ class Backlog:
     def refill_size(self) -> int:
         return self._capacity + len(self.started)
 
+    def urgency_of(self, photo: Photo) -> Urgency:
+        if (place := self._viewers.places.get(photo.path)) is None:
+            return _own_urgency(photo)
+        if photo.has_long_job:  # not even a viewer's long job may hold up a new photo
+            return min(_own_urgency(photo), (Priority.LIVE, VIEWED_LONG_JOBS + place))
+        return Priority.VIEWING, place
+
     def restrict(self, limit: Urgency, capacity: int) -> None:
         self._limit, self._capacity = limit, capacity
         while self.queued and (len(self.queued) > capacity or self._last_urgency >= limit):
             self.put_back(self._least_urgent.top())
 
     def offer(self, handle: PhotoHandle, now: float) -> None:
-        path, urgency = handle.photo.path, self._urgency_of(handle.photo)
+        path, urgency = handle.photo.path, self.urgency_of(handle.photo)
         earlier = self.queued.get(path)
         if path in self.started:  # it is offered again when that job ends
             return
@@ -152,10 +163,6 @@ class Backlog:
     @property
     def _last_urgency(self) -> Urgency:
         return self._least_urgent.topvalue()
-
-    def _urgency_of(self, photo: Photo) -> Urgency:
-        place = self._viewers.places.get(photo.path)
-        return _own_urgency(photo) if place is None else (Priority.VIEWING, place)
 
     def _leave(self, urgency: Urgency) -> None:
         if self._left_from is None or urgency < self._left_from:

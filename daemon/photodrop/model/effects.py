@@ -45,8 +45,15 @@ class Reuse:
 
 
 @dataclass(frozen=True)
+class Reserve:
+    """Give the photo a name in the output for this rendition. From then on it is to have it."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class Remove:
-    only_unplanned: bool = False  # only the renditions that the settings no longer name
+    only_unplanned: bool = False  # only the renditions that the settings no longer give it
 
 
 @dataclass(frozen=True)
@@ -59,4 +66,4 @@ class Notify:
     event: Event
 
 
-Effect = Enqueue | Withdraw | EndJob | Publish | Adopt | Reuse | Remove | Disown | Notify
+Effect = Enqueue | Withdraw | EndJob | Publish | Adopt | Reuse | Reserve | Remove | Disown | Notify

@@ -13,6 +13,7 @@ class JobEnding(StrEnum):
     """Of a job. The values are the log's."""
 
     RENDERED = "rendered"
+    PARTLY_RENDERED = "partly rendered"  # a video's playable copy is still to be made
     MOVED = "moved"
     UNCHANGED = "unchanged"
     INCOMPLETE = "incomplete"
@@ -24,7 +25,7 @@ class JobEnding(StrEnum):
 
     @property
     def is_final(self) -> bool:
-        return self not in (JobEnding.DEFERRED, JobEnding.RETRIED)
+        return self not in (JobEnding.DEFERRED, JobEnding.RETRIED, JobEnding.PARTLY_RENDERED)
 
 
 class HookOutcome(StrEnum):
@@ -78,6 +79,7 @@ class JobEnded(Event):
     seconds: float = 0  # from dispatch to published
     latency: float = 0  # from noticed to published
     stages: dict[str, float] = field(default_factory=dict)
+    copied_seconds: float | None = None  # the video's length, if the job made a playable copy
 
 
 class RenditionsRemoved(Event):

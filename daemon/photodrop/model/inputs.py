@@ -5,7 +5,7 @@ engine beforehand.
 """
 
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from photodrop.model.events import JobEnded
 from photodrop.model.photo import Photo, Priority, Reason, Signature
@@ -36,6 +36,7 @@ class JobFinished(NamedTuple):
     may_have_moved: bool = False
     moved_from: Photo | None = None  # an absent photo with the content that the job found
     is_outdated: bool = False  # the policy has changed since
+    spool: Any = None  # the file that holds its playable copy, which only the publisher looks at
 
 
 class Synced(NamedTuple):
@@ -45,6 +46,7 @@ class Synced(NamedTuple):
     digest: bytes | None
     is_complete: bool
     report: JobEnded  # of the job that was waiting for this
+    lacks_only_copies: bool = False
 
 
 class PolicyChanged(NamedTuple):
@@ -53,9 +55,16 @@ class PolicyChanged(NamedTuple):
 
 
 class PartnersChanged(NamedTuple):
-    """For a RAW: something has happened to the JPEGs and HEICs that share its name."""
+    """For a RAW or a video: something has happened to it, or to a JPEG or HEIC of its name."""
 
     partners: tuple[Photo, ...]
+    duration: float | None = None  # of a video that has been read
+
+
+class Requested(NamedTuple):
+    """Someone has asked for a rendition that is made only then."""
+
+    name: str
 
 
 class Filed(NamedTuple):
@@ -127,6 +136,7 @@ Input = (
     | Synced
     | PolicyChanged
     | PartnersChanged
+    | Requested
     | Filed
     | NotFiled
     | Hashed

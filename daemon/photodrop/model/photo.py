@@ -3,7 +3,13 @@
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
-from photodrop.formats.sniff import extension_of, has_raw_extension
+from photodrop.formats.sniff import (
+    HEIF_EXTENSIONS,
+    JPEG_EXTENSIONS,
+    extension_of,
+    has_raw_extension,
+    has_video_extension,
+)
 
 # What "unchanged" means: size, mtime and ctime, the times in nanoseconds. Inode numbers are no part
 # of it, as they are reused at once.
@@ -11,8 +17,7 @@ Signature = tuple[int, int, int]
 Stamp = tuple[int, int]  # a rendition's size and mtime
 
 _SIDECARS = {".xmp", ".aae"}
-_VIDEOS = {".mov", ".mp4", ".m4v", ".3gp", ".avi", ".mkv", ".webm", ".wmv"}
-_VIDEOS |= {".mts", ".m2ts", ".mpg", ".mpeg", ".mod", ".dv", ".insv"}
+_QUICK_TO_HASH = 64_000_000  # bytes: about half a second of a spinning disk
 
 
 class State(StrEnum):
@@ -45,9 +50,14 @@ class MediaKind(IntEnum):
     def of(cls, path: str) -> "MediaKind":
         if extension_of(path) in _SIDECARS:
             return cls.SIDECAR
-        if extension_of(path) in _VIDEOS:
+        if has_video_extension(path):
             return cls.VIDEO
         return cls.RAW if has_raw_extension(path) else cls.PHOTO
+
+
+def can_stand_in(path: str) -> bool:
+    """Whether it is shown in place of a RAW or a short video of its name."""
+    return extension_of(path) in JPEG_EXTENSIONS or extension_of(path) in HEIF_EXTENSIONS
 
 
 class ReasonCode(StrEnum):
@@ -59,6 +69,9 @@ class ReasonCode(StrEnum):
     MISSING_EXTRA = "missing_extra"
     OUT_OF_MEMORY = "out_of_memory"
     NO_ACCESS = "no_access"  # it cannot be read, or the output does not take its name
+    NO_ROOM = "no_room"  # for its playable copy
+    SOUND_ONLY = "sound_only"
+    NO_DECODER = "no_decoder"
     WORKER_LOST = "worker_lost"
     BAD_REPLY = "bad_reply"  # its worker answered as no sound one does
     UNEXPECTED = "unexpected"  # a fault of photodrop's own
@@ -95,6 +108,8 @@ class Photo(NamedTuple):
     content: bytes | None = None  # the digest of the file as it is now, where that is known
     held: str | None = None  # why it stays in the inbox
     id: int = 0  # never reused; 0 until it is stored
+    is_copying: bool = False  # of a video: it has its posters, and its next job makes a copy
+    is_live_video: bool = False  # the moving part of a Live Photo, which has no posters of its own
 
     @classmethod
     def unknown(cls, path: str) -> "Photo":
@@ -124,6 +139,17 @@ class Photo(NamedTuple):
     @property
     def is_held(self) -> bool:
         return self.held is not None and self.absence is None and self.state is not State.PENDING
+
+    @property
+    def is_verified(self) -> bool:
+        """Whether the file is known still to hold what its renditions were made from."""
+        return self.digest is not None and self.content == self.digest
+
+    @property
+    def has_long_job(self) -> bool:
+        """Whether its next job can take minutes, and so has to give way to the others."""
+        is_slow_to_read = self.size > _QUICK_TO_HASH and not self.is_verified
+        return self.is_copying or (is_slow_to_read and has_video_extension(self.path))
 
     @property
     def is_ready(self) -> bool:

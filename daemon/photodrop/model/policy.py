@@ -1,13 +1,18 @@
 """The settings that say what is to become of a photo. They can be swapped while work goes on."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from photodrop.model.photo import Priority
+from photodrop.formats.sniff import has_video_extension
+from photodrop.model.photo import Photo, Priority, Reason, ReasonCode
 from photodrop.model.roots import Roots
-from photodrop.render.plan import Plan
+from photodrop.render.plan import Plan, RenditionSpec
+from photodrop.render.video.plan import CopySpec, VideoPlan
+
+TURNED_OFF = Reason(ReasonCode.TURNED_OFF, "a rule in the settings turns rendering off for it")
+VIDEOS_OFF = Reason(ReasonCode.TURNED_OFF, "videos are turned off (the setting watch.videos)")
 
 
 @dataclass(frozen=True)
@@ -21,20 +26,33 @@ class PhotoPolicy(NamedTuple):
     """The policy as it applies to one path."""
 
     plan: Plan
-    recipes: Mapping[str, str]  # of the renditions that it is to have, by their names
+    recipes: Mapping[str, str]  # of the renditions that it can have, by their names
+    copies: Collection[str]  # those of them that are playable copies
+    on_view: Collection[str]  # those that are made only once someone has asked for them
     priority: Priority | None  # where a rule gives one
-    is_off: bool
+    off_reason: Reason | None  # why it is to have none
     is_in_inbox: bool
     skip_paired_raw: bool
     keep_on_delete: bool
     settle_seconds: float
     roots: Roots
 
+    def allowed(self, photo: Photo) -> Mapping[str, str]:
+        if photo.is_live_video:
+            return {name: self.recipes[name] for name in self.copies}
+        return self.recipes
+
+    def wanted(self, asked_for: Collection[str]) -> tuple[str, ...]:
+        return tuple(n for n in self.recipes if n not in self.on_view or n in asked_for)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
     roots: Roots
     plan: Plan
+    video: VideoPlan = field(default_factory=VideoPlan)
+    renders_videos: bool = True
+    on_view: frozenset[str] = frozenset()
     max_file_size: int = 1_000_000_000
     rules: tuple[FolderRule, ...] = ()
     skip_paired_raw: bool = False
@@ -49,12 +67,17 @@ class Policy:
             if matches(rest):
                 priority = priority if rule.priority is None else rule.priority
                 render = render if rule.render is None else rule.render
-        is_in_inbox = self.roots.is_in_inbox(path)
+        is_in_inbox, is_video = self.roots.is_in_inbox(path), has_video_extension(path)
+        copies = [spec.name for spec in self.video.copies] if is_video else []
+        off_reason = None if render else TURNED_OFF
         return PhotoPolicy(
             plan=self.plan,
-            recipes=self.recipes,
+            recipes=self.recipes if is_video else self.picture_recipes,
+            copies=copies,
+            # Filing would wait for a copy, so that is made once the video is in the library.
+            on_view=self.on_view.union(copies) if is_in_inbox else self.on_view,
             priority=priority,
-            is_off=not render,
+            off_reason=VIDEOS_OFF if is_video and not self.renders_videos else off_reason,
             is_in_inbox=is_in_inbox,
             # Only rendering shows that a RAW is whole, and it must not be filed before that.
             skip_paired_raw=self.skip_paired_raw and not is_in_inbox,
@@ -63,9 +86,16 @@ class Policy:
             roots=self.roots,
         )
 
+    def spec(self, name: str) -> RenditionSpec | CopySpec:
+        return next((c for c in self.video.copies if c.name == name), None) or self.plan.spec(name)
+
+    @cached_property
+    def picture_recipes(self) -> Mapping[str, str]:
+        return self.plan.recipes()
+
     @cached_property
     def recipes(self) -> Mapping[str, str]:
-        return self.plan.recipes()
+        return {**self.picture_recipes, **{spec.name: spec.recipe for spec in self.video.copies}}
 
     @cached_property
     def _matchers(self) -> list[tuple[FolderRule, Callable[[str], bool]]]:

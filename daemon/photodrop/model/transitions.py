@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, assert_never
 
-from photodrop.formats.sniff import has_photo_extension
+from photodrop.formats.sniff import has_photo_extension, has_video_extension
 from photodrop.model import inputs
+from photodrop.model.backlog import COPIES, LONG_READS
 from photodrop.model.effects import (
     Adopt,
     Disown,
@@ -15,6 +17,7 @@ from photodrop.model.effects import (
     Notify,
     Publish,
     Remove,
+    Reserve,
     Reuse,
     Withdraw,
 )
@@ -25,9 +28,9 @@ from photodrop.model.policy import PhotoPolicy
 from photodrop.model.results import NOT_HASHED, JobResult, Outcome
 
 MAX_ATTEMPTS = 3  # workers that one photo may cost
+LONGEST_LIVE_VIDEO = 6  # seconds; a Live Photo has three
 NEXT_SCAN = math.inf  # as a due time: only a full scan brings the photo back
 
-TURNED_OFF = Reason(ReasonCode.TURNED_OFF, "a rule in the settings turns rendering off for it")
 PAIRED = Reason(
     ReasonCode.PAIRED,
     "the JPEG or HEIC of its name is rendered in its place (the setting watch.pairs)",
@@ -65,13 +68,16 @@ def step(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decision
         return Decision(after, [Disown(), *effects])
 
     after, effects = _decide(photo, change, policy, now)
-    if after and after.shown_state is State.PENDING and policy.is_off:
-        after, removal = _ignore(after, TURNED_OFF)
+    if after and after.shown_state is State.PENDING and policy.off_reason:
+        after, removal = _ignore(after, policy.off_reason)
         effects = [*removal, *effects]
 
     if any(isinstance(effect, Publish | Adopt | Reuse) for effect in effects):
         return Decision(after, effects)  # its job goes on until `Synced`
     if after and after.is_ready:
+        is_overtaken = after.signature != photo.signature and not is_about_a_job
+        if is_overtaken and photo.is_ready and photo.has_long_job:
+            effects = [Withdraw(is_cancellation=False), *effects]
         return Decision(after, [*effects, Enqueue()])
     if photo.is_ready and not is_about_a_job:
         is_cancellation = not after or bool(after.absence) or after.state is State.CANCELLED
@@ -115,12 +121,8 @@ def _decide(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decis
         # Jobs
         case inputs.JobFinished():
             return _job_finished(photo, change, policy, now)
-        case inputs.Synced(signature, digest, is_complete, report):
-            if is_complete and (photo.signature, photo.digest) == (signature, digest):
-                photo = photo._replace(state=State.DONE, reason=None, attempts=0)
-            elif report.ending is JobEnding.UNCHANGED:
-                report = JobEnded(photo.path, JobEnding.DEFERRED)
-            return Decision(photo, [EndJob(report)])
+        case inputs.Synced():
+            return _synced(photo, change, now)
         case inputs.Faulted(reason):
             return _faulted(photo, reason)
 
@@ -142,6 +144,13 @@ def _decide(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decis
             return Decision(_command(photo, change, policy, now))
         case inputs.PolicyChanged():
             return _policy_changed(photo, change, policy, now)
+        case inputs.Requested(name):
+            if name not in policy.allowed(photo) or not (is_done or photo.is_ready):
+                return Decision(photo)
+            waiting = photo._replace(since=now.monotonic) if is_done else photo
+            return Decision(_as_pending(waiting, Priority.REQUESTED, policy, now), [Reserve(name)])
+        case inputs.PartnersChanged(partners, duration) if has_video_extension(photo.path):
+            return _stills_changed(photo, partners, duration, policy, now)
         case inputs.PartnersChanged(partners):
             return _partners_changed(photo, partners, policy, now)
 
@@ -173,6 +182,8 @@ def _seen(photo: Photo, seen: inputs.Seen, policy: PhotoPolicy, now: Now) -> Pho
         changed = _as_changed(photo, seen.signature, now, seen.may_have_moved)
         return _as_pending(changed, seen.priority, policy, now)
     photo = photo._replace(absence=None)
+    if photo.is_ready and photo.is_copying:
+        return photo
     # A writer that closes the file changes nothing, and yet the next job may end differently.
     is_open_question = photo.state in (State.PENDING, State.INCOMPLETE) or photo.due is not None
     if is_open_question or (photo.state is State.DONE and not seen.is_complete):
@@ -182,7 +193,7 @@ def _seen(photo: Photo, seen: inputs.Seen, policy: PhotoPolicy, now: Now) -> Pho
 
 def _job_finished(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy, now: Now) -> Decision:
     result = job.result
-    if photo.shown_state is not State.PENDING or policy.is_off:
+    if photo.shown_state is not State.PENDING or policy.off_reason:
         return Decision(photo, [_end_job(photo, JobEnding.CANCELLED)])
     has_changed = result.signature != photo.signature
     is_overtaken = has_changed and (photo.id, photo.revision) != (job.photo.id, job.photo.revision)
@@ -196,6 +207,8 @@ def _job_finished(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy, no
         photo = photo._replace(maybe_moved=False, content=content)
         is_new_content = result.digest != photo.digest
         if result.rendered:
+            if not _is_short(result.rendered.duration):
+                photo = photo._replace(is_live_video=False)
             publish = Publish(result.rendered, is_new_content)
             return Decision(photo._replace(digest=result.digest), [publish])
         if is_new_content and job.moved_from and _can_have_moved(job.moved_from, policy):
@@ -205,6 +218,26 @@ def _job_finished(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy, no
     after, ending = _unrendered(photo, result, has_changed, policy, now)
     end = _end_job(photo, ending, after.reason_detail if result.reason else None)
     return Decision(after, [Remove(), end] if result.outcome is Outcome.NOT_A_PHOTO else [end])
+
+
+def _synced(photo: Photo, synced: inputs.Synced, now: Now) -> Decision:
+    report = synced.report
+    is_current = (photo.signature, photo.digest) == (synced.signature, synced.digest)
+    if is_current and synced.is_complete:
+        done = photo._replace(state=State.DONE, reason=None, attempts=0, is_copying=False)
+        return Decision(done, [EndJob(report)])
+    if is_current and photo.state is State.PENDING:
+        if synced.lacks_only_copies and not photo.is_copying:
+            # A copy that nobody has asked for waits for every photo.
+            priority = Priority.LIVE if photo.priority <= Priority.REQUESTED else Priority.BACKFILL
+            photo = _placed(photo._replace(is_copying=True), priority, now)
+        elif photo.is_copying and not synced.lacks_only_copies:
+            photo = _placed(photo._replace(is_copying=False), photo.priority, now)
+        if photo.is_copying and report.ending is JobEnding.RENDERED:
+            report = replace(report, ending=JobEnding.PARTLY_RENDERED)
+    if report.ending is JobEnding.UNCHANGED:
+        report = JobEnded(photo.path, JobEnding.DEFERRED)
+    return Decision(photo, [EndJob(report)])
 
 
 def _can_have_moved(donor: Photo, policy: PhotoPolicy) -> bool:
@@ -219,7 +252,7 @@ def _unrendered(
     reason = result.reason and result.reason._replace(detail=_storable(result.reason.detail))
     photo = photo._replace(reason=reason)
     judged = photo._replace(maybe_moved=False)
-    is_photo = has_photo_extension(photo.path)
+    is_photo = has_photo_extension(photo.path) or has_video_extension(photo.path)
     unfinished = State.INCOMPLETE if is_photo else State.IGNORED
     match result.outcome:
         case Outcome.BEING_WRITTEN | Outcome.NO_ANSWER:
@@ -249,7 +282,8 @@ def _unrendered(
             return judged._replace(state=State.IGNORED, due=NEXT_SCAN), JobEnding.IGNORED
         case Outcome.WORKER_LOST if photo.attempts + 1 < MAX_ATTEMPTS:
             # It goes last in its priority, by when whatever killed the worker may have passed.
-            return photo._replace(attempts=photo.attempts + 1, rank=now.wall), JobEnding.RETRIED
+            rank = _rank(photo, photo.priority, now) if photo.has_long_job else now.wall
+            return photo._replace(attempts=photo.attempts + 1, rank=rank), JobEnding.RETRIED
         case Outcome.WORKER_LOST:
             detail = f"{MAX_ATTEMPTS} workers were lost on it; the last time, {photo.reason_detail}"
             failed = judged._replace(state=State.FAILED, attempts=MAX_ATTEMPTS)
@@ -280,16 +314,17 @@ def _command(photo: Photo, command: Command, policy: PhotoPolicy, now: Now) -> P
         photo = _as_pending(afresh, Priority.REQUESTED, policy, now)
     if photo.priority <= Priority.REQUESTED:
         return photo
-    return photo._replace(priority=Priority.REQUESTED, rank=_rank(photo, Priority.REQUESTED, now))
+    return _placed(photo, Priority.REQUESTED, now)
 
 
 def _policy_changed(
     photo: Photo, change: inputs.PolicyChanged, policy: PhotoPolicy, now: Now
 ) -> Decision:
-    if policy.is_off:
-        return _ignore(photo, TURNED_OFF)
+    if policy.off_reason:
+        return _ignore(photo, policy.off_reason)
     if photo.state is State.PENDING:  # one that is requested may be so by a person's wish
-        needs_queueing = policy.priority is not None and photo.priority is not Priority.REQUESTED
+        has_new_priority = policy.priority is not None and photo.priority is not Priority.REQUESTED
+        needs_queueing = has_new_priority or photo.is_copying  # it may now lack a poster
     elif photo.state is State.DONE:
         needs_queueing = not change.is_complete
     elif photo.reason_code in (ReasonCode.TURNED_OFF, ReasonCode.PAIRED):
@@ -306,14 +341,10 @@ def _policy_changed(
 def _partners_changed(
     raw: Photo, partners: Sequence[Photo], policy: PhotoPolicy, now: Now
 ) -> Decision:
-    if policy.is_off or not policy.skip_paired_raw:
+    if policy.off_reason or not policy.skip_paired_raw:
         return Decision(raw)
     has_stand_in = any(partner.state is State.DONE for partner in partners)
-    expects_one = any(
-        partner.state is State.PENDING
-        or (partner.state is State.INCOMPLETE and partner.due is not None)  # it is being written
-        for partner in partners
-    )
+    expects_one = any(map(_is_on_its_way, partners))
     # Renditions that the RAW has are kept until those of its partner are there.
     if has_stand_in or (expects_one and not raw.digest):
         return _ignore(raw, PAIRED)
@@ -322,11 +353,40 @@ def _partners_changed(
     return Decision(raw)
 
 
+def _stills_changed(
+    video: Photo, stills: Sequence[Photo], duration: float | None, policy: PhotoPolicy, now: Now
+) -> Decision:
+    """A video beside a still is taken for its Live Photo's, unless it turns out to be too long."""
+    has_stand_in = any(still.state is State.DONE for still in stills)
+    expects_one = any(map(_is_on_its_way, stills)) and (video.is_live_video or not video.digest)
+    is_usable = video.state in (State.PENDING, State.DONE, State.CANCELLED)
+    is_live = is_usable and _is_short(duration) and (has_stand_in or expects_one)
+    if is_live == video.is_live_video or video.absence:
+        return Decision(video)
+    video = video._replace(is_live_video=is_live)
+    if is_live:
+        return Decision(video, [Remove(only_unplanned=True)])
+    if video.state is State.DONE or video.is_ready:
+        video = _as_pending(video, video.priority, policy, now)
+    return Decision(video)
+
+
+def _is_short(duration: float | None) -> bool:
+    return duration is None or 0 < duration <= LONGEST_LIVE_VIDEO
+
+
+def _is_on_its_way(photo: Photo) -> bool:
+    is_being_written = photo.state is State.INCOMPLETE and photo.due is not None
+    return photo.state is State.PENDING or is_being_written
+
+
 def _filed(photo: Photo, filed: inputs.Filed, policy: PhotoPolicy, now: Now) -> Decision:
     photo = _as_changed(photo, filed.signature, now)._replace(content=filed.digest, due=None)
     if filed.source.state is State.IGNORED and MediaKind.of(photo.path) >= MediaKind.VIDEO:
-        return Decision(photo._replace(state=State.IGNORED, reason=None, digest=None), [Remove()])
-    if filed.source.digest != filed.digest or policy.is_off:
+        ignored = photo._replace(state=State.IGNORED, reason=filed.source.reason, digest=None)
+        return Decision(ignored, [Remove()])
+    photo = photo._replace(is_live_video=filed.source.is_live_video)
+    if filed.source.digest != filed.digest or policy.off_reason:
         return Decision(_as_pending(photo, Priority.LIVE, policy, now))
     # Should the power fail before the sync, start-up finds the renditions unsynced and redoes them.
     done = photo._replace(state=State.DONE, reason=None, digest=filed.digest)
@@ -350,7 +410,7 @@ def _as_changed(photo: Photo, signature: Signature, now: Now, maybe_moved: bool 
     size, mtime, ctime = signature
     photo = photo._replace(size=size, mtime=mtime, ctime=ctime, maybe_moved=maybe_moved)
     photo = photo._replace(absence=None, since=now.monotonic)
-    return photo._replace(attempts=0, cost=0, content=None, held=None)
+    return photo._replace(attempts=0, cost=0, content=None, held=None, is_copying=False)
 
 
 def _as_backfill(photo: Photo, policy: PhotoPolicy, now: Now) -> Photo:
@@ -365,10 +425,18 @@ def _as_pending(photo: Photo, priority: Priority, policy: PhotoPolicy, now: Now)
     if photo.state is State.PENDING:
         priority = min(priority, photo.priority)
     photo = photo._replace(state=State.PENDING, due=None, reason=None, revision=photo.revision + 1)
+    return _placed(photo._replace(is_copying=False), priority, now)
+
+
+def _placed(photo: Photo, priority: Priority, now: Now) -> Photo:
+    if photo.has_long_job:  # it may not hold up a new photo
+        priority = max(priority, Priority.LIVE)
     return photo._replace(priority=priority, rank=_rank(photo, priority, now))
 
 
 def _rank(photo: Photo, priority: Priority, now: Now) -> float:
+    if photo.has_long_job and not photo.maybe_moved:  # in turn, so that none suspends the next
+        return (COPIES if photo.is_copying else LONG_READS) + now.wall
     # A possible move is quick to check, and holds up deletions until it has been.
     if priority is Priority.LIVE or photo.maybe_moved:
         return -now.wall  # the latest first, so that one photo does not wait behind a memory card

@@ -9,7 +9,15 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from photodrop.model.photo import Photo, Priority, Reason, ReasonCode, RenditionFile, State
+from photodrop.model.photo import (
+    Photo,
+    Priority,
+    Reason,
+    ReasonCode,
+    RenditionFile,
+    State,
+    can_stand_in,
+)
 from photodrop.store import schema
 from photodrop.store.history import History
 from photodrop.store.ranges import bounds_below, bounds_of_stem
@@ -17,7 +25,8 @@ from photodrop.store.ranges import bounds_below, bounds_of_stem
 CATALOG_NAME = "catalog.db"
 HELD = "held NOT NULL AND absence IS NULL AND state != 'pending'"
 
-_PUT_PHOTO = f"REPLACE INTO photos VALUES ({', '.join('?' * (len(Photo._fields) + 1))})"
+_COLUMNS = ", ".join([*Photo._fields, "reason_code"])
+_PUT_PHOTO = f"REPLACE INTO photos ({_COLUMNS}) VALUES ({'?, ' * len(Photo._fields)}?)"
 _READY = "state = 'pending' AND absence IS NULL AND due IS NULL"
 _UNHASHED = f"photos INDEXED BY unhashed WHERE maybe_moved AND {_READY}"
 _WAITING = "due IS NOT NULL AND absence IS NULL"
@@ -30,7 +39,8 @@ class Note(StrEnum):
     LIBRARY = "library"  # its path, in hexadecimal as it need not be text
     LIBRARY_ID = "library id"
     PAUSED = "paused"
-    ABILITIES = "abilities"  # these two describe the policy that the rows were last put through
+    ABILITIES = "abilities"  # these three describe the policy that the rows were last put through
+    VIDEO_ABILITIES = "video abilities"
     RULES = "rules"
     REBUILD = "rebuild"  # why, until a rebuild has listed the files that belong to no photo
     LAST_PUBLICATION = "last publication"  # the marker's inode and mtime after it
@@ -85,6 +95,11 @@ class Catalog:
         row = self._execute("SELECT facts FROM facts WHERE photo = ?", (photo.id,)).fetchone()
         return dict(json.loads(row[0])) if row else {}
 
+    def duration(self, video: Photo) -> float | None:
+        """In seconds, once it has been read."""
+        duration = self.facts(video).get("duration")
+        return duration if isinstance(duration, int | float) else None
+
     def put_facts(self, photo: Photo, facts: Mapping[str, object]) -> None:
         self._execute("REPLACE INTO facts VALUES (?, ?)", (photo.id, json.dumps(facts)))
 
@@ -107,6 +122,21 @@ class Catalog:
         """Those that are named `start`, or that with more after a dot."""
         where = "(path = ? OR path > ? AND path < ?) AND (? OR +absence IS NULL)"
         return self._photos(where, *bounds_of_stem(start), absent_too)
+
+    def shot_of(self, path: str, *, absent_too: bool = False) -> list[Photo]:
+        """The files whose names differ from this one's only in their extensions."""
+        stem = os.path.splitext(path)[0]
+        named = self.photos_named(stem, absent_too=absent_too)
+        return [photo for photo in named if os.path.splitext(photo.path)[0] == stem]
+
+    def live_partner(self, photo: Photo) -> Photo | None:
+        """The other half of a Live Photo."""
+        if photo.is_live_video:
+            stills = (each for each in self.shot_of(photo.path) if can_stand_in(each.path))
+            return min(stills, key=lambda still: still.state is not State.DONE, default=None)
+        if can_stand_in(photo.path):
+            return next((each for each in self.shot_of(photo.path) if each.is_live_video), None)
+        return None
 
     def with_content(self, size: int, content: bytes | None, outside: str) -> list[Photo]:
         where = "absence IS NULL AND size = ? AND content IS ? AND NOT (path > ? AND path < ?)"
@@ -171,7 +201,7 @@ class Catalog:
         return bool(self._photos(where, *bounds_below(folder)))
 
     def _photos(self, where: str, *parameters: object) -> list[Photo]:
-        rows = self._execute(f"SELECT * FROM photos WHERE {where}", parameters)
+        rows = self._execute(f"SELECT {_COLUMNS} FROM photos WHERE {where}", parameters)
         return [_photo_from(row) for row in rows]
 
     def _paths(self, where: str, *parameters: object) -> list[str]:
@@ -262,13 +292,13 @@ class Catalog:
 
 
 def _photo_from(row: Sequence[Any]) -> Photo:
-    path, size, mtime, ctime, state, absence, priority, *plain, detail, content, held, key, code = (
-        row
-    )
+    path, size, mtime, ctime, state, absence, priority, *rest = row
+    *plain, detail, content, held, key, is_copying, is_live_video, code = rest
+    head = os.fsdecode(path), size, mtime, ctime
     decoded = State(state), absence and State(absence), Priority(priority)
     reason = code and Reason(ReasonCode(code), detail)
-    head = os.fsdecode(path), size, mtime, ctime
-    return Photo._make((*head, *decoded, *plain, reason, content, held, key))
+    flags = bool(is_copying), bool(is_live_video)
+    return Photo._make((*head, *decoded, *plain, reason, content, held, key, *flags))
 
 
 def _rendition_from(row: Sequence[Any]) -> RenditionFile:

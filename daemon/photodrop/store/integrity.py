@@ -52,9 +52,11 @@ _RULES = {
         "(key != 'behind' OR value NOT GLOB '*[^0-9]*')",
     ],
 }
-_REASON_RULES = [
-    f"coalesce(reason_code, 'damaged') IN {tuple(code.value for code in ReasonCode)}",
-    "(reason IS NULL) = (reason_code IS NULL)",
+# What holds of every photo, from a format on.
+_LATER_RULES = [
+    (2, f"coalesce(reason_code, 'damaged') IN {tuple(code.value for code in ReasonCode)}"),
+    (2, "(reason IS NULL) = (reason_code IS NULL)"),
+    (3, "is_copying IN (0, 1) AND is_live_video IN (0, 1)"),
 ]
 
 
@@ -78,8 +80,8 @@ def check(connection: sqlite3.Connection) -> None:
     if version < 1:
         raise Damaged("it has tables but no format")
     for table, rules in _RULES.items():
-        if table == "photos" and version >= 2:
-            rules = [*rules, *_REASON_RULES]
+        if table == "photos":
+            rules = [*rules, *(rule for since, rule in _LATER_RULES if version >= since)]
         query = f"SELECT 1 FROM {table} WHERE ({' AND '.join(rules)}) IS NOT 1 LIMIT 1"
         try:
             has_nonsense = connection.execute(query).fetchone()

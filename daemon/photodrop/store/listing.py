@@ -19,6 +19,7 @@ class Selection:
     states: Collection[State] = tuple(State)
     text: str = ""  # a part of the path, in any case
     only_held: bool = False
+    has_live_videos: bool = True
 
 
 class Listing(Catalog):
@@ -29,10 +30,6 @@ class Listing(Catalog):
 
     def check(self) -> None:
         integrity.check(self._connection)
-
-    def with_facts(self, path: str) -> tuple[Photo, dict[str, object]]:
-        photo = self.photo(path)
-        return photo, self.facts(photo)
 
     def page(self, selection: Selection, after: str, limit: int, offset: int = 0) -> list[Photo]:
         """The photos that follow the path `after`, in the order of their paths."""
@@ -58,6 +55,8 @@ class Listing(Catalog):
         where = f"path > ? AND path < ? AND coalesce(absence, state) IN ({marks})"
         if selection.only_held:
             where += f" AND {HELD}"
+        if not selection.has_live_videos:
+            where += " AND NOT is_live_video"
         if wanted := _folded(selection.text):
             self._connection.create_function(
                 "matches", 1, lambda path: wanted in _folded(os.fsdecode(path))

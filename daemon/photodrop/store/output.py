@@ -8,9 +8,10 @@ import errno
 import hashlib
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
@@ -22,7 +23,8 @@ from photodrop.model.names import with_suffix
 from photodrop.model.photo import RenditionFile, Stamp
 from photodrop.store.descent import FOLDER, descend
 from photodrop.store.errors import NameRejected, OutputUnwritable
-from photodrop.store.mark import Mark, read_mark
+from photodrop.store.mark import Mark, append_mark, read_mark
+from photodrop.store.spool import SPOOL_PREFIX, SpoolFile
 
 # Only one thread writes, so one name will do. It fits whatever the photo is called.
 TEMPORARY_NAME = ".photodrop.tmp"
@@ -115,12 +117,29 @@ class OutputFolder:
         self.sync([kept])
         return kept
 
-    def write(self, file: str, data: bytes, mtime: int) -> Stamp | None:
+    def write(self, file: str, data: bytes | SpoolFile, mtime: int) -> Stamp | None:
         folder, name = os.path.split(file)
-        with self._faults(folder, len(data)), self._temporary(folder, data) as parent:
+        size = len(data) if isinstance(data, bytes) else 0  # a spool file has its room already
+        with self._faults(folder, size), self._temporary(folder, data) as parent:
             _set_mtime(TEMPORARY_NAME, parent, mtime)
             os.rename(TEMPORARY_NAME, name, src_dir_fd=parent, dst_dir_fd=parent)
         return self.stamp(file)
+
+    def open_spool(self, rendition: str) -> SpoolFile:
+        """In the rendition's folder, so that it gets that folder's disk, group and ACL."""
+        with self._faults(rendition), self._open(rendition, create=True) as folder:
+            return SpoolFile(folder)
+
+    def mark_spool(self, spool: SpoolFile, mark: Mark) -> None:
+        with self._faults(""), spool.open() as file:
+            append_mark(file.fileno(), mark)
+
+    def remove_spools(self, rendition: str) -> None:
+        """Those that a kill has left, on a filesystem where they need names."""
+        with suppress(OSError), self._open(rendition) as folder:
+            for name in os.listdir(folder):
+                if name.startswith(SPOOL_PREFIX):
+                    os.unlink(name, dir_fd=folder)
 
     def move(self, source: str, file: str, mtime: int) -> Stamp | None:
         """Rename and date a rendition. Gives None if it has disappeared."""
@@ -179,15 +198,13 @@ class OutputFolder:
             os.rename(old_name, name, src_dir_fd=old_parent, dst_dir_fd=parent)
 
     @contextmanager
-    def _temporary(self, folder: str, data: bytes) -> Iterator[int]:
+    def _temporary(self, folder: str, data: bytes | SpoolFile) -> Iterator[int]:
         """Write beside the target, so that the umask, setgid and default ACLs apply as usual."""
         with self._open(folder, create=True) as parent:
             with suppress(FileNotFoundError):
                 os.unlink(TEMPORARY_NAME, dir_fd=parent)
-            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
             try:
-                with open(os.open(TEMPORARY_NAME, flags, 0o666, dir_fd=parent), "wb") as file:
-                    file.write(data)
+                _create_temporary(parent, data)
                 yield parent
             except OSError:
                 with suppress(OSError):
@@ -219,6 +236,18 @@ class OutputFolder:
             # Either it is no longer there, or its filesystem cannot sync folders.
             if error.errno not in (errno.ENOENT, *_NAME_ERRORS):
                 raise
+
+
+def _create_temporary(parent: int, data: bytes | SpoolFile) -> None:
+    if isinstance(data, SpoolFile):
+        with suppress(OSError):  # this folder may be on another disk, which takes a copy
+            return data.give_name(parent, TEMPORARY_NAME)
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    with (
+        data.open() if isinstance(data, SpoolFile) else BytesIO(data) as content,
+        open(os.open(TEMPORARY_NAME, flags, 0o666, dir_fd=parent), "wb") as file,
+    ):
+        return shutil.copyfileobj(content, file, 1 << 22)
 
 
 def _ensure_folder(parent: int, name: str) -> None:

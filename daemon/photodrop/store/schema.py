@@ -95,6 +95,10 @@ MIGRATIONS = (
         ELSE 'damaged'
     END WHERE reason NOT NULL;
     """,
+    """
+    ALTER TABLE photos ADD COLUMN is_copying INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD COLUMN is_live_video INTEGER NOT NULL DEFAULT 0;
+    """,
 )
 
 
@@ -168,10 +172,10 @@ def _version(connection: sqlite3.Connection) -> int:
 
 
 def _migrate(connection: sqlite3.Connection) -> None:
-    """Each step is one transaction, so a kill leaves one whole format or the next."""
-    version = _version(connection)
-    for number, script in enumerate(MIGRATIONS[version:], version + 1):
-        connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+    """In one transaction, so that a kill leaves the old format or the new one."""
+    if script := ";".join(MIGRATIONS[_version(connection) :]):
+        newest = len(MIGRATIONS)
+        connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {newest}; COMMIT")
 
 
 def set_aside(file: Path) -> Path:

@@ -8,6 +8,7 @@ from photodrop.model.limits import Space
 from photodrop.model.photo import Stamp
 from photodrop.store.marker import MARKER_NAME, Marker
 from photodrop.store.output import Occupant, OutputFolder
+from photodrop.store.spool import SpoolFile
 
 
 def _open_or_nothing(path: Path) -> int:
@@ -43,7 +44,7 @@ class SimulatedOutput(OutputFolder):
     def occupant(self, file: str, replacement: bytes = b"") -> Occupant:
         return Occupant(True) if file in self._changed else super().occupant(file, replacement)
 
-    def write(self, file: str, data: bytes, mtime: int) -> Stamp | None:
+    def write(self, file: str, data: bytes | SpoolFile, mtime: int) -> Stamp | None:
         self.removed.discard(file)
         self._changed[file] = len(data), mtime
         return self._changed[file]
@@ -62,6 +63,9 @@ class SimulatedOutput(OutputFolder):
         if self.stamp(file) and super().stamp(file):
             self.removed.add(file)
         self._changed[file] = None
+
+    def remove_spools(self, rendition: str) -> None:
+        pass
 
     def sync(self, files: Iterable[str]) -> None:
         pass

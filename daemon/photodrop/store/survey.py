@@ -7,9 +7,10 @@ into a temporary table, so its memory does not grow with the number of photos.
 import itertools
 import os
 import sqlite3
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from photodrop.formats.sniff import has_video_extension
+from photodrop.model.policy import Policy
 from photodrop.store.output import OutputFolder
 from photodrop.store.ranges import bounds_below
 
@@ -96,26 +97,30 @@ class Survey:
         query = "SELECT path FROM suspects WHERE rowid > ? LIMIT ?"
         return [os.fsdecode(path) for (path,) in self._execute(query, (start, count))]
 
-    def audit(self, output: OutputFolder, recipes: Mapping[str, str]) -> Iterator[list[str]]:
-        """Yield, a batch at a time, the finished photos whose renditions are not as planned."""
+    def audit(self, output: OutputFolder, policy: Policy) -> Iterator[list[str]]:
+        """Yield, a batch at a time, the finished photos whose renditions may not be as planned."""
         query = (
-            "SELECT path, name, recipe, file, claims.size, claims.mtime"
+            "SELECT path, is_live_video, name, recipe, file, claims.size, claims.mtime"
             " FROM photos LEFT JOIN claims ON photo = id"
             " WHERE id >= ? AND id < ? AND state = 'done' AND absence IS NULL"
         )
+        pictures = policy.picture_recipes.keys() - policy.on_view
+        copies = {spec.name for spec in policy.video.copies} - policy.on_view
         start = 0
         while start := self._next_id(start):
-            intact: Counter[bytes] = Counter()
-            wrong = set()
+            lacking: dict[bytes, set[str]] = {}
             rows = self._execute(query, (start, start + _AUDIT_PHOTOS)).fetchall()
-            for photo, name, recipe, file, size, mtime in rows:
-                is_planned = file and recipes.get(name) == recipe
+            for photo, is_live_video, name, recipe, file, size, mtime in rows:
+                if photo not in lacking:
+                    lacking[photo] = set() if is_live_video else set(pictures)
+                    if copies and has_video_extension(os.fsdecode(photo)):
+                        lacking[photo] |= copies
+                is_planned = file and policy.recipes.get(name) == recipe
                 if is_planned and output.stamp(os.fsdecode(file)) == (size, mtime):
-                    intact[photo] += 1
-                else:
-                    wrong.add(photo)
-            wrong.update(photo for photo, count in intact.items() if count < len(recipes))
-            yield sorted(map(os.fsdecode, wrong))
+                    lacking[photo].discard(name)
+                elif file:
+                    lacking[photo].add(name)
+            yield sorted(os.fsdecode(photo) for photo, names in lacking.items() if names)
             start += _AUDIT_PHOTOS
 
     def _next_id(self, start: int) -> int:

@@ -21,6 +21,7 @@ from photodrop.telemetry.log_stream import LogStream
 
 _LEVELS = {
     JobEnding.RENDERED: logging.INFO,
+    JobEnding.PARTLY_RENDERED: logging.INFO,
     JobEnding.MOVED: logging.INFO,
     JobEnding.CANCELLED: logging.INFO,
     JobEnding.INCOMPLETE: logging.WARNING,

@@ -28,6 +28,7 @@ _OUTCOMES = {
     JobEnding.RETRIED: "retried",
 }
 _FILINGS, _REMOTE_ENDS = ("filed", "duplicate"), ("done", "handed_back")
+_COPYING = "encoded", "copied"
 _STAGES = (*STAGES, "publish")
 _PRIORITIES = {priority: priority.name.lower() for priority in Priority}
 
@@ -77,17 +78,24 @@ class Metrics(Collector):
         self._filings = counter("filings", "Originals that the library has taken.", _FILINGS)
         self._remote_jobs = counter("remote_jobs", "Jobs that helpers were given.", _REMOTE_ENDS)
         self._hook_calls = counter("hook_calls", "Calls of hooks.", HookOutcome)
+        self._copies = counter("video_copies", "Playable copies made.", _COPYING, "picture")
+        self._copied_seconds = Counter(
+            "video_copied_seconds", "The length of the playable copies made.", **common
+        )
         self._events_lost = Counter(
             "watch_events_lost", "Times that filesystem events were lost.", **common
         )
 
     def on_event(self, event: Event) -> None:
+        if isinstance(event, events.JobEnded) and event.copied_seconds is not None:
+            self._copies.labels("copied" if event.skipped else "encoded").inc()
+            self._copied_seconds.inc(event.copied_seconds)
         match event:
             case events.JobStarted(_, priority, waited):
                 self._queue_wait.labels(_PRIORITIES[priority]).observe(waited)
             case events.JobEnded(ending=ending) if ending in _OUTCOMES:
                 self._jobs.labels(_OUTCOMES[ending]).inc()
-                if ending is JobEnding.RENDERED:
+                if ending is JobEnding.RENDERED and event.copied_seconds is None:
                     self._remote_jobs.labels("done").inc(1 if event.helper else 0)
                     self._job_duration.observe(event.seconds)
                     self._latency.observe(event.latency)
@@ -128,6 +136,10 @@ class Metrics(Collector):
         yield _gauge("queue_capacity", "Handles that the queue can hold.", config.capacity)
         yield _gauge("backlog", "Photos waiting or running.", status.counts[State.PENDING])
         yield _gauges("workers", "Workers and remote slots that are ready.", "state", workers)
+        long_jobs = [w.state for w in status.workers if status.progress_of(w.job) is not None]
+        suspended = long_jobs.count(WorkerState.SUSPENDED)
+        by_state = {"running": len(long_jobs) - suspended, "suspended": suspended}
+        yield _gauges("long_jobs", "Videos that are being copied or read.", "state", by_state)
         slots = {state: remote.count(WorkerState(state)) for state in workers}
         yield _gauges("remote_slots", "Threads of helpers.", "state", slots)
         yield _gauges("photos", "Files known in the drop folder.", "state", photos)

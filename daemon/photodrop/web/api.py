@@ -3,10 +3,18 @@
 import asyncio
 import os
 from collections import Counter
+from typing import Any
 
 from aiohttp import web
 
-from photodrop.engine import Engine, Selection, describe_filing, describe_photo, describe_status
+from photodrop.engine import (
+    Engine,
+    Listing,
+    Selection,
+    describe_filing,
+    describe_listed,
+    describe_status,
+)
 from photodrop.model.inputs import Command
 from photodrop.model.photo import State
 from photodrop.web.inputs import (
@@ -31,11 +39,14 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         selection, after = _selection(query), _after(query)
         limit = number_in(query, "limit", _PAGE, range(1, _LARGEST_PAGE + 1))
         offset = number_in(query, "offset", 0, range(10**9))
-        found = await engine.query(
-            lambda listing: listing.page(selection, after, limit + 1, offset)
-        )
-        cursor = os.fsencode(found[limit - 1].path).hex() if len(found) > limit else None
-        return web.json_response({"photos": [*map(describe_photo, found[:limit])], "next": cursor})
+
+        def look_up(listing: Listing) -> list[dict[str, Any]]:
+            rows = listing.page(selection, after, limit + 1, offset)
+            return [describe_listed(listing, row) for row in rows]
+
+        found = await engine.query(look_up)
+        cursor = os.fsencode(found[limit - 1]["path"]).hex() if len(found) > limit else None
+        return web.json_response({"photos": found[:limit], "next": cursor})
 
     async def history(request: web.Request) -> web.Response:
         query = query_of(request)
@@ -48,10 +59,16 @@ def routes(engine: Engine) -> list[web.RouteDef]:
 
     async def photo(request: web.Request) -> web.Response:
         path = path_after(request, parts=2)
-        row, facts = await engine.query(lambda listing: listing.with_facts(path))
-        if not row.id:
+
+        def look_up(listing: Listing) -> dict[str, Any] | None:
+            row = listing.photo(path)
+            partner = listing.live_partner(row)
+            more = {"facts": listing.facts(row), "live_partner": partner and partner.path}
+            return describe_listed(listing, row) | more if row.id else None
+
+        if not (found := await engine.query(look_up)):
             raise web.HTTPNotFound(text="no photo is known at this path")
-        return web.json_response(describe_photo(row) | {"facts": facts})
+        return web.json_response(found | {"progress": engine.status().progress_of(path)})
 
     async def folders(request: web.Request) -> web.Response:
         selection = _selection(query_of(request))
@@ -99,7 +116,8 @@ def _selection(query: dict[str, str]) -> Selection:
     except ValueError:
         raise web.HTTPBadRequest(text=f"state takes any of {','.join(State)}") from None
     folder, only_held = under_drop(query.get("folder", "")), number_in(query, "held", 0, range(2))
-    return Selection(folder, tuple(states), query.get("q", ""), bool(only_held))
+    has_live = number_in(query, "live", 1, range(2))
+    return Selection(folder, tuple(states), query.get("q", ""), bool(only_held), bool(has_live))
 
 
 def _after(query: dict[str, str]) -> str:

@@ -16,6 +16,7 @@ MAX_WAITING = 160  # with the viewers, this leaves connections for /metrics and 
 
 _CHUNK_BYTES = 128 * 1024
 _TYPES = {"jpg": "image/jpeg", "jpeg": "image/jpeg", "webp": "image/webp", "avif": "image/avif"}
+_TYPES["mp4"] = "video/mp4"
 # The status, and the reason where the photo has none of its own.
 _REFUSALS = {
     State.FAILED: (422, ""),
@@ -32,7 +33,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
 
     async def rendition(request: web.Request) -> web.StreamResponse:
         name = request.match_info["name"]
-        names = [spec.name for spec in engine.config.policy.plan.renditions]
+        names = engine.config.policy.recipes
         if name not in names:
             raise web.HTTPNotFound(text=f"the renditions are {', '.join(names)}")
         if waiting.locked():
@@ -42,6 +43,8 @@ def routes(engine: Engine) -> list[web.RouteDef]:
             async with waiting:
                 found = await engine.fetch(name, path_after(request, parts=2))
         except NoRendition as refusal:
+            if refusal.has_none_of_its_kind:
+                raise web.HTTPNotFound(text=f"this file has no rendition {name}") from None
             return _refuse(refusal.photo)
         try:
             return await _serve(thread, request, found)
@@ -78,10 +81,31 @@ async def _serve(
         return response
 
     response.content_type = _TYPES[name.rpartition(".")[2].lower()]
-    response.content_length = stat.st_size
+    response.headers["Accept-Ranges"] = "bytes"
+    span = _range_of(request, stat.st_size, f'"{etag}"', response.headers["Last-Modified"])
+    if span:
+        response.set_status(206)
+        response.headers["Content-Range"] = f"bytes {span.start}-{span[-1]}/{stat.st_size}"
+    span = span or range(stat.st_size)
+    response.content_length = len(span)
     shown_name = quote(name, errors="replace")
     response.headers["Content-Disposition"] = f"inline; filename*=UTF-8''{shown_name}"
     await response.prepare(request)
-    for _ in range(0, 0 if request.method == "HEAD" else stat.st_size, _CHUNK_BYTES):
-        await send(request, response, await thread.run(found.file.read, _CHUNK_BYTES))
+    for start in () if request.method == "HEAD" else span[::_CHUNK_BYTES]:
+        count = min(_CHUNK_BYTES, span.stop - start)
+        await send(request, response, await thread.run(os.pread, found.file.fileno(), count, start))
     return response
+
+
+def _range_of(request: web.Request, size: int, etag: str, modified: str) -> range | None:
+    """None for the whole file, which is also the answer to several ranges or a malformed one."""
+    is_same_file = request.headers.get("If-Range", etag) in (etag, modified)
+    if "Range" not in request.headers or not is_same_file:
+        return None
+    try:
+        span = range(size)[request.http_range]
+    except ValueError:
+        return None
+    if not span:
+        raise web.HTTPRequestRangeNotSatisfiable(headers={"Content-Range": f"bytes */{size}"})
+    return span

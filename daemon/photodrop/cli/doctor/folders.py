@@ -19,7 +19,7 @@ from photodrop.engine import (
     describe_fault,
     watched,
 )
-from photodrop.formats.sniff import has_photo_extension
+from photodrop.formats.sniff import has_photo_extension, has_video_extension
 from photodrop.inbox import readers
 from photodrop.model.limits import MinFree, Space
 from photodrop.store import schema
@@ -129,21 +129,26 @@ def _check_drop(config: Config) -> Iterator[Finding]:
         yield Finding.fault("drop folder", f"cannot read {config.drop}: {error.strerror}", fix)
         return
     locked: list[str] = []
-    photos = 0
+    photos = videos = 0
     by_owner: dict[int, str] = {}  # whether a lease is granted depends on the owner
     for path, _ in folder.walk("", lambda inner, _: locked.append(inner)):
         if has_photo_extension(path):
             photos += 1
-            if not os.access(config.drop / path, os.R_OK):
-                locked.append(path)
-            elif not view.is_blind_at(path):
-                with suppress(OSError):
-                    by_owner.setdefault((config.drop / path).lstat().st_uid, path)
+        elif has_video_extension(path) and config.policy.renders_videos:
+            videos += 1
+        else:
+            continue
+        if not os.access(config.drop / path, os.R_OK):
+            locked.append(path)
+        elif not view.is_blind_at(path):
+            with suppress(OSError):
+                by_owner.setdefault((config.drop / path).lstat().st_uid, path)
     if locked:
         detail = f"cannot read {len(locked)} files or folders, such as {config.drop / locked[0]}"
         yield Finding.fault("drop folder", detail, _GRANT.format(os.getuid(), "rX"))
     else:
-        yield Finding.ok("drop folder", f"{config.drop} is readable, and holds {photos:,} photos")
+        held = f"{photos:,} photos and {videos:,} videos" if videos else f"{photos:,} photos"
+        yield Finding.ok("drop folder", f"{config.drop} is readable, and holds {held}")
     yield _check_filesystem(config, view)
     yield _check_watches(folder)
     yield _check_leases(config, [*by_owner.values()])

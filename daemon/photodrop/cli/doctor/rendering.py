@@ -1,4 +1,4 @@
-"""Checks the codecs, the fast paths and the sandbox, and renders a test picture in a worker."""
+"""Checks the codecs, the fast paths and the sandbox, and renders a test picture and video."""
 
 import asyncio
 from dataclasses import replace
@@ -18,7 +18,7 @@ _REINSTALL = "run pip install --force-reinstall . in the photodrop checkout"
 _INSTALLING = {
     FastPath.SIMD: f"for several times the speed, {_REINSTALL}",
     FastPath.TURBOJPEG: "for quicker JPEGs, install the package libturbojpeg0 or libjpeg-turbo",
-    FastPath.FFMPEG: "for HEIC in half the time, run pip install '.[ffmpeg]' in the checkout",
+    FastPath.FFMPEG: f"for HEIC in half the time, {_REINSTALL}",
 }
 
 
@@ -63,13 +63,24 @@ async def _check_in_worker(plan: Plan, config: Config) -> list[Finding]:
     def task(*arguments: Any) -> Assignment:
         return Assignment(partial(self_test, *arguments), [], lambda reply: reply, 0)
 
-    async with Workers(Monitor(), config.roots).open_pool(config.pool) as pool:
+    workers = Workers(Monitor(), config.roots)
+    async with workers.open_pool(config.pool) as pool:
         try:
             findings += _judge_codecs(await pool.submit(task("codecs")))
             result = await pool.submit(task("render_test_picture", plan))
             findings.append(Finding.ok("test picture", result))
         except Exception as error:
             findings.append(Finding.fault("test picture", f"{error}", _REINSTALL))
+        if not config.policy.renders_videos:
+            findings.append(Finding.ok("videos", "turned off by watch.videos"))
+        elif fault := await workers.probe.ffmpeg_fault():
+            fix = f"they are ignored; {_REINSTALL}, or set watch.videos = false"
+            findings.append(Finding.warning("videos", f"FFmpeg cannot be used, as {fault}", fix))
+        else:
+            try:
+                findings.append(Finding.ok("videos", await pool.submit(task("render_test_video"))))
+            except Exception as error:
+                findings.append(Finding.fault("videos", f"{error}", _REINSTALL))
     return findings
 
 
