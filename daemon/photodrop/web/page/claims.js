@@ -36,7 +36,8 @@ export function claimAs(newViewer) {
 }
 
 export function claim(photos) {
-  const waiting = photos.filter((photo) => photo?.state === "pending").map(({ path }) => path);
+  const lacksPictures = (photo) => photo?.state === "pending" && !photo.copying;
+  const waiting = photos.filter(lacksPictures).map(({ path }) => path);
   wanted = [...new Set(waiting)].slice(0, MOST_PATHS);
   send();
 }

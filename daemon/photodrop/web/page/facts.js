@@ -1,6 +1,6 @@
 import { byId } from "./dom.js";
 import { parentOf } from "./paths.js";
-import { fileSize, moment, sentence } from "./words.js";
+import { clock, fileSize, moment, sentence } from "./words.js";
 
 function textElement(tag, text) {
   return Object.assign(document.createElement(tag), { textContent: text });
@@ -21,6 +21,7 @@ export function drawFacts(photo, facts = {}) {
     Taken: facts.taken && cameraTime(facts.taken),
     Camera: facts.camera,
     Dimensions: facts.width && dimensions(facts),
+    Length: facts.duration && clock(facts.duration),
     File: photo && [facts.format?.toUpperCase(), fileSize(photo.size)].filter(Boolean).join(" · "),
     Modified: photo && moment(new Date(photo.mtime * 1000)),
     Folder: photo && parentOf(photo.path),

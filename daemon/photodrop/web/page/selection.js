@@ -7,6 +7,7 @@ const MARGIN = 200; // photos held on each side of the screen
 const LEAST_MARGIN = 60;
 const LARGEST_PAGE = 1000;
 const RETRY_WAIT = 3000;
+const SHOWN = { live: "0" }; // the video of a Live Photo is played through its still
 
 /** Where a path is, or would be, among photos in path order. */
 function placeAmong(photos, path) {
@@ -88,6 +89,8 @@ export class Selection {
     }
     this.#heardWhileReading.set(photo.path, photo);
     this.#update(photo);
+    // An event does not have a video's length, or say whether it was a Live Photo's before.
+    if (photo.kind === "video") this.refresh();
     if (this.states.includes(photo.was) !== this.states.includes(photo.state)) this.#reread();
     if (photo.was !== photo.state) this.#recount();
   }
@@ -95,8 +98,8 @@ export class Selection {
   #update(photo) {
     const index = this.indexOf(photo.path);
     if (index === null) return;
-    if (this.states.includes(photo.state)) {
-      this.#photos[index - this.#start] = photo;
+    if (this.states.includes(photo.state) && !photo.live) {
+      this.#photos[index - this.#start] = { duration: this.at(index).duration, ...photo };
     } else {
       this.#photos.splice(index - this.#start, 1);
       this.total -= 1;
@@ -167,7 +170,7 @@ export class Selection {
 
   async #page(index, limit) {
     const offset = Math.max(0, index - MARGIN);
-    const query = { folder: this.folder, state: this.states, q: this.q, offset, limit };
+    const query = { folder: this.folder, state: this.states, q: this.q, offset, limit, ...SHOWN };
     return { start: offset, ...(await get("photos", query, this.#aborter.signal)) };
   }
 
@@ -188,7 +191,7 @@ export class Selection {
   async #readCounts() {
     const read = async (folder) => ({
       path: folder,
-      ...(await get("folders", { folder, q: this.q }, this.#aborter.signal)),
+      ...(await get("folders", { folder, q: this.q, ...SHOWN }, this.#aborter.signal)),
     });
     const own = await read(this.folder);
     this.counts = own.photos;

@@ -1,5 +1,7 @@
 // How each state of a photo is shown.
 
+import { percent } from "./words.js";
+
 export const STATES = {
   done: { label: "Ready", icon: "done" },
   pending: { label: "Waiting", icon: "waiting" },
@@ -12,8 +14,11 @@ export const STATES = {
 
 export const STAGES = { read: "Reading", decode: "Decoding", resize: "Resizing", encode: "Encoding" };
 
-export const stageLabel = ({ stage }) =>
-  STAGES[stage] ?? (stage === "render" ? "On a helper" : "Starting");
+export function stageLabel({ stage, state, progress }) {
+  const label = STAGES[stage] ?? (stage === "render" ? "On a helper" : "Starting");
+  if (progress === null) return label;
+  return `${state === "suspended" ? "Suspended" : label} ${percent(progress)}`;
+}
 
 /** The states that a filter shows. With none chosen, all that are photos. */
 export const statesOf = (filter) =>
@@ -21,7 +26,11 @@ export const statesOf = (filter) =>
 
 export const countOf = (counts, states) => states.reduce((sum, s) => sum + (counts[s] ?? 0), 0);
 
+/** A video has its posters while its playable copy is still being made. */
+export const hasPictures = (photo) => photo?.state === "done" || Boolean(photo?.copying);
+
 export function appearanceOf(photo, status) {
+  if (photo.copying) return { look: "done", ...STATES.done };
   if (photo.state === "pending") {
     const worker = status.workers.find((each) => each.photo === photo.path);
     if (worker) return { look: "busy", label: stageLabel(worker), icon: "busy" };

@@ -1,4 +1,5 @@
 const LEAST_SWIPE = 60;
+const CONTROLS_HEIGHT = 80; // of a video, where a drag seeks
 
 /** Calls `left`, `right` or `down` after a one-finger swipe. Meanwhile --dragged follows it. */
 export function onSwipe(element, handlers) {
@@ -13,7 +14,9 @@ export function onSwipe(element, handlers) {
 
   element.addEventListener("pointerdown", (event) => {
     end(); // a second finger makes it a pinch
-    if (event.isPrimary && event.pointerType !== "mouse") start = event;
+    const { target, offsetY } = event;
+    const isOnControls = target.matches("video") && offsetY > target.clientHeight - CONTROLS_HEIGHT;
+    if (event.isPrimary && event.pointerType !== "mouse" && !isOnControls) start = event;
   });
   element.addEventListener("pointermove", (event) => {
     if (!start) return;

@@ -3,8 +3,8 @@ import { linkTo } from "./address.js";
 import { fromTemplate, setIcon, setText } from "./dom.js";
 import { nameOf } from "./paths.js";
 import { pictureUrl } from "./renditions.js";
-import { UNLOADABLE, appearanceOf } from "./states.js";
-import { sentence } from "./words.js";
+import { UNLOADABLE, appearanceOf, hasPictures } from "./states.js";
+import { clock, sentence } from "./words.js";
 
 /** One photo in the grid: its picture, or a placeholder that says why there is none. */
 export class Tile {
@@ -35,14 +35,17 @@ export class Tile {
 
   show(photo, status, rendition) {
     // In any other state, a request would wait for a worker or be refused.
-    if (photo.state === "done") this.#load(pictureUrl(photo, rendition));
-    const isUnloadable = this.#isBroken && photo.state === "done";
+    if (hasPictures(photo)) this.#load(pictureUrl(photo, rendition));
+    const isUnloadable = this.#isBroken && hasPictures(photo);
     const { look, label, icon, canRetry } = isUnloadable ? UNLOADABLE : appearanceOf(photo, status);
     const reason = photo.state === "pending" ? null : sentence(photo.reason);
     Object.assign(this.element.dataset, { state: photo.state, look });
     setIcon(this.element, icon);
     setText(this.element.querySelector(".state"), label);
     setText(this.element.querySelector(".reason"), reason);
+    const badge = this.element.querySelector(".length");
+    badge.hidden = photo.kind !== "video" || !hasPictures(photo);
+    setText(badge.querySelector("span"), photo.duration ? clock(photo.duration) : "Video");
     this.link.title = reason ?? "";
     this.#retry.hidden = !canRetry;
   }

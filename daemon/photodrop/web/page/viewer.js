@@ -4,8 +4,9 @@ import { explain, get } from "./api.js";
 import { byId, hasModifier, setIcon, setText } from "./dom.js";
 import { drawFacts } from "./facts.js";
 import { nameOf, urlPath } from "./paths.js";
+import { Player, copyRendition } from "./player.js";
 import { largeRendition, pictureUrl } from "./renditions.js";
-import { UNLOADABLE, appearanceOf } from "./states.js";
+import { UNLOADABLE, appearanceOf, hasPictures } from "./states.js";
 import { onSwipe } from "./swipe.js";
 import { number, sentence } from "./words.js";
 
@@ -21,6 +22,8 @@ export class Viewer {
   #facts;
   #error = null;
   #url = null;
+  #player = null;
+  #livePartner = null;
   #isBroken = false;
   #aborter = new AbortController();
 
@@ -54,6 +57,8 @@ export class Viewer {
     this.#facts = undefined;
     this.#error = this.#url = null;
     this.#isBroken = false;
+    this.#player?.close();
+    this.#player = this.#livePartner = null;
     byId("picture").replaceChildren();
     if (!path) this.#dialog.close();
     else if (!this.#dialog.open) this.#dialog.showModal();
@@ -68,6 +73,7 @@ export class Viewer {
     try {
       this.#photo = await get(`photos/${urlPath(this.#path)}`, {}, signal);
       this.#facts = this.#photo.facts;
+      this.#livePartner = this.#photo.kind === "photo" ? this.#photo.live_partner : null;
       this.#error = null;
     } catch (error) {
       if (signal.aborted) return;
@@ -98,10 +104,33 @@ export class Viewer {
       index === null ? "" : `${number(index + 1)} of ${number(this.#selection.total)}`;
     byId("previous").hidden = !previous;
     byId("next").hidden = !next;
-    if (this.#photo?.state === "done") this.#load(largeRendition(status), smallRendition);
-    byId("download").hidden = this.#photo?.state !== "done";
+    const [large, copy] = [largeRendition(status), copyRendition(status)];
+    const isReady = hasPictures(this.#photo);
+    if (isReady && copy && this.#photo.kind === "video") this.#showVideo(this.#path, copy, large);
+    else if (isReady) this.#load(large, smallRendition);
+    this.#player?.draw(status);
+    byId("download").hidden = !isReady;
+    byId("play-live").hidden = !(isReady && copy && this.#livePartner);
+    byId("play-live").onclick = () => this.#playLive(copy, large);
     drawFacts(this.#photo, this.#facts);
     this.#drawNotice(status);
+  }
+
+  #showVideo(path, copy, large) {
+    const poster = pictureUrl(this.#photo, large);
+    if (!poster || (this.#player && poster === this.#url)) return;
+    this.#url = poster;
+    this.#player?.close();
+    this.#player = new Player(this.#photo, path, copy, poster, this.#redraw);
+    byId("picture").replaceChildren(this.#player.element);
+    if (path === this.#path) byId("download").href = this.#player.element.src;
+  }
+
+  /** It plays once, and the still comes back. */
+  #playLive(copy, large) {
+    this.#showVideo(this.#livePartner, copy, large);
+    this.#player.element.onended = () => this.open(this.#path, this.#selection);
+    this.#player.play();
   }
 
   /** The tile's picture is in the browser's cache, and stands in until the large one arrives. */
@@ -116,7 +145,7 @@ export class Viewer {
     }
     const image = imageOf(url, nameOf(this.#path));
     image.onload = () => {
-      if (url !== this.#url) return;
+      if (url !== this.#url || this.#player) return;
       frame.replaceChildren(image);
       const [, next] = this.#neighbours();
       if (next?.state === "done") imageOf(pictureUrl(next, rendition)); // ready for the next step
@@ -130,8 +159,9 @@ export class Viewer {
   #drawNotice(status) {
     const photo = this.#photo;
     const notice = byId("notice");
-    const isUnloadable = photo ? photo.state === "done" && this.#isBroken : Boolean(this.#error);
-    notice.hidden = !isUnloadable && (!photo || photo.state === "done");
+    const isUnloadable = photo ? hasPictures(photo) && this.#isBroken : Boolean(this.#error);
+    const isPlaying = this.#player && photo?.state === "pending"; // its request has queued it
+    notice.hidden = !isUnloadable && (!photo || hasPictures(photo) || isPlaying);
     if (notice.hidden) return;
     const { look, label, icon, canRetry } = isUnloadable ? UNLOADABLE : appearanceOf(photo, status);
     notice.dataset.look = look;

@@ -20,8 +20,19 @@ export function duration(seconds) {
 
 export function fileSize(bytes) {
   if (bytes < 1000) return `${bytes} bytes`;
+  if (bytes >= 1e9) return `${(bytes / 1e9).toFixed(1)} GB`;
   return bytes < 999_500 ? `${Math.round(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
 
 export const moment = (date) =>
   date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const percent = (share) => `${Math.floor(share * 100)}%`;
+
+/** A video's length, as players show it: 0:07 or 1:02:03. */
+export function clock(seconds) {
+  const whole = Math.max(1, Math.round(seconds));
+  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
+  const padded = (value) => `${value}`.padStart(2, "0");
+  return `${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(whole % 60)}`;
+}
