@@ -140,6 +140,25 @@ tests:
         eval_time: 30m
         exp_samples: []
 
+  - name: a long video's copy is no stall
+    interval: 1m
+    input_series:
+      - *up
+      - series: photodrop_backlog{instance="nas"}
+        values: 1x60
+      - series: photodrop_queue_wait_seconds_count{instance="nas", priority="live"}
+        values: 3x60
+      - series: photodrop_long_jobs{instance="nas", state="running"}
+        values: 1x60
+      - series: photodrop_paused{instance="nas"}
+        values: 0x60
+      - series: photodrop_drop_folder_up{instance="nas"}
+        values: 1x60
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 50m
+        exp_samples: []
+
   - name: a backlog that only hashes, however slowly, is moving
     interval: 1m
     input_series:

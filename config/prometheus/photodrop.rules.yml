@@ -114,6 +114,7 @@ groups:
           and photodrop_paused == 0
           and photodrop_drop_folder_up == 1
           unless ignoring (kind) photodrop_trouble{kind="quiet_hours"} == 1
+          unless ignoring (state) photodrop_long_jobs{state="running"} > 0
         for: 10m
         labels:
           severity: critical
