@@ -17,6 +17,7 @@ def test_an_hevc_clip_is_marked_with_its_length_and_plays_and_seeks(rig, visit):
     page = visit(daemon)
     rig.add("clip.mov", clip(picture_at, container="mov", codec="libx265", seconds=9, rate=10))
     expect(tile(page, "clip.mov").locator(".length")).to_have_text("0:09")
+    expect(tile(page, "clip.mov").locator(".length use")).to_have_attribute("href", "#play-icon")
     tile(page, "clip.mov").click()
     video = page.locator("#picture video")
     expect(page.locator("#facts")).to_contain_text("0:09")

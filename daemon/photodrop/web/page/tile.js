@@ -40,7 +40,7 @@ export class Tile {
     const { look, label, icon, canRetry } = isUnloadable ? UNLOADABLE : appearanceOf(photo, status);
     const reason = photo.state === "pending" ? null : sentence(photo.reason);
     Object.assign(this.element.dataset, { state: photo.state, look });
-    setIcon(this.element, icon);
+    setIcon(this.element.querySelector(".note"), icon);
     setText(this.element.querySelector(".state"), label);
     setText(this.element.querySelector(".reason"), reason);
     const badge = this.element.querySelector(".length");
