@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import re
 from pkgutil import resolve_name
 
 import pytest
@@ -25,7 +24,7 @@ SIGNATURES = {
         "clock=None, isolation=None)"
     ),
     "photodrop.pool:WorkerPool.submit": (
-        "(self, handle, *, id=None, priority=0, cost=0, on_progress=None)"
+        "(self, handle, *, id=None, priority=0, cost=0, is_long=False, on_progress=None)"
     ),
     "photodrop.pool:WorkerPool.wait_for_room": "(self)",
     "photodrop.pool:WorkerPool.reprioritize": "(self, id, priority)",
@@ -71,19 +70,10 @@ VALUES = {
 }
 
 
-def is_added(parameter, name):
-    """A new keyword with a default breaks no caller."""
-    can_be_left_out = parameter.default is not parameter.empty
-    is_released = re.search(rf"\b{parameter.name}\b", SIGNATURES[name])
-    return parameter.kind is parameter.KEYWORD_ONLY and can_be_left_out and not is_released
-
-
 @pytest.mark.parametrize("name", SIGNATURES)
 def test_a_function_keeps_its_signature(name):
     function = resolve_name(name)
-    parameters = [
-        each for each in inspect.signature(function).parameters.values() if not is_added(each, name)
-    ]
+    parameters = inspect.signature(function).parameters.values()
     bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
     assert str(bare) == SIGNATURES[name]
     assert inspect.iscoroutinefunction(function) == (name in COROUTINES)
