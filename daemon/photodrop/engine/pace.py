@@ -8,12 +8,6 @@ from photodrop.model.events import Event, JobEnded, JobEnding, JobStarted
 from photodrop.model.health import Stops
 
 _REMEMBERED_JOBS = 200
-_NO_PROGRESS = (
-    JobEnding.DEFERRED,
-    JobEnding.RETRIED,
-    JobEnding.CANCELLED,
-    JobEnding.PARTLY_RENDERED,
-)
 
 
 class Pace:
@@ -34,7 +28,11 @@ class Pace:
         if Stops.NEW_JOBS in self._monitor.stops or not self._monitor.backlog:
             self._times.clear()
         elif self._times:
-            if isinstance(event, JobEnded) and event.ending not in _NO_PROGRESS:
+            if isinstance(event, JobEnded) and _is_progress(event.ending):
                 self._times.append(self._now())
         elif isinstance(event, JobStarted):
             self._times.append(self._now())
+
+
+def _is_progress(ending: JobEnding) -> bool:
+    return ending.is_final and ending is not JobEnding.CANCELLED

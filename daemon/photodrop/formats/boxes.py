@@ -1,5 +1,6 @@
 """Reads the boxes of an ISO base media file: HEIF, AVIF, JPEG XL, CR3 or a video."""
 
+import struct
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple, Protocol
@@ -63,3 +64,11 @@ class Fields:
         if self.position > self._end:
             raise BadBox
         return int.from_bytes(self._data[self.position - size : self.position])
+
+
+def riff_chunks(data: Sliceable, start: int, end: int) -> Iterator[Box]:
+    """WebP's and AVI's kind of box. The last may reach beyond `end`."""
+    while start + 8 <= min(end, len(data)):
+        kind, length = struct.unpack("<4sI", data[start : start + 8])
+        yield Box(kind, start + 8, start + 8 + length)
+        start += 8 + length + length % 2

@@ -1,8 +1,9 @@
 """Takes a WebP apart into its picture and its metadata."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
-from photodrop.formats.boxes import Box
+from photodrop.formats.boxes import Box, riff_chunks
 
 _PICTURE = b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF"
 _PICTURE_FLAGS = 0x12  # alpha and animation; the others announce metadata
@@ -13,11 +14,7 @@ def declared_length(data: bytes) -> int:
 
 
 def chunks(data: bytes) -> Iterator[Box]:
-    start, limit = 20, min(len(data), declared_length(data))
-    while start <= limit and any(kind := data[start - 8 : start - 4]):
-        end = start + int.from_bytes(data[start - 4 : start], "little")
-        yield Box(kind, start, end)
-        start = end + end % 2 + 8
+    return takewhile(lambda chunk: any(chunk.kind), riff_chunks(data, 12, declared_length(data)))
 
 
 def payload(data: bytes, kind: bytes) -> bytes:

@@ -9,13 +9,14 @@ from blake3 import blake3
 
 from photodrop.formats.endings import Completeness, check_ending
 from photodrop.formats.sniff import HEAD_BYTES, has_photo_extension, sniff
+from photodrop.jobs.checks import open_unchanged, refuse_if_larger
 from photodrop.jobs.progress import STAGES, report_stage
 from photodrop.jobs.request import JobRequest
 from photodrop.jobs.results import RENDER_ERRORS, result_in_worker, result_of_render_error
 from photodrop.model.results import NOT_HASHED, JobResult, Outcome
 from photodrop.render.errors import BadPicture, CutPicture, NeedsMemory, TooLarge
 from photodrop.render.plan import Plan
-from photodrop.watch.reader import OpenPhoto, StillBeingWritten, signature_of
+from photodrop.watch.reader import OpenPhoto, StillBeingWritten
 
 
 def read(
@@ -40,9 +41,7 @@ def _read(
 ) -> tuple[JobResult, bytes | None]:
     started, signature = time.perf_counter(), request.signature
     with BufferedReader(file) as stream:
-        photo = OpenPhoto(stream, leased=request.is_leased)
-        if signature_of(photo.stat) != signature:
-            raise StillBeingWritten("it changed while it was being read")
+        photo = open_unchanged(request, stream)
         if outcome := _judge_unread(request, photo):
             return JobResult(outcome, signature), None
         data = b"" if skim else photo.read()
@@ -120,11 +119,7 @@ def _judge_unread(request: JobRequest, photo: OpenPhoto) -> Outcome | None:
         if (ending := check_ending(head)).verdict is Completeness.CUT:
             raise CutPicture(ending.reason)
         raise BadPicture("it is named like a photo, but its content is in no known picture format")
-    if size > request.max_file_size:
-        raise TooLarge(
-            f"the file has {size:,} bytes, past the limit of {request.max_file_size:,} "
-            "(the setting limits.max_file_size)"
-        )
+    refuse_if_larger(photo, request.max_file_size, "limits.max_file_size")
     if size > request.granted_bytes:
         raise NeedsMemory(size + request.granted_bytes)
     if not (photo.leased or request.is_quiet or request.known_digest or request.hash_only):

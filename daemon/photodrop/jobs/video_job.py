@@ -22,13 +22,14 @@ from photodrop.formats.sniff import (
     sniff,
     sniff_video,
 )
+from photodrop.jobs.checks import open_unchanged, refuse_if_larger
 from photodrop.jobs.progress import StageReporter, report_stage
 from photodrop.jobs.request import JobRequest
 from photodrop.jobs.results import RENDER_ERRORS, result_in_worker, result_of_render_error
 from photodrop.model.results import NOT_HASHED, JobResult, Outcome
-from photodrop.render.errors import BadPicture, CutPicture, NoDecoder, NoRoomForCopy, TooLarge
+from photodrop.render.errors import BadPicture, CutPicture, NoDecoder, NoRoomForCopy
 from photodrop.render.result import Rendered
-from photodrop.watch.reader import OpenPhoto, StillBeingWritten, signature_of
+from photodrop.watch.reader import OpenPhoto, StillBeingWritten
 
 if TYPE_CHECKING:
     from photodrop.render.video.pipeline import VideoRenderer
@@ -77,18 +78,12 @@ def read_and_make(
 
 def _read_and_make(request: JobRequest, file: FileIO, make: Make, skim: bool) -> JobResult:
     started, signature = time.perf_counter(), request.signature
-    video = OpenPhoto(file, leased=request.is_leased)
-    if signature_of(video.stat) != signature:
-        raise StillBeingWritten("it changed while it was being read")
+    video = open_unchanged(request, file)
     head = video.head(HEAD_BYTES)
     found = None if sniff(head) else sniff_video(head)
     if not found and extension_of(request.path) in DOUBTFUL_VIDEO_EXTENSIONS:
         return JobResult(Outcome.NOT_A_PHOTO, signature)
-    if len(video) > request.video.max_bytes:
-        raise TooLarge(
-            f"the file has {len(video):,} bytes, past the limit of {request.video.max_bytes:,} "
-            "(the setting limits.max_video_size)"
-        )
+    refuse_if_larger(video, request.video.max_bytes, "limits.max_video_size")
     if (ending := check_video_ending(video)).verdict is Completeness.CUT:
         raise CutPicture(ending.reason)
     if not found:

@@ -12,6 +12,8 @@ _IN_NAME = re.compile(
 _ZEROS = (date(1904, 1, 1), date(1970, 1, 1), date(1980, 1, 1))
 _EARLIEST_YEAR = 1900
 
+SAME_DAY = timedelta(hours=27)  # how far apart two zones' clocks can be, with an hour to spare
+
 
 def believed(time: datetime | None, now: datetime) -> datetime | None:
     if time is None or time.year < _EARLIEST_YEAR or time > now + timedelta(days=2):

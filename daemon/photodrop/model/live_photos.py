@@ -1,14 +1,12 @@
 """Which still a video may be the moving part of."""
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import timedelta
 
 from photodrop.formats.sniff import extension_of
 from photodrop.model import dates
 from photodrop.model.photo import Photo, can_stand_in
 
 _EXTENSIONS = ".mov", ".mp4"
-_LEEWAY = timedelta(hours=27)  # either time may be of another zone
 
 
 def stills_of(
@@ -22,6 +20,6 @@ def stills_of(
 
     def is_of_another_day(still: Photo) -> bool:
         taken = dates.in_facts(facts_of(still))
-        return bool(filmed and taken and abs(filmed - taken) > _LEEWAY)
+        return bool(filmed and taken and abs(filmed - taken) > dates.SAME_DAY)
 
     return tuple(p for p in shot if can_stand_in(p.path) and not is_of_another_day(p))

@@ -11,7 +11,6 @@ from photodrop.model.history import Filing
 from photodrop.model.photo import MediaKind, Photo
 
 _SAME_SHOT = timedelta(minutes=1)
-_SAME_DAY = timedelta(hours=27)
 
 
 @dataclass(frozen=True)
@@ -79,10 +78,10 @@ def follows(original: Original, earlier: Filing, now: float) -> bool:
     if original.taken and (taken := dates.parsed(earlier.taken)):
         return agree(original.taken, taken)
     gaps = now - earlier.time, abs(original.row.mtime - earlier.mtime) / 1e9
-    return kind is not original.kind and min(gaps) <= _SAME_DAY.total_seconds()
+    return kind is not original.kind and min(gaps) <= dates.SAME_DAY.total_seconds()
 
 
 def agree(one: datetime, other: datetime) -> bool:
     """A time with a zone is from a video's header, and the camera may have been in any other."""
-    leeway = _SAME_DAY if one.tzinfo or other.tzinfo else _SAME_SHOT
+    leeway = dates.SAME_DAY if one.tzinfo or other.tzinfo else _SAME_SHOT
     return abs(one.replace(tzinfo=None) - other.replace(tzinfo=None)) <= leeway

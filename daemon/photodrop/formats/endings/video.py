@@ -2,9 +2,8 @@
 
 import re
 import struct
-from collections.abc import Iterator
 
-from photodrop.formats.boxes import Box, Sliceable, boxes
+from photodrop.formats.boxes import Box, Sliceable, boxes, riff_chunks
 from photodrop.formats.endings.verdict import WHOLE, Ending, cut, unsure
 from photodrop.formats.endings.zeros import HOLE, written_length
 from photodrop.formats.sniff import HEAD_BYTES, VideoFormat, sniff_video
@@ -95,12 +94,12 @@ def _check_avi(data: Sliceable, zeros: int) -> Ending:
     """A file of over a gigabyte is a chain of RIFF chunks, of which only the first has `idx1`."""
     if data[4:8] in (bytes(4), b"\xff" * 4):  # it was written to a pipe, or is being recorded
         return _check_avi_frames(data)
-    for riff in _chunks(data, 0, len(data)):
+    for riff in riff_chunks(data, 0, len(data)):
         if riff.kind != b"RIFF":
             break
         if riff.end - 8 > len(data):  # some cameras count the chunk's own header
             return _ENDS_EARLY
-        for chunk in _chunks(data, riff.start + 4, riff.end):
+        for chunk in riff_chunks(data, riff.start + 4, riff.end):
             overlap = chunk.end - zeros
             if chunk.kind == _UNWRITTEN or (chunk.kind == b"LIST" and overlap >= _BLOCK):
                 return _ENDS_IN_ZEROS
@@ -115,18 +114,11 @@ def _check_avi_frames(data: Sliceable) -> Ending:
     if (start := data[: 16 * _BLOCK].find(b"movi")) < 0:
         return _ENDS_EARLY
     end = start + 4
-    for chunk in _chunks(data, end, len(data)):
+    for chunk in riff_chunks(data, end, len(data)):
         if chunk.kind == _UNWRITTEN:
             return _ENDS_IN_ZEROS
         end = chunk.end
     return _STATES_NO_LENGTH if len(data) in (end, end + 1) else _ENDS_EARLY  # one byte may pad
-
-
-def _chunks(data: Sliceable, start: int, end: int) -> Iterator[Box]:
-    while start + 8 <= min(end, len(data)):
-        kind, length = struct.unpack("<4sI", data[start : start + 8])
-        yield Box(kind, start + 8, start + 8 + length)
-        start += 8 + length + length % 2
 
 
 def _check_matroska(data: Sliceable, zeros: int) -> Ending:

@@ -61,6 +61,11 @@ class Clip:
         return max(0, self.container.duration or 0) / av.time_base
 
     @property
+    def has_frame_times(self) -> bool:
+        """An AVI has only the times of decoding, and FFmpeg's guess of the others is unsafe."""
+        return self.format is not VideoFormat.AVI
+
+    @property
     def pixel_aspect(self) -> Fraction:
         aspect = self.picture.sample_aspect_ratio
         return Fraction(aspect) if aspect and Fraction(1, 4) <= aspect <= 4 else Fraction(1)

@@ -51,7 +51,7 @@ def lay_out_copy(clip: Clip, first: av.VideoFrame, spec: CopySpec) -> list[CopyL
     """The ways to try, best first: only copying a stream shows whether all of it can be copied."""
     shown = clip.shown_size(first)
     width, height = (max(2, edge - edge % 2) for edge in fit_within(shown, spec.box))
-    may_copy = clip.format is not VideoFormat.AVI  # it lacks the frames' times
+    may_copy = clip.has_frame_times
     copies_picture = may_copy and (width, height) == shown and _is_playable(clip, first)
     sound = clip.sound and clip.sound.codec_context
     is_aac = sound and sound.name == "aac" and sound.profile in _PLAYABLE_SOUND

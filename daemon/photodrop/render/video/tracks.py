@@ -86,8 +86,7 @@ class EncodedPicture:
         self._shortest_gap = max(1, int(_shortest_gap(rate) / self._time_base))
         self._last_time: int | None = None
         self._filter: FrameFilter | None = None
-        # An AVI file has only the times of decoding, and FFmpeg's guess of the others is unsafe.
-        self._has_times = clip.container.format.name != "avi"
+        self._has_times = clip.has_frame_times
         clip.picture.codec_context.thread_type = "AUTO"
 
         rate = min(rate, Fraction(MOST_FRAMES_A_SECOND))
