@@ -23,6 +23,7 @@ from photodrop.pool import PoolError
 from photodrop.pool.resources import usable_cores
 
 _FEWEST, _MOST = 8, 40
+_VIDEO_FORMATS = frozenset(VideoFormat)
 _BYTES_WORTH_OF_OVERHEAD = 200_000  # what any photo costs, however small
 _PUBLISHING_SECONDS = 0.01  # roughly: measuring it would take writing
 
@@ -35,9 +36,9 @@ class Estimate(NamedTuple):
 
 async def estimate(context: Context, photos: list[Photo], formats: Mapping[str, str]) -> Estimate:
     in_order = sorted(photos, key=lambda photo: (formats[photo.path], photo.signature))
-    videos = [photo for photo in in_order if formats[photo.path] in set(VideoFormat)]
+    videos = [photo for photo in in_order if formats[photo.path] in _VIDEO_FORMATS]
     # Drawn together, a few videos would outweigh all the photos.
-    sample = _draw([photo for photo in in_order if formats[photo.path] not in set(VideoFormat)])
+    sample = _draw([photo for photo in in_order if formats[photo.path] not in _VIDEO_FORMATS])
     sample |= _draw(videos, most=_FEWEST)
     if not sample:
         return Estimate()
@@ -49,7 +50,7 @@ async def estimate(context: Context, photos: list[Photo], formats: Mapping[str, 
 
     async def render(photo: Photo) -> tuple[float, int]:
         handle = PhotoHandle(photo, missing=(), wanted=always)
-        is_video = formats[photo.path] in set(VideoFormat)
+        is_video = formats[photo.path] in _VIDEO_FORMATS
         granted = config.pool.memory_budget if is_video else memory_grant(handle, config.pool)
         try:
             job = estimate_video if is_video else run_job

@@ -89,7 +89,7 @@ def _holder(writer: CatalogWriter, name: str, path: str) -> str:
 def _open(writer: CatalogWriter, name: str, path: str, is_halted: bool) -> OpenRendition | Photo:
     """On the writer's thread, so that the file that is opened is the one that is recorded."""
     photo, policy = writer.catalog.photo(path), writer.policy.for_path(path)
-    if photo.shown_state in _SERVED and name not in writer.publisher.allowed(photo):
+    if photo.shown_state in _SERVED and name not in writer.publisher.allowed(photo, policy):
         raise NoRendition(photo, has_none_of_its_kind=True)
     record = next((each for each in writer.catalog.renditions(photo) if each.name == name), None)
     if record is None and name in policy.on_view:

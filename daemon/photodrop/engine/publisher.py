@@ -120,13 +120,12 @@ class Publisher:
         made = {each.name: each.recipe for each in records if each.is_valid and photo.digest}
         policy = self._policy_for(photo.path)
         wanted = policy.wanted(asked_for=[each.name for each in records])
-        allowed = self.allowed(photo)
+        allowed = self.allowed(photo, policy)
         missing = (name for name in wanted if name in allowed and made.get(name) != allowed[name])
         return PhotoHandle(photo, tuple(missing), wanted)
 
-    def allowed(self, photo: Photo) -> Mapping[str, str]:
+    def allowed(self, photo: Photo, policy: PhotoPolicy) -> Mapping[str, str]:
         """The recipes of what it can have. A picture that is named like a video has no copy."""
-        policy = self._policy_for(photo.path)
         facts = self._catalog.facts(photo) if policy.copies else {}
         is_picture = facts and "duration" not in facts
         return self._policy().picture_recipes if is_picture else policy.allowed(photo)

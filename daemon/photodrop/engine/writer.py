@@ -256,7 +256,8 @@ class CatalogWriter:
 def _facts_of(rendered: Rendered) -> dict[str, object]:
     width, height = rendered.size
     texts = {"format": rendered.format, "taken": rendered.taken, "camera": rendered.camera}
-    facts = {"width": width, "height": height} | {key: text for key, text in texts.items() if text}
-    if rendered.duration is None:
-        return {**facts}
-    return {**facts, "duration": round(rendered.duration, 3)}
+    facts: dict[str, object] = {"width": width, "height": height}
+    facts |= {key: text for key, text in texts.items() if text}
+    if rendered.duration is not None:
+        facts["duration"] = round(rendered.duration, 3)
+    return facts
