@@ -67,6 +67,7 @@ def xmp_of(attributes="", elements=""):
         "exif": "http://ns.adobe.com/exif/1.0/",
         "aux": "http://ns.adobe.com/exif/1.0/aux/",
         "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+        "tiff": "http://ns.adobe.com/tiff/1.0/",
         "dc": "http://purl.org/dc/elements/1.1/",
     }
     declared = " ".join(f'xmlns:{prefix}="{uri}"' for prefix, uri in namespaces.items())
@@ -103,6 +104,14 @@ def with_segments(jpeg, *segments):
 def iptc_segment(datasets):
     body = b"".join(bytes([0x1C, 2, n]) + len(v).to_bytes(2) + v for n, v in datasets.items())
     return segment(0xED, b"Photoshop 3.0\08BIM\x04\x04\0\0" + len(body).to_bytes(4) + body)
+
+
+def box(kind, payload):
+    return (len(payload) + 8).to_bytes(4) + kind + payload
+
+
+def with_gif_xmp(gif, xmp):
+    return gif[:-1] + b"!\xff\x0bXMP DataXMP" + xmp + bytes([1, *range(255, -1, -1), 0]) + b";"
 
 
 def chunk(kind, payload):
@@ -152,8 +161,11 @@ def tiff_of(size, samples, **options):
     return tiff.write(page(size, 512, len(samples), **options), {}).ljust(512, b"\0") + samples
 
 
-def dng(image, preview=None, orientation=1):
-    """A RAW file whose sensor saw `image`, with a JPEG `preview` or else a grey thumbnail."""
+def dng(image, preview=None, orientation=1, *, on_preview=None, on_sensor=None):
+    """A RAW file whose sensor saw `image`, with a JPEG `preview` or else a grey thumbnail.
+
+    The last two give fields of the preview's page and of the sensor's, by tag. None removes one.
+    """
     linear = image.point(lambda level: round(255 * (level / 255) ** 2.2)).tobytes()
     sensor = b"".join(
         (257 * linear[3 * (y * image.width + x) + x % 2 + y % 2]).to_bytes(2)
@@ -164,7 +176,7 @@ def dng(image, preview=None, orientation=1):
     xyz_to_srgb = (32406, -15372, -4986, -9689, 18758, 415, 557, -2040, 10570)
     first = page(
         opened(preview).size,
-        1024,
+        2048,
         len(preview),
         photometric=6,
         t254=Field.of(LONG, 1),
@@ -178,14 +190,18 @@ def dng(image, preview=None, orientation=1):
     )
     mosaic = page(
         image.size,
-        1024 + len(preview),
+        2048 + len(preview),
         len(sensor),
         bits=(16,),
         photometric=32803,
         t33421=shorts(2, 2),
         t33422=Field.of(BYTE, 0, 1, 1, 2),
     )
-    return tiff.write(first, {330: mosaic}).ljust(1024, b"\0") + preview + sensor
+    first, mosaic = (
+        {tag: field for tag, field in (fields | (changes or {})).items() if field}
+        for fields, changes in ((first, on_preview), (mosaic, on_sensor))
+    )
+    return tiff.write(first, {330: mosaic}).ljust(2048, b"\0") + preview + sensor
 
 
 def opened(data):

@@ -3,8 +3,10 @@
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 from typing import NamedTuple
 
+from photodrop.formats import orientation
 from photodrop.formats.boxes import BadBox, Box, Fields, boxes, children, overruns
 from photodrop.formats.heif_items import Item, kind_offsets, read_items
 
@@ -22,7 +24,7 @@ class Part(NamedTuple):
 class Primary(NamedTuple):
     picture: Part
     tiles: list[Part]  # or whatever else it is derived from
-    turned: bool  # the container says which way up it is
+    orientation: int | None  # the container's turn as EXIF numbers them, if it states one
     moved: bool  # the container rotates, mirrors or crops it
     deep: bool  # more than 8 bits a sample
     nclx: bytes  # H.273 codes of its primaries, transfer function and matrix, and then its range
@@ -77,7 +79,7 @@ def primary(data: bytes) -> Primary:
     return Primary(
         picture=picture,
         tiles=parts,
-        turned=any(kind in (b"irot", b"imir") for kind, _ in own),
+        orientation=_orientation(own),
         moved=any(
             kind in (b"imir", b"clap") or (kind == b"irot" and any(body[:1])) for kind, body in own
         ),
@@ -87,6 +89,19 @@ def primary(data: bytes) -> Primary:
         exif_type_at=None if exif is None else exifs[exif],
         aperture=dict(own).get(b"clap", b"")[:32],
     )
+
+
+def _orientation(properties: Properties) -> int | None:
+    turns = []
+    for kind, body in properties:
+        if kind == b"irot":
+            turns.append(orientation.of_quarter_turns(int.from_bytes(body[:1])))
+        elif kind == b"imir":
+            swaps_sides = int.from_bytes(body[:1]) & 1
+            turns.append(
+                orientation.SIDES_SWAPPED if swaps_sides else orientation.TOP_AND_BOTTOM_SWAPPED
+            )
+    return reduce(orientation.combined, turns) if turns else None
 
 
 def _references(data: bytes, meta: dict[bytes, Box]) -> Iterator[tuple[bytes, int, int]]:

@@ -8,13 +8,10 @@ from photodrop.formats.heif import Part, Primary
 # Any other property may change what is shown.
 _PLAIN = {b"hvcC", b"ispe", b"pixi", b"colr", b"clli", b"mdcv"}
 _TURNING = [[], [b"irot"], [b"imir"], [b"irot", b"imir"]]  # in the only order that is allowed
-# As EXIF numbers them, by quarter turns to the left: plain, and then with the sides swapped.
-_TURNED, _MIRRORED = (1, 8, 3, 6), (2, 7, 4, 5)
 
 
 class Grid(NamedTuple):
     size: tuple[int, int]  # as stored; the last row and column of tiles may reach past it
-    orientation: int
     tile_size: tuple[int, int]
     tiles: list[range]  # where each lies in the file, in reading order
     configuration: bytes  # the decoder's, for all of them
@@ -39,15 +36,10 @@ def grid_of(data: bytes, primary: Primary) -> Grid | None:
     extents = [part.item.extents[0] for part in parts if _is_like(part, first)]
     if len(extents) != len(parts) or any(extent.stop > len(data) for extent in extents):
         return None
-    own = dict(picture.properties)
-    quarters = int.from_bytes(own.get(b"irot", b"")[:1]) & 3
-    if b"imir" in own and not int.from_bytes(own[b"imir"][:1]) & 1:
-        quarters += 2  # swapping top and bottom is half a turn more than swapping the sides
-    orientation = (_MIRRORED if b"imir" in own else _TURNED)[quarters % 4]
     nclx = primary.nclx
     signal = (int.from_bytes(nclx[4:6]), nclx[6:7] >= b"\x80") if nclx else None
     configuration = dict(first.properties).get(b"hvcC", b"")
-    return Grid(size, orientation, tile_size, extents, configuration, signal)
+    return Grid(size, tile_size, extents, configuration, signal)
 
 
 def _size_of(part: Part) -> tuple[int, int]:

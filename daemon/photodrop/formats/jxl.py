@@ -1,5 +1,6 @@
 """Reads a JPEG XL file's header, which its Python decoder tells only after decoding."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from photodrop.formats.boxes import boxes, overruns
@@ -13,8 +14,6 @@ class JxlHeader(NamedTuple):
     size: tuple[int, int]
     orientation: int
     plain: bool  # a still of 8 bits a sample, with no alpha
-    exif: bytes
-    xmp: bytes
 
 
 def header(data: bytes) -> JxlHeader | None:
@@ -48,9 +47,17 @@ def header(data: bytes) -> JxlHeader | None:
             plain = not take(3)  # an intrinsic size, a preview or an animation would come next
         depth, _, extra_channels = take(3), take(1), take(2)
         plain = plain and not depth and not extra_channels
-    blocks = {b.kind: data[b.start : b.end] for b in found if b.kind in (b"Exif", b"xml ")}
-    exif, xmp = blocks.get(b"Exif", b""), blocks.get(b"xml ", b"")
-    return JxlHeader((width, height), orientation, plain, exif, xmp)
+    return JxlHeader((width, height), orientation, plain)
+
+
+def payload(data: bytes, kind: bytes, inflate: Callable[[bytes], bytes]) -> bytes:
+    """The content of the first box of a kind. `inflate` is for one compressed with Brotli."""
+    for box in () if data.startswith(_SIGNATURE) else boxes(data):
+        if box.kind == kind:
+            return data[box.start : box.end]
+        if box.kind == b"brob" and data.startswith(kind, box.start):
+            return inflate(data[box.start + len(kind) : box.end])
+    return b""
 
 
 def is_cut(data: bytes) -> bool:

@@ -9,7 +9,8 @@ from photodrop.formats.tiff import Directory
 EXIF_POINTER, GPS_POINTER, INTEROP_POINTER = 0x8769, 0x8825, 0xA005
 ORIENTATION, COLOUR_SPACE = 0x0112, 0xA001
 
-_XMP_TAG, _IPTC_TAG = 700, 33723
+_XMP_TAG, _IPTC_TAG, _PHOTOSHOP_TAG = 700, 33723, 34377
+_XMP_ORIENTATIONS = {str(number): number for number in range(1, 9)}
 _TIFF_START = re.compile(rb"II\*\0|MM\0\*")
 _IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04\0\0....", re.DOTALL)
 _IPTC_DATASET = re.compile(rb"\x1c(.)(.)(..)", re.DOTALL)
@@ -36,9 +37,12 @@ class Exif:
         return cls.in_tiff(block[start.start() :]) if start else cls()
 
     @property
+    def has_orientation(self) -> bool:
+        return 1 <= self.main.number(ORIENTATION) <= 8
+
+    @property
     def orientation(self) -> int:
-        orientation = self.main.number(ORIENTATION)
-        return orientation if 1 <= orientation <= 8 else 1
+        return self.main.number(ORIENTATION) if self.has_orientation else 1
 
     @property
     def says_adobe_rgb(self) -> bool:
@@ -51,24 +55,32 @@ class Metadata:
     exif: Exif = field(default_factory=Exif)
     xmp: bytes = b""
     iptc: bytes = b""  # bare, or inside Photoshop's resources
+    sidecar: bytes = b""  # the XMP file that lies beside the photo
 
     @classmethod
     def in_tiff(cls, data: bytes) -> "Metadata":
         exif = Exif.in_tiff(data)
-        return cls(exif, exif.main.blob(_XMP_TAG), exif.main.blob(_IPTC_TAG))
+        iptc = exif.main.blob(_IPTC_TAG) or exif.main.blob(_PHOTOSHOP_TAG)
+        return cls(exif, exif.main.blob(_XMP_TAG), iptc)
+
+    @property
+    def orientation(self) -> int:
+        """As the file's EXIF gives it, or else its XMP, which editors often leave out of date."""
+        if self.exif.has_orientation:
+            return self.exif.orientation
+        return _XMP_ORIENTATIONS.get(self.xmp_text("tiff:Orientation"), 1)
+
+    @property
+    def sidecar_orientation(self) -> int | None:
+        return _XMP_ORIENTATIONS.get(self.sidecar_text("tiff:Orientation"))
 
     def xmp_text(self, name: str) -> str:
-        """A property's value, or its first. A search, as real packets are often not valid XML."""
-        if name.encode() not in self.xmp:
-            return ""
-        attribute = r"""\s{0,9}=\s{0,9}(?:"([^"<]{0,999})"|'([^'<]{0,999})')"""
-        element = r"(?:\s[^<>]{0,200})?>(?:\s{0,200}<rdf:[^<>]{1,200}>){0,2}([^<]{0,999})<"
-        found = re.search(rf"\s{name}{attribute}|<{name}{element}".encode(), self.xmp)
-        if not found:
-            return ""
-        from html import unescape  # its tables are not worth loading for every photo
+        """A property of the file's own XMP, such as "dc:rights". Empty if it has none."""
+        return _xmp_text(self.xmp, name)
 
-        return unescape(b"".join(found.groups(b"")).decode(errors="replace")).strip()
+    def sidecar_text(self, name: str) -> str:
+        """A property of the sidecar. Empty if it has none."""
+        return _xmp_text(self.sidecar, name)
 
     def iptc_text(self, dataset: int) -> str:
         """The value of a dataset in IPTC's application record."""
@@ -79,3 +91,17 @@ class Metadata:
             if (found[1][0], found[2][0]) == (2, dataset):
                 return self.iptc[found.end() : position].decode(errors="replace")
         return ""
+
+
+def _xmp_text(packet: bytes, name: str) -> str:
+    """A property's value, or its first. A search, as real packets are often not valid XML."""
+    if name.encode() not in packet:
+        return ""
+    attribute = r"""\s{0,9}=\s{0,9}(?:"([^"<]{0,999})"|'([^'<]{0,999})')"""
+    element = r"(?:\s[^<>]{0,200})?>(?:\s{0,200}<rdf:[^<>]{1,200}>){0,2}([^<]{0,999})<"
+    found = re.search(rf"\s{name}{attribute}|<{name}{element}".encode(), packet)
+    if not found:
+        return ""
+    from html import unescape  # its tables are not worth loading for every photo
+
+    return unescape(b"".join(found.groups(b"")).decode(errors="replace")).strip()

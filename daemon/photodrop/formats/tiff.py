@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, SRATIONAL = 1, 2, 3, 4, 5, 7, 10
+UTF8 = 129  # since Exif 3.0
+TEXT_KINDS = frozenset({ASCII, UTF8})
 NUMBER_KINDS = frozenset({SHORT, LONG, RATIONAL, 8, 9, SRATIONAL, 11, 12})
 _SUB_PICTURES = 330
 _PIECES = (273, 279), (324, 325)  # the tags of the starts and the sizes of strips, and of tiles
@@ -13,6 +15,7 @@ _PIECES = (273, 279), (324, 325)  # the tags of the starts and the sizes of stri
 # Each kind of value in struct's terms. A rational is a pair of numbers.
 _CODES = {1: "B", 2: "B", 3: "H", 4: "I", 5: "II", 6: "b", 7: "B", 8: "h", 9: "i", 10: "ii"}
 _CODES |= {11: "I", 12: "Q", 13: "I", 16: "Q", 17: "q", 18: "Q"}  # floats are read as their bits
+_CODES[UTF8] = "B"
 _WIDTHS = {kind: struct.calcsize(">" + code) for kind, code in _CODES.items()}
 # Bounds on what a damaged file can make us walk.
 _MOST_DIRECTORIES = 64

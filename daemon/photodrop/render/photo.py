@@ -76,6 +76,8 @@ class PhotoHeader:
     decodings: tuple[Decoding, ...]  # the cheapest first; the last is of full size, and ordinary
     # Gives the file's own picture data, bare of metadata, if it can serve as a JPEG rendition.
     as_jpeg: Callable[[], bytes | None] = lambda: None
+    # The turn from the stored picture to the upright one, where something else overrules EXIF's.
+    orientation: int | None = None
 
 
 def turned(size: Size, orientation: int) -> Size:

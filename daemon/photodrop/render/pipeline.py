@@ -23,16 +23,7 @@ from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.render.planar import Coding, Planar, as_image
 from photodrop.render.result import Rendered, Rendition
 from photodrop.render.shrink import shrink
-
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+from photodrop.render.turning import TRANSPOSITIONS
 
 
 class _Stages:
@@ -72,14 +63,16 @@ def render(
     granted_bytes: int | None = None,
     on_progress: Callable[[int, int], None] | None = None,
     on_stage: Callable[[str], None] = lambda stage: None,
+    sidecar: bytes = b"",
 ) -> Rendered:
     """Make the plan's renditions, or those named in `only`, which come out the same either way.
 
+    `sidecar` is the content of the photo's XMP sidecar, if it has one.
     Raises `BadPicture`, `OutOfMemory`, or `NeedsMemory` if it may take more than `granted_bytes`.
     """
     stages = _Stages(on_stage)
     with stages.timed("decode"), memory_errors(2 * len(data)):
-        photo = read_header(data)
+        photo = read_header(data, sidecar)
     return _render(photo, data, plan, only, granted_bytes, stages, on_progress)
 
 
@@ -165,13 +158,13 @@ def _first_picture(
     pixels: Pixels, step: Step, photo: PhotoHeader, without: frozenset[FastPath]
 ) -> Picture:
     """Shrinks first, as converting colour and turning cost less on a small picture."""
-    metadata = pixels.metadata or photo.metadata
+    metadata = replace(pixels.metadata or photo.metadata, sidecar=photo.metadata.sidecar)
     profile = colour.profile_of(pixels, metadata.exif)
     size = turned(step.size, pixels.orientation)
     image = shrink(pixels, size, resample.chosen(without), square=step.square)
     if isinstance(image, Planar) and (FastPath.TURBOJPEG in without or image.coding != Coding()):
         image = as_image(image)
     image, icc = colour.for_display(image, profile)
-    if pixels.orientation in _TURNS:
-        image = image.transpose(_TURNS[pixels.orientation])
+    if pixels.orientation in TRANSPOSITIONS:
+        image = image.transpose(TRANSPOSITIONS[pixels.orientation])
     return Picture(image, icc, profile, metadata)

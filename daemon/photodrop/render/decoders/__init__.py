@@ -1,13 +1,16 @@
 """One module a format. Each has `read(data) -> PhotoHeader`, and is imported when needed."""
 
+from dataclasses import replace
 from importlib import import_module
 
 from photodrop.formats.sniff import Format, sniff
 from photodrop.render.errors import BadPicture, NotAPicture
 from photodrop.render.photo import PhotoHeader
+from photodrop.render.turning import corrected
 
 
-def read_header(data: bytes) -> PhotoHeader:
+def read_header(data: bytes, sidecar: bytes = b"") -> PhotoHeader:
+    """`sidecar` is the content of the photo's XMP sidecar, if it has one."""
     found = sniff(data)
     if found is None:
         known = ", ".join(Format)
@@ -15,4 +18,4 @@ def read_header(data: bytes) -> PhotoHeader:
     photo: PhotoHeader = import_module(f"{__name__}.{found.name.lower()}").read(data)
     if min(photo.size) < 1:
         raise BadPicture(f"the {photo.format} file is damaged: its header describes no picture")
-    return photo
+    return corrected(replace(photo, metadata=replace(photo.metadata, sidecar=sidecar)))

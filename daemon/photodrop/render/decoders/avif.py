@@ -22,15 +22,14 @@ def read(data: bytes) -> PhotoHeader:
     AvifImagePlugin.DEFAULT_MAX_THREADS = threads.limit or AvifImagePlugin.DEFAULT_MAX_THREADS
     file = Plugin(Format.AVIF, lambda: AvifImagePlugin.AvifImageFile(BytesIO(data)), is_cut)
     metadata = Metadata(Exif.in_block(primary.exif), file.info.get("xmp", b""))
-    # Pillow reports the container's turn as if it were EXIF's.
-    turn = Exif.in_block(file.info.get("exif", b"")) if primary.turned else metadata.exif
+    orientation = primary.orientation or metadata.exif.orientation
     decoding = file.decoding(
         extra_cost=2 * len(data) + (20 if primary.deep else 12) * file.area,
-        orientation=turn.orientation,
+        orientation=orientation,
         icc=file.info.get("icc_profile", b""),
         cicp=primary.cicp,
     )
     area = left, top, right, bottom = primary.crop(file.size)  # libavif leaves this to its caller
-    size = turned((right - left, bottom - top), turn.orientation)
+    size = turned((right - left, bottom - top), orientation)
     cropped = Decoding(size, decoding.cost, lambda: replace(decoding.run(), area=area))
-    return PhotoHeader(Format.AVIF, size, metadata, (cropped,))
+    return PhotoHeader(Format.AVIF, size, metadata, (cropped,), orientation=primary.orientation)

@@ -23,7 +23,7 @@ def read(data: bytes) -> PhotoHeader:
     primary = heif.primary(data)
     metadata = Metadata(Exif.in_block(primary.exif), header.info.get("xmp", b""))
     # Phones record the same turn in both places, and libheif makes the container's itself.
-    orientation = 1 if primary.turned else metadata.exif.orientation
+    orientation = 1 if primary.orientation else metadata.exif.orientation
 
     def run() -> Pixels:
         options.DECODE_THREADS = threads.limit or options.DECODE_THREADS
@@ -38,10 +38,12 @@ def read(data: bytes) -> PhotoHeader:
     cost = 2 * len(data) + ceil(_decoding_bytes(header, primary))
     decodings = [Decoding(size, cost, run)]
     grid = None if header.has_alpha else grid_of(data, primary)
-    if grid and turned(grid.size, grid.orientation) == header.size:
-        turn = grid.orientation if primary.turned else orientation
+    if grid and turned(grid.size, primary.orientation or 1) == header.size:
+        turn = primary.orientation or orientation
         decodings[:0] = hevc.decodings(data, grid, turn, icc, primary.cicp)
-    return PhotoHeader(Format.HEIF, size, metadata, tuple(decodings))
+    return PhotoHeader(
+        Format.HEIF, size, metadata, tuple(decodings), orientation=primary.orientation
+    )
 
 
 def _decoding_bytes(header: HeifFile, primary: heif.Primary) -> float:

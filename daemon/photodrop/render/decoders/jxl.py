@@ -5,10 +5,12 @@ from dataclasses import replace
 from photodrop.formats import jxl
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
+from photodrop.render import brotli
 from photodrop.render.decoders import jpeg
 from photodrop.render.errors import CutPicture, MissingExtra
 from photodrop.render.photo import Decoding, Packed, PhotoHeader, Pixels, decoder_errors, turned
 from photodrop.render.plan import installed_extras
+from photodrop.render.turning import unless_exifs
 
 
 def read(data: bytes) -> PhotoHeader:
@@ -18,7 +20,8 @@ def read(data: bytes) -> PhotoHeader:
     if header is None:
         raise CutPicture("the JPEG XL file ends before its picture does")
     size = turned(header.size, header.orientation)
-    metadata = Metadata(Exif.in_block(header.exif), header.xmp)
+    exif, xmp = (jxl.payload(data, kind, brotli.inflate) for kind in (b"Exif", b"xml "))
+    metadata = Metadata(Exif.in_block(exif), xmp)
 
     def run() -> Pixels:
         from pillow_jxl import Decoder
@@ -38,4 +41,5 @@ def read(data: bytes) -> PhotoHeader:
 
     # libjxl works in 32 bits a sample, and in its lossless mode on the whole picture at once.
     cost = 4 * len(data) + (30 if header.plain else 64) * size[0] * size[1]
-    return PhotoHeader(Format.JXL, size, metadata, (Decoding(size, cost, run),))
+    turn = unless_exifs(header.orientation, metadata)
+    return PhotoHeader(Format.JXL, size, metadata, (Decoding(size, cost, run),), orientation=turn)

@@ -6,8 +6,7 @@ from io import BytesIO
 
 from PIL.PngImagePlugin import PngImageFile
 
-from photodrop.formats import icc, png
-from photodrop.formats.metadata import Exif, Metadata
+from photodrop.formats import icc, png, png_metadata
 from photodrop.formats.sniff import Format
 from photodrop.render import colour
 from photodrop.render.decoders.pillow import Plugin
@@ -30,11 +29,7 @@ def read(data: bytes) -> PhotoHeader:
     file = Plugin(Format.PNG, lambda: PngImageFile(BytesIO(b"".join(parts))))
 
     payloads = {chunk.kind: chunk.payload(data) for chunk in others}
-    metadata = Metadata(
-        Exif.in_block(payloads.get(b"eXIf") or _hex_profile(data, others, b"exif", b"APP1")),
-        png.text(data, others, b"XML:com.adobe.xmp"),
-        _hex_profile(data, others, b"iptc"),
-    )
+    metadata = png_metadata.read(data, others)
     codes = payloads.get(b"cICP", b"")
     cicp = (codes[0], codes[1]) if len(codes) == 4 else None
     decoding = file.decoding(
@@ -44,15 +39,6 @@ def read(data: bytes) -> PhotoHeader:
         cicp=cicp,
     )
     return PhotoHeader(Format.PNG, decoding.size, metadata, (decoding,))
-
-
-def _hex_profile(data: bytes, chunks: list[png.Chunk], *names: bytes) -> bytes:
-    """Metadata as ImageMagick and GIMP store it: a name, a length, then hexadecimal."""
-    for name in names:
-        with suppress(ValueError, IndexError):
-            digits = png.text(data, chunks, b"Raw profile type " + name).split(None, 2)[2]
-            return bytes.fromhex(digits.decode())
-    return b""
 
 
 def _profile(payloads: dict[bytes, bytes], *, grey: bool) -> bytes:

@@ -16,6 +16,7 @@ from photodrop.render.decoders import jpeg
 from photodrop.render.errors import BadPicture, MissingExtra
 from photodrop.render.photo import Decoding, Packed, PhotoHeader, Pixels, decoder_errors, turned
 from photodrop.render.plan import Size, installed_extras
+from photodrop.render.turning import unless_exifs
 
 if TYPE_CHECKING:
     from rawpy import ImageSizes, RawPy
@@ -43,7 +44,9 @@ def read(data: bytes) -> PhotoHeader:
     )
     held = _LIBRARY_COST + 2 * len(data)
     decodings = tuple(replace(each, cost=each.cost + held) for each in decodings)
-    return PhotoHeader(Format.RAW, size, _metadata(data, preview), decodings)
+    metadata = _metadata(data, preview)
+    turn = unless_exifs(orientation, metadata)
+    return PhotoHeader(Format.RAW, size, metadata, decodings, orientation=turn)
 
 
 def _open(data: bytes) -> "RawPy":
