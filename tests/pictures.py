@@ -110,6 +110,19 @@ def box(kind, payload):
     return (len(payload) + 8).to_bytes(4) + kind + payload
 
 
+def mp4_like(frames):
+    return box(b"ftyp", b"isom\0\0\2\0isom") + box(b"mdat", frames) + box(b"moov", bytes(40))
+
+
+def samsung_trailer(video):
+    blocks = {b"Image_UTC_Data": b"1600000000000", b"Motion_Panorama_MP4_000": video}
+    body = b"".join(
+        b"\0\0\1\x0a" + struct.pack("<I", len(name)) + name + value
+        for name, value in blocks.items()
+    )
+    return body + b"SEFH" + struct.pack("<II", 106, 2) + bytes(24) + b"\x24\0\0\0SEFT"
+
+
 def with_gif_xmp(gif, xmp):
     return gif[:-1] + b"!\xff\x0bXMP DataXMP" + xmp + bytes([1, *range(255, -1, -1), 0]) + b";"
 

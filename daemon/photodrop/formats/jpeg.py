@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from math import ceil, prod
 from typing import NamedTuple
 
+from photodrop.formats import jpeg_trailer
+
 SOI, EOI, SOS = 0xD8, 0xD9, 0xDA
+TRAILER = 0x100  # no real marker: the start of a trailer that no end marker precedes
 DRI, APP0, APP1, APP2, APP13, APP14 = 0xDD, 0xE0, 0xE1, 0xE2, 0xED, 0xEE
 END_MARKER = b"\xff\xd9"
 EXIF = APP1, b"Exif\0"
@@ -33,12 +37,33 @@ class Segment(NamedTuple):
 
 
 def segments(data: bytes, position: int = 0) -> Iterator[Segment]:
-    """Yield the first picture's segments, up to its end marker or to where the data is cut."""
-    while (segment := _next_segment(data, position)) and segment.end <= len(data):
-        yield segment
-        if segment.marker == EOI:
+    """Yield the first picture's segments, up to its end marker, a trailer or the data's end."""
+    is_in_scan = False
+    while True:
+        segment = _next_segment(data, position)
+        if is_in_scan:
+            segment = _trailer_before(data, position, segment) or segment
+        if segment is None or segment.end > len(data):
             return
-        position = segment.end
+        yield segment
+        if segment.marker in (EOI, TRAILER):
+            return
+        position, is_in_scan = segment.end, segment.marker == SOS
+
+
+def _trailer_before(data: bytes, scan_start: int, following: Segment | None) -> Segment | None:
+    """A trailer's bytes can look like any marker, so a doubtful one has the scan searched."""
+    if following and _surely_ends_scan(data, following):
+        return None
+    start = jpeg_trailer.find(data, scan_start, following.start if following else len(data))
+    return None if start is None else Segment(TRAILER, start, start)
+
+
+def _surely_ends_scan(data: bytes, segment: Segment) -> bool:
+    if segment.marker != EOI:
+        return _is_plausible(data, segment)
+    is_before_picture_or_nothing = data[segment.end : segment.end + 2] in (b"", b"\xff\xd8")
+    return is_before_picture_or_nothing or jpeg_trailer.starts_at(data, segment.end)
 
 
 def _next_segment(data: bytes, position: int) -> Segment | None:
@@ -152,10 +177,10 @@ def bare_scans(head: Header) -> tuple[bytes, bool]:
     """What follows the header, up to the picture's end, and whether a marker says it is the end."""
     data, kept = memoryview(head.data), []
     start: int | None = head.segments[-1].end
-    for segment in segments(head.data, head.segments[-1].end):
+    for segment in islice(segments(head.data, head.segments[-1].start), 1, None):
         if start is not None:
             kept.append(data[start : segment.start])
-        if segment.marker in (SOI, EOI):
+        if segment.marker in (SOI, EOI, TRAILER):
             return b"".join(kept), segment.marker == EOI
         if segment.marker in _CODING:
             kept.append(data[segment.start : segment.end])

@@ -1,6 +1,7 @@
 """Judges from a file's bytes whether its copy has finished.
 
-Only the picture that gets rendered counts. A second picture or a video after it is not judged.
+Only the picture that gets rendered counts. A second picture or a video after it is not judged,
+unless it is all that shows where the picture ends.
 """
 
 from photodrop.formats.endings import heif, jpeg, png, webp

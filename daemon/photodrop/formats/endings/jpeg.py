@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from photodrop.formats import jpeg_trailer
 from photodrop.formats.endings.jpeg_scans import Scan, scans
 from photodrop.formats.endings.verdict import (
     WHOLE,
@@ -13,7 +14,7 @@ from photodrop.formats.endings.verdict import (
     worst,
 )
 from photodrop.formats.endings.zeros import has_blank_pages, has_zero_run, written_length, zero_runs
-from photodrop.formats.jpeg import EOI, Segment, segments
+from photodrop.formats.jpeg import EOI, TRAILER, Segment, segments
 
 _HOLE = cut("the JPEG has a gap of zeros")
 _SUSPICIOUS = unsure("the JPEG has a long run of zeros")
@@ -24,6 +25,8 @@ _READ_AHEAD = 64  # a decoder wants a few bytes more than it uses
 def check(data: bytes, decodes: Decodes | None = None) -> Ending:
     found = list(segments(data))
     coded = list(scans(data, found))
+    if found and found[-1].marker == TRAILER and jpeg_trailer.is_cut(data, found[-1].start):
+        return cut("the JPEG has no end marker, and what follows its picture stops early")
     if not found or found[-1].marker != EOI:
         return _without_end_marker(data, coded)
     if not coded:
