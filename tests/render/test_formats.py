@@ -274,3 +274,33 @@ def test_a_jpeg_packed_as_jpeg_xl_is_upright_and_keeps_its_camera(orientation, t
         made = resize(saved(original, "JXL", lossless_jpeg=True), 96)
     assert_shows(made.data)
     assert (made.size, opened(made.data).getexif()[271]) == ((96, 64), "Maker")
+
+
+@pytest.mark.parametrize("compression", [1, 8])
+@pytest.mark.parametrize(
+    ("code", "sample_format", "levels"),
+    [
+        pytest.param("h", 2, [257 * grey - 32768 for grey in GREYS], id="signed, whole range"),
+        pytest.param("h", 2, [128 * grey for grey in GREYS], id="signed, from zero"),
+        pytest.param("i", 2, [257 * grey for grey in GREYS], id="32 bits"),
+        pytest.param("f", 3, [grey / 255 for grey in GREYS], id="floating point"),
+    ],
+)
+def test_signed_grey_is_read_in_a_big_endian_tiff(code, sample_format, levels, compression):
+    rows = ([levels[n]] * 16 + [levels[n + 1]] * 16 for n in (0, 2))
+    samples = b"".join(struct.pack(f">32{code}", *row) * 16 for row in rows)
+    photo = tiff_of(
+        (32, 32),
+        zlib.compress(samples) if compression == 8 else samples,
+        bits=(8 * struct.calcsize(code),),
+        photometric=1,
+        t259=shorts(compression),
+        t339=shorts(sample_format),
+    )
+    assert_shows(resize(photo, 32).data, GREYS)
+
+
+def test_noise_below_zero_does_not_move_a_signed_tiffs_black():
+    samples = struct.pack(">2h", -40, 32767)
+    photo = tiff_of((2, 1), samples, bits=(16,), photometric=1, t339=shorts(2))
+    assert opened(resize(photo, 2, 100).data).getextrema() == (0, 255)

@@ -23,6 +23,7 @@ _PIXEL_TAGS = frozenset(
     {*range(256, 260), 262, 266, 273, 277, 278, 279, 284, 292, 293, 317, 320, *range(322, 326)}
     | {332, 338, 339, 347, *range(512, 522), *range(529, 533)}
 )
+_NATIVE_LAYOUTS = {"I;16BS": "I;16NS", "I;32BS": "I;32NS", "F;32BF": "F;32NF"}
 _SENSOR_PHOTOMETRICS = 32803, 34892  # a colour filter array, and linear raw
 _CAMERA_COMPRESSIONS = 262, 32767, 32769, 32770, 32772, 32867, 34316, 34713, 65000, 65535
 
@@ -45,7 +46,7 @@ def read(data: bytes) -> PhotoHeader:
     disguise = _disguise(page)
 
     def open_file() -> ImageFile.ImageFile:
-        return _open(tiff.reduced_to(data, page, _PIXEL_TAGS), page, disguise)
+        return _in_native_order(_open(tiff.reduced_to(data, page, _PIXEL_TAGS), page, disguise))
 
     file = Plugin(Format.TIFF, open_file, is_cut)
     as_rgb = disguise.get(_PHOTOMETRIC) == _RGB
@@ -121,6 +122,15 @@ def _low_bytes(file: ImageFile.ImageFile) -> ImageFile.ImageFile:
     return file
 
 
+def _in_native_order(file: ImageFile.ImageFile) -> ImageFile.ImageFile:
+    """libtiff gives samples in the machine's byte order. Pillow allows for that only in some."""
+    for n, tile in enumerate(file.tile):
+        if tile.codec_name == "libtiff" and isinstance(tile.args, tuple):
+            layout, *rest = tile.args
+            file.tile[n] = tile._replace(args=(_NATIVE_LAYOUTS.get(layout, layout), *rest))
+    return file
+
+
 def _rounded(high: Pixels, low: Pixels) -> Image.Image:
     """Lab with a and b rounded: merely cutting them to 8 bits gives a green-blue cast."""
     assert isinstance(high.image, Image.Image)
@@ -162,8 +172,14 @@ def _strip_cost(page: tiff.Directory, size: Size) -> int:
 def _levels(page: tiff.Directory, pixels: Pixels) -> tuple[float, float]:
     signed = page.number(_SAMPLE_FORMAT) == 2
     white = 2 ** (page.number(_BITS, 8) - (1 if signed else 0)) - 1
-    if white > 65535 and isinstance(pixels.image, Image.Image):
-        # Nothing says where white is. Take the usual range that the values fit, give or take.
-        _, brightest = pixels.image.im.getextrema()
-        white = next((top for top in (1, 255, 65535) if brightest <= 4 * top), 2**31)
-    return (white, 0) if page.number(_PHOTOMETRIC, _GREY) == _WHITE_IS_ZERO else (0, white)
+    black = 0
+    if isinstance(pixels.image, Image.Image) and pixels.image.mode in ("I", "F"):
+        darkest, brightest = pixels.image.im.getextrema()
+        if white > 65535:
+            # Nothing says where white is. Take the usual range that the values fit, give or take.
+            white = next((top for top in (1, 255, 65535) if brightest <= 4 * top), 2**31)
+        # Some writers keep black at zero, with only noise below it. Others use the whole range.
+        if signed and darkest < -white / 32:
+            black = -white - 1
+    is_inverted = page.number(_PHOTOMETRIC, _GREY) == _WHITE_IS_ZERO
+    return (white, black) if is_inverted else (black, white)
