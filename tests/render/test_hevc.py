@@ -3,6 +3,7 @@
 import io
 import math
 import random
+import struct
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -10,8 +11,10 @@ from functools import partial
 
 import pillow_heif
 import pytest
-from PIL import ImageChops, ImageStat
+from PIL import Image, ImageChops, ImageStat
 
+from photodrop.formats.heif import primary
+from photodrop.formats.hevc import HevcStream, stream_of
 from photodrop.render import threads
 from photodrop.render.decoders import heif
 from photodrop.render.errors import BadPicture, NeedsMemory
@@ -19,7 +22,17 @@ from photodrop.render.fast_paths import FastPath
 from photodrop.render.pipeline import render
 from photodrop.render.plan import Plan, RenditionSpec
 from tests.needs import SHARED, need_shared
-from tests.pictures import assert_shows, card, exif_of, opened, saved, scene, stored
+from tests.pictures import (
+    COLOURS,
+    assert_shows,
+    card,
+    exif_of,
+    opened,
+    quarters,
+    saved,
+    scene,
+    stored,
+)
 
 SAMPLES = [
     str(file.relative_to(SHARED))
@@ -192,3 +205,78 @@ def test_an_ffmpeg_that_does_not_import_is_done_without(monkeypatch, libheif_dec
     monkeypatch.setitem(sys.modules, "av", None)
     assert_shows(render(saved(card(), "HEIF"), plan_of(100)).renditions[0].data)
     assert libheif_decodes
+
+
+def stating(size, photo):
+    at = photo.index(b"ispe") + 8
+    return photo[:at] + struct.pack(">II", *size) + photo[at + 8 :]
+
+
+@pytest.mark.parametrize("size", [(199, 135), (198, 136), (200, 133)])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_padding_past_the_stated_size_is_left_out(size, orientation, libheif_decodes):
+    upright = size[::-1] if orientation >= 5 else size
+    padded = Image.new("RGB", (200, 136), "white")
+    padded.paste(stored(card(upright), orientation))
+    photo = stating(size, saved(padded, "HEIF", exif=exif_of({274: orientation})))
+    for made in both_ways(photo, plan_of(500)):
+        assert opened(made).size == upright
+        assert_shows(made)
+        assert opened(made).convert("L").getextrema()[1] < 225
+    assert len(libheif_decodes) == 1
+
+
+def test_a_stated_size_just_past_the_coded_one_gives_way():
+    for made in both_ways(stating((193, 129), saved(card(), "HEIF")), plan_of(500)):
+        assert opened(made).size == (192, 128)
+
+
+def test_a_stated_size_far_from_the_coded_one_is_damage():
+    with pytest.raises(BadPicture, match="damaged"):
+        render(stating((64, 64), saved(card(), "HEIF")), plan_of(500))
+
+
+def without_colr(photo):
+    """Its place is taken by a property that says nothing, and that no reader has to know."""
+    return photo.replace(b"colrnclx", b"freenclx")
+
+
+@pytest.mark.parametrize("tile_size", [0, 64])
+@pytest.mark.parametrize(
+    "codes",
+    [
+        {"color_primaries": 12, "transfer_characteristics": 13},
+        {"color_primaries": 9, "transfer_characteristics": 16, "matrix_coefficients": 9},
+        {"color_primaries": 9, "transfer_characteristics": 18, "matrix_coefficients": 9},
+        {"color_primaries": 12, "matrix_coefficients": 1, "full_range_flag": 0},
+    ],
+    ids=str,
+)
+def test_colours_that_only_the_stream_describes_are_read(codes, tile_size):
+    photo = saved(card(), "HEIF", tile_size=tile_size, **codes)
+    wanted = quarters(render(photo, plan_of(100)).renditions[0].data)
+    assert math.dist(wanted[1], COLOURS[1]) > 15
+    for made in both_ways(without_colr(photo), plan_of(100)):
+        assert_shows(made, wanted, within=3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"chroma": 444},
+        {"chroma": 422},
+        {
+            "enc_params": {
+                "x265:scaling-list": "default",
+                "x265:sar": "7:5",
+                "x265:overscan": "show",
+            }
+        },
+    ],
+    ids=str,
+)
+def test_the_streams_size_and_colours_are_found_after_its_other_fields(options):
+    photo = saved(
+        card((202, 130)), "HEIF", color_primaries=12, transfer_characteristics=13, **options
+    )
+    assert stream_of(primary(photo).picture.configuration) == HevcStream((202, 130), (12, 13))

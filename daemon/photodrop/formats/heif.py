@@ -20,6 +20,17 @@ class Part(NamedTuple):
     item: Item
     properties: Properties
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """As the container states it."""
+        body = dict(self.properties).get(b"ispe", b"")
+        return int.from_bytes(body[4:8]), int.from_bytes(body[8:12])
+
+    @property
+    def configuration(self) -> bytes:
+        """The HEVC decoder's."""
+        return dict(self.properties).get(b"hvcC", b"")
+
 
 class Primary(NamedTuple):
     picture: Part
@@ -31,6 +42,7 @@ class Primary(NamedTuple):
     exif: bytes
     exif_type_at: int | None  # where the file calls that item "Exif"
     aperture: bytes  # the container's crop
+    has_colours: bool  # the container describes them, by codes or by a profile
 
     @property
     def cicp(self) -> tuple[int, int] | None:
@@ -88,7 +100,15 @@ def primary(data: bytes) -> Primary:
         exif=data[exif_at.start : exif_at.stop],
         exif_type_at=None if exif is None else exifs[exif],
         aperture=dict(own).get(b"clap", b"")[:32],
+        has_colours=any(kind == b"colr" for kind, _ in inherited),
     )
+
+
+def restated(data: bytes, stated: tuple[int, int], size: tuple[int, int]) -> bytes:
+    """A copy of the file in which every picture of the `stated` size is said to be of `size`."""
+    old, new = (b"ispe" + struct.pack(">4xII", *each) for each in (stated, size))
+    end = next(box.end for box in boxes(data) if box.kind == b"meta")
+    return b"".join([data[:end].replace(old, new), memoryview(data)[end:]])
 
 
 def _orientation(properties: Properties) -> int | None:

@@ -26,7 +26,7 @@ def grid_of(data: bytes, primary: Primary) -> Grid | None:
     """None for any picture that takes more than decoding, joining and turning."""
     picture, parts = primary.picture, primary.tiles or [primary.picture]
     first = parts[0]
-    size, tile_size = _size_of(picture), _size_of(first)
+    size, tile_size = picture.size, first.size
     turns = [kind for kind, _ in picture.properties if kind not in _PLAIN]
     if 0 in (*size, *tile_size) or turns not in _TURNING:
         return None
@@ -38,13 +38,7 @@ def grid_of(data: bytes, primary: Primary) -> Grid | None:
         return None
     nclx = primary.nclx
     signal = (int.from_bytes(nclx[4:6]), nclx[6:7] >= b"\x80") if nclx else None
-    configuration = dict(first.properties).get(b"hvcC", b"")
-    return Grid(size, tile_size, extents, configuration, signal)
-
-
-def _size_of(part: Part) -> tuple[int, int]:
-    body = dict(part.properties).get(b"ispe", b"")
-    return int.from_bytes(body[4:8]), int.from_bytes(body[8:12])
+    return Grid(size, tile_size, extents, first.configuration, signal)
 
 
 def _is_like(part: Part, first: Part) -> bool:
@@ -64,5 +58,5 @@ def _is_grid(data: bytes, primary: Primary, size: tuple[int, int], columns: int,
         described[:4] == bytes([0, 1 if is_wide else 0, rows - 1, columns - 1])
         and stated == edges
         and all(kind in _PLAIN for kind, _ in first.properties)
-        and not any(edge % 2 for edge in _size_of(first))  # or colour would straddle two tiles
+        and not any(edge % 2 for edge in first.size)  # or colour would straddle two tiles
     )

@@ -3,6 +3,8 @@
 # Each as a number of quarter turns to the left: plain, and followed by a swap of the sides.
 _TURNED, _MIRRORED = (1, 8, 3, 6), (2, 7, 4, 5)
 SIDES_SWAPPED, TOP_AND_BOTTOM_SWAPPED = 2, 4
+# The turns that reverse the stored rows, and those that reverse the stored columns.
+REVERSING = (2, 3, 7, 8), (3, 4, 6, 7)
 
 
 def of_quarter_turns(to_the_left: int) -> int:

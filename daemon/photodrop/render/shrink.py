@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from photodrop.formats.orientation import REVERSING
 from photodrop.render.photo import Area, Packed, Pixels
 from photodrop.render.plan import Size
 from photodrop.render.planar import Planar, extended
@@ -13,7 +14,6 @@ from photodrop.render.resample import Resampler
 
 BAND_PIXELS = 1 << 21
 _READY_MODES = ("L", "RGB", "CMYK", "RGBa")
-_REVERSING = (2, 3, 7, 8), (3, 4, 6, 7)  # the turns that reverse the stored rows, and the columns
 
 
 def shrink(
@@ -33,7 +33,7 @@ def shrink(
     brightness, *colour = image.planes
     planes = [_shrunk(brightness, area, size, resampler, pixels.levels)]
     across, down = (
-        _halved(area[n::2], image.sampling[n], size[n], pixels.orientation in _REVERSING[n])
+        _halved(area[n::2], image.sampling[n], size[n], pixels.orientation in REVERSING[n])
         for n in (0, 1)
     )
     part, inner = (across.start, down.start, across.end, down.end), (across.pairs, down.pairs)
