@@ -174,10 +174,10 @@ def tiff_of(size, samples, **options):
     return tiff.write(page(size, 512, len(samples), **options), {}).ljust(512, b"\0") + samples
 
 
-def dng(image, preview=None, orientation=1, *, on_preview=None, on_sensor=None):
+def dng(image, preview=None, orientation=1, *, on_preview=None, on_sensor=None, shot=None):
     """A RAW file whose sensor saw `image`, with a JPEG `preview` or else a grey thumbnail.
 
-    The last two give fields of the preview's page and of the sensor's, by tag. None removes one.
+    The keywords give fields by tag: for the two pages, where None removes one, and for EXIF.
     """
     linear = image.point(lambda level: round(255 * (level / 255) ** 2.2)).tobytes()
     sensor = b"".join(
@@ -214,7 +214,8 @@ def dng(image, preview=None, orientation=1, *, on_preview=None, on_sensor=None):
         {tag: field for tag, field in (fields | (changes or {})).items() if field}
         for fields, changes in ((first, on_preview), (mosaic, on_sensor))
     )
-    return tiff.write(first, {330: mosaic}).ljust(2048, b"\0") + preview + sensor
+    children = {330: mosaic} | ({0x8769: shot} if shot else {})
+    return tiff.write(first, children).ljust(2048, b"\0") + preview + sensor
 
 
 def opened(data):

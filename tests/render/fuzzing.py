@@ -5,16 +5,33 @@ from contextlib import suppress
 
 from PIL import Image
 
-from photodrop.formats import heif, icc, jpeg, jxl, png, tiff, webp
+from photodrop.formats import gif, heif, icc, jpeg, jxl, png, raw_metadata, tiff, webp
 from photodrop.formats.boxes import boxes
 from photodrop.formats.endings import check_ending
 from photodrop.formats.metadata import Metadata
 from photodrop.render.errors import BadPicture, NeedsMemory
 from photodrop.render.pipeline import render
 from photodrop.render.plan import Plan, RenditionSpec
-from tests.pictures import card, chunk, dng, lossless_jpeg, noise, saved, with_chunks
+from tests.pictures import (
+    card,
+    chunk,
+    dng,
+    exif_of,
+    lossless_jpeg,
+    mp4_like,
+    noise,
+    samsung_trailer,
+    saved,
+    shorts,
+    with_chunks,
+    with_gif_xmp,
+    xmp_of,
+)
+from tests.raw_files import crw, jpeg_xl_dng, mrw, x3f
 from tests.render.test_colour import ADOBE
+from tests.render.test_dng import THUMBNAIL, fractions, in_tiles
 from tests.render.test_formats import ARITHMETIC, CROPPED_AVIF
+from tests.render.test_hevc import stating, without_colr
 from tests.render.test_metadata import EXIF, PANORAMA, private_photo
 
 PLAN = Plan(
@@ -33,6 +50,8 @@ def originals():
     picture = Image.blend(card((48, 32)), noise((48, 32)), 0.1)
     tagged = {"exif": EXIF, "xmp": PANORAMA, "icc_profile": ADOBE}
     gamma = chunk(b"gAMA", (50_000).to_bytes(4)), chunk(b"cHRM", bytes(range(32)))
+    crops = {50718: fractions((1, 1), (1, 1)), 50719: shorts(2, 2), 50720: shorts(42, 28)}
+    crops[51125] = fractions((1, 9), (1, 9), (1, 1), (1, 1))
     return [
         *(
             saved(picture, kind, **tagged)
@@ -52,6 +71,18 @@ def originals():
         ARITHMETIC,
         CROPPED_AVIF,
         dng(picture, saved(picture), 6),
+        dng(picture, saved(picture.reduce(2)), on_sensor=crops),
+        jpeg_xl_dng((480, 320), in_tiles((130, 40), "JXL"), THUMBNAIL),
+        crw(saved(card())),
+        mrw(exif_of({271: "Minolta", 272: "DiMAGE 7"})[6:]),
+        x3f(saved(card())),
+        saved(picture)[:-2] + samsung_trailer(mp4_like(b"\xff\xd9")),
+        without_colr(stating((63, 63), saved(card((64, 64)), "HEIF"))),
+        saved(picture, "JXL", use_container=True, compress_metadata=True, exif=EXIF),
+        with_gif_xmp(saved(picture, "GIF"), xmp_of('tiff:Orientation="6"')),
+        with_chunks(
+            saved(picture, "PNG"), chunk(b"tEXt", b"Creation Time\0Sun, 14 Sep 2003 12:34")
+        ),
     ]
 
 
@@ -87,6 +118,8 @@ def exercise(data):
         list(walk(data))
     for parse in (heif.primary, jpeg.header, jxl.header, icc.tags, Metadata.in_tiff, webp.bare):
         parse(data)
+    gif.xmp(data)
+    raw_metadata.read(data, Metadata())
     with suppress(BadPicture, NeedsMemory):
         return bool(render(data, PLAN, granted_bytes=300 << 20))
     return False

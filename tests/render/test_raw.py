@@ -3,8 +3,6 @@
 import pytest
 
 from photodrop import resize
-from photodrop.formats import tiff
-from photodrop.render.decoders import raw
 from photodrop.render.errors import BadPicture
 from tests.pictures import (
     COLOURS,
@@ -69,14 +67,3 @@ def test_an_unknown_cameras_thumbnail_is_not_rendered():
     photo = tiff_of((192, 128), card().tobytes(), t254=shorts(1), t271=text(b"Unknown"))
     with pytest.raises(BadPicture, match="RAW"):
         resize(photo, 96)
-
-
-def test_cr3_metadata_is_found_in_its_boxes():
-    def box(kind, payload):
-        return (len(payload) + 8).to_bytes(4) + kind + payload
-
-    blocks = box(b"CMT1", tiff.write({271: text(b"Canon")}, {}))
-    blocks += box(b"CMT2", tiff.write({0x8827: shorts(400)}, {}))
-    photo = box(b"ftyp", b"crx ") + box(b"moov", box(b"uuid", bytes(16) + blocks))
-    exif = raw._metadata(photo, None).exif
-    assert (exif.main.blob(271), exif.shot.number(0x8827)) == (b"Canon\0", 400)

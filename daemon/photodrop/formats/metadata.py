@@ -2,14 +2,16 @@
 
 import re
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from photodrop.formats import tiff
-from photodrop.formats.tiff import Directory
+from photodrop.formats.tiff import Directory, Field
 
 EXIF_POINTER, GPS_POINTER, INTEROP_POINTER = 0x8769, 0x8825, 0xA005
-ORIENTATION, COLOUR_SPACE = 0x0112, 0xA001
+MAKE, MODEL, ORIENTATION, COLOUR_SPACE = 0x010F, 0x0110, 0x0112, 0xA001
 
 _XMP_TAG, _IPTC_TAG, _PHOTOSHOP_TAG = 700, 33723, 34377
+_DATE_TIME_ORIGINAL = 0x9003
 _XMP_ORIENTATIONS = {str(number): number for number in range(1, 9)}
 _TIFF_START = re.compile(rb"II\*\0|MM\0\*")
 _IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04\0\0....", re.DOTALL)
@@ -35,6 +37,19 @@ class Exif:
         """Each container, and each of its writers, puts something else before the TIFF."""
         start = _TIFF_START.search(block, 0, 64)
         return cls.in_tiff(block[start.start() :]) if start else cls()
+
+    @classmethod
+    def of_camera(cls, make: bytes, model: bytes, seconds: int, orientation: int = 1) -> "Exif":
+        """For a format with no EXIF. `seconds` count from 1970 on the camera's own clock."""
+        names = {MAKE: make, MODEL: model}
+        main = {tag: Field(tiff.ASCII, name + b"\0") for tag, name in names.items() if name}
+        if orientation != 1:
+            main[ORIENTATION] = Field.of(tiff.SHORT, orientation)
+        shot = {}
+        if 0 < seconds < 1 << 32:
+            time = datetime.fromtimestamp(seconds, UTC).strftime("%Y:%m:%d %H:%M:%S")
+            shot[_DATE_TIME_ORIGINAL] = Field(tiff.ASCII, time.encode() + b"\0")
+        return cls(Directory(fields=main), Directory(fields=shot))
 
     @property
     def has_orientation(self) -> bool:

@@ -46,7 +46,9 @@ _SIGNATURES = {
     Format.GIF: rb"GIF8[79]a",
     Format.BMP: rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
     Format.JXL: rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n",
-    Format.RAW: rb"FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II\x1a\0\0\0HEAPCCDR|....ftypcrx |\0MRM",
+    Format.RAW: (
+        rb"FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II\x1a\0\0\0HEAPCCDR|....ftypcrx |\0MRM|FOVb"
+    ),
     Format.TIFF: rb"II[*+]\0|MM\0[*+]",
 }
 # AVIF comes first, as it also lists HEIF's general brand.
@@ -56,7 +58,7 @@ _BRANDS = {
 }
 _RAW_EXTENSIONS = frozenset(
     {".arw", ".cr2", ".cr3", ".crw", ".dng", ".kdc", ".mrw", ".nef", ".nrw", ".orf", ".pef"}
-    | {".raf", ".rw2", ".rwl", ".sr2", ".srw", ".3fr", ".dcr", ".erf", ".iiq", ".srf"}
+    | {".raf", ".rw2", ".rwl", ".sr2", ".srw", ".3fr", ".dcr", ".erf", ".iiq", ".srf", ".x3f"}
 )
 JPEG_EXTENSIONS = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"})
 HEIF_EXTENSIONS = frozenset({".heic", ".heif", ".hif"})

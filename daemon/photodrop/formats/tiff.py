@@ -9,6 +9,10 @@ BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, SRATIONAL = 1, 2, 3, 4, 5, 7, 10
 UTF8 = 129  # since Exif 3.0
 TEXT_KINDS = frozenset({ASCII, UTF8})
 NUMBER_KINDS = frozenset({SHORT, LONG, RATIONAL, 8, 9, SRATIONAL, 11, 12})
+# The tags that describe a page's pixels.
+SUBFILE_TYPE, WIDTH, HEIGHT, BITS, COMPRESSION, PHOTOMETRIC = 254, 256, 257, 258, 259, 262
+SAMPLES, ROWS_A_STRIP, PLANAR, TILE_WIDTH, TILE_LENGTH = 277, 278, 284, 322, 323
+SENSOR_PHOTOMETRICS = 32803, 34892  # a colour filter array, and linear raw
 _SUB_PICTURES = 330
 _PIECES = (273, 279), (324, 325)  # the tags of the starts and the sizes of strips, and of tiles
 
@@ -32,6 +36,14 @@ class Field(NamedTuple):
         code = _CODES[self.kind]
         count = len(self.data) // _WIDTHS[self.kind] * len(code)
         return struct.unpack(f"{self.order}{count}{code[0]}", self.data)
+
+    @property
+    def reals(self) -> tuple[float, ...]:
+        """With each fraction worked out. One over zero counts as zero."""
+        if self.kind not in (RATIONAL, SRATIONAL):
+            return self.numbers
+        pairs = zip(self.numbers[::2], self.numbers[1::2], strict=True)
+        return tuple(above / below if below else 0 for above, below in pairs)
 
     def first(self, count: int) -> "Field":
         return self._replace(data=self.data[: count * _WIDTHS[self.kind]])
@@ -111,16 +123,17 @@ def directories(data: bytes) -> Iterator[Directory]:
         waiting.append(found.following)
 
 
+def pieces(page: Directory) -> Iterator[range]:
+    """Where each of the page's strips or tiles lies, in reading order."""
+    for starts, sizes in _PIECES:
+        if starts in page.fields and sizes in page.fields:
+            pairs = zip(page.fields[starts].numbers, page.fields[sizes].numbers, strict=False)
+            yield from (range(start, start + size) for start, size in pairs)
+
+
 def overruns(page: Directory, length: int) -> bool:
     """Whether any of the page's strips or tiles ends past `length`."""
-    return any(
-        start + size > length
-        for starts, sizes in _PIECES
-        if starts in page.fields and sizes in page.fields
-        for start, size in zip(
-            page.fields[starts].numbers, page.fields[sizes].numbers, strict=False
-        )
-    )
+    return any(piece.stop > length for piece in pieces(page))
 
 
 def reduced_to(data: bytes, page: Directory, tags: frozenset[int]) -> bytes:

@@ -14,9 +14,11 @@ def prepare_worker(sandbox: Sandbox, keep_bytes: int | None) -> None:
     gc.disable()  # as in the supervisor
     yield_to_others()
     if keep_bytes is not None:
+        from photodrop.render import complaints
         from photodrop.render.pipeline import prepare_process
 
         prepare_process(keep_bytes=keep_bytes)
+        complaints.drop_from_now_on()
     sandbox.enter()
     # Decoders are imported as they are needed. Better no worker than one that blames the photos.
     for module in (__file__, os.__file__):

@@ -27,7 +27,7 @@ def inflate(compressed: bytes) -> bytes:
 @cache
 def _library() -> ctypes.CDLL | None:
     fonts = find_spec("PIL._imagingft")
-    for name in filter(None, [fonts and fonts.origin, "libbrotlidec.so.1"]):
+    for name in filter(None, [fonts.origin if fonts else None, "libbrotlidec.so.1"]):
         with suppress(OSError):
             if hasattr(library := ctypes.CDLL(name), "BrotliDecoderDecompress"):
                 return library

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _D65 = 0.3127, 0.3290
 SRGB_PRIMARIES: icc.Primaries = (*_D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
 _ADOBE_PRIMARIES = (*_D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06)
+_PROPHOTO_PRIMARIES = 0.3457, 0.3585, 0.7347, 0.2653, 0.1596, 0.8404, 0.0366, 0.0001
+SRGB_CODES = 1, 13  # as H.273 names its primaries and its transfer function
 _P3 = 0.680, 0.320, 0.265, 0.690, 0.150, 0.060
 # By H.273 code. The rest are sRGB's, or so close that cameras name them when they mean it.
 _PRIMARIES = {
@@ -61,8 +63,16 @@ def profile_of(pixels: Pixels, exif: Exif) -> Profile:
     if pixels.cicp and pixels.cicp[0] != 2:  # 2 is "unspecified"
         return Profile(space, _from_codes(*pixels.cicp, space))
     if exif.says_adobe_rgb and space == b"RGB ":
-        return Profile(space, icc.build("Compatible with Adobe RGB", _ADOBE_PRIMARIES, 563 / 256))
+        return Profile(space, adobe_rgb())
     return Profile(space, b"")
+
+
+def adobe_rgb() -> bytes:
+    return icc.build("Compatible with Adobe RGB", _ADOBE_PRIMARIES, 563 / 256)
+
+
+def prophoto_rgb() -> bytes:
+    return icc.build("Compatible with ProPhoto RGB", _PROPHOTO_PRIMARIES, 1.8)
 
 
 def hdr_profile(primaries: int, transfer: int, space: bytes = b"RGB ") -> Profile:

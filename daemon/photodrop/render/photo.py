@@ -8,6 +8,7 @@ from PIL import Image
 
 from photodrop.formats.metadata import Metadata
 from photodrop.formats.sniff import Format, VideoFormat
+from photodrop.render import complaints
 from photodrop.render.errors import BadPicture, CutPicture, TooLarge
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import Size
@@ -56,6 +57,8 @@ class Pixels:
     area: Area | None = None  # the part that is the photo, if not all
     levels: tuple[float, float] = (0, 65535)  # black and white, for grey of more than 8 bits
     metadata: Metadata | None = None  # where only decoding reveals it
+    # A change of tones, which is left until the picture has been shrunk and so costs less.
+    retouch: Callable[[Image.Image], Image.Image] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +91,8 @@ def turned(size: Size, orientation: int) -> Size:
 def decoder_errors(kind: Format, is_cut: Callable[[], bool] = lambda: False) -> Iterator[None]:
     """Put a library's complaint about a file, of whatever type, into our terms."""
     try:
-        yield
+        with complaints.dropped(kind):
+            yield
     except (BadPicture, MemoryError):
         raise
     except Image.DecompressionBombError as error:

@@ -164,6 +164,8 @@ def _first_picture(
     image = shrink(pixels, size, resample.chosen(without), square=step.square)
     if isinstance(image, Planar) and (FastPath.TURBOJPEG in without or image.coding != Coding()):
         image = as_image(image)
+    if pixels.retouch:
+        image = pixels.retouch(as_image(image))
     image, icc = colour.for_display(image, profile)
     if pixels.orientation in TRANSPOSITIONS:
         image = image.transpose(TRANSPOSITIONS[pixels.orientation])

@@ -25,6 +25,7 @@ _OPENINGS = (
     b"MM??????",
     b"FUJIFILMCCD-RAW",
     b"\0MRM",
+    b"FOVb",
 )
 
 

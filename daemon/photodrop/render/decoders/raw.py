@@ -1,58 +1,98 @@
 """Camera RAW, through LibRaw: the camera's own preview if it is large enough, else developed."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from math import sqrt
 from typing import TYPE_CHECKING
 
-from photodrop.formats import tiff
-from photodrop.formats.boxes import boxes, overruns
+from PIL import Image
+
+from photodrop.formats import raw_metadata, tiff
+from photodrop.formats.boxes import overruns
+from photodrop.formats.dng import Dng, dng_of
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format, sniff
-from photodrop.render.decoders import jpeg
-from photodrop.render.errors import BadPicture, MissingExtra
-from photodrop.render.photo import Decoding, Packed, PhotoHeader, Pixels, decoder_errors, turned
-from photodrop.render.plan import Size, installed_extras
-from photodrop.render.turning import unless_exifs
+from photodrop.render import colour, resample
+from photodrop.render.decoders import raw_previews
+from photodrop.render.decoders.raw_frame import Framing, SensorFrame
+from photodrop.render.decoders.raw_previews import Preview
+from photodrop.render.errors import BadPicture, CutPicture, MissingExtra
+from photodrop.render.fast_paths import FastPath
+from photodrop.render.photo import Decoding, Packed, PhotoHeader, Pixels, decoder_errors
+from photodrop.render.plan import fit_within, installed_extras
+from photodrop.render.planar import as_image
+from photodrop.render.shrink import shrink
+from photodrop.render.turning import TRANSPOSITIONS, unless_exifs
 
 if TYPE_CHECKING:
     from rawpy import ImageSizes, RawPy
 
 _ORIENTATIONS = dict(zip((0, 1, 3, 2, 4, 6, 7, 5), range(1, 9), strict=True))  # by LibRaw's flip
-_SRGB = 1, 13
-_SHAPE_SLACK = 0.02  # a preview leaves out the sensor's margins
 _LIBRARY_COST = 24 << 20  # LibRaw, and numpy with it
+_THUMBNAIL_EDGE = 256  # of the thumbnail that Adobe's programs put into every DNG
+_SAMPLE_EDGE = 192  # of the small copies whose tones are compared
 
 
 def read(data: bytes) -> PhotoHeader:
+    dng = dng_of(data)
+    if dng and dng.is_jpeg_xl:
+        return _best_preview_alone(data, dng)
     if "raw" not in installed_extras():
         raise MissingExtra("raw", "a camera RAW")
-    with decoder_errors(Format.RAW, partial(_is_cut, data)), _open(data) as raw:
-        sizes, preview = raw.sizes, _preview(raw)
-    stored, orientation = _developed_size(sizes, preview), _ORIENTATIONS.get(sizes.flip, 1)
-    size, sensor = turned(stored, orientation), sizes.raw_width * sizes.raw_height
-    half = size[0] // 2, size[1] // 2
-    develop = partial(_develop, data, stored, orientation)
-    decodings = (
-        # A preview can be whole in a file that is not. Developing finds out.
-        *(_from_preview(preview, stored, orientation) if preview and not _is_cut(data) else ()),
-        Decoding(half, 12 * sensor, partial(develop, half=True)),
-        Decoding(size, 24 * sensor, partial(develop, half=False)),
-    )
-    held = _LIBRARY_COST + 2 * len(data)
-    decodings = tuple(replace(each, cost=each.cost + held) for each in decodings)
-    metadata = _metadata(data, preview)
+    previews = raw_previews.of_dng(data, dng.previews)[0] if dng else []
+    with _opened(data) as raw:
+        sizes, preview = raw.sizes, previews[0] if previews else _libraws_preview(raw)
+    metadata = raw_metadata.read(data, preview.metadata if preview else Metadata())
+    frame = _frame(sizes, preview, dng)
+    decodings: list[Decoding] = []
+    # A preview can be whole in a file that is not. Developing finds out.
+    if preview and not _is_cut(data) and (framing := frame.in_preview(preview.size)):
+        decodings += _from_preview(preview, framing, metadata.exif)
+    develop = partial(_develop, data, frame, preview, metadata.exif)
+    half, sensor = (frame.size[0] // 2, frame.size[1] // 2), sizes.raw_width * sizes.raw_height
+    sampling = _for_sample(preview).cost if preview else 0
+    decodings.append(Decoding(half, 12 * sensor + sampling, partial(develop, half=True)))
+    decodings.append(Decoding(frame.size, 24 * sensor + sampling, partial(develop, half=False)))
+    return _header(decodings, _LIBRARY_COST + 2 * len(data), metadata, frame.orientation)
+
+
+def _best_preview_alone(data: bytes, dng: Dng) -> PhotoHeader:
+    """LibRaw cannot unpack sensor data that is compressed with JPEG XL."""
+    if _is_cut(data):
+        raise CutPicture("the RAW file ends before its picture does")
+    previews, lacks_jxl = raw_previews.of_dng(data, dng.previews)
+    if lacks_jxl and not (previews and max(previews[0].size) > _THUMBNAIL_EDGE):
+        raise MissingExtra("jxl", "the JPEG XL preview of this DNG")
+    if not previews or min(dng.size) < 1:
+        raise BadPicture(
+            "the DNG is compressed with JPEG XL, which LibRaw cannot develop, and has no preview "
+            "that can be read; save it again with a preview, or with another compression"
+        )
+    preview, metadata = previews[0], raw_metadata.read(data, previews[0].metadata)
+    frame = SensorFrame(dng.size, metadata.exif.orientation, dng.crops)
+    decodings = list(_from_preview(preview, frame.in_any_preview(preview.size), metadata.exif))
+    return _header(decodings, len(data), metadata, frame.orientation)
+
+
+def _header(
+    decodings: list[Decoding], held: int, metadata: Metadata, orientation: int
+) -> PhotoHeader:
+    """`held` is the memory that is taken whichever decoding runs."""
+    costed = tuple(replace(each, cost=each.cost + held) for each in decodings)
     turn = unless_exifs(orientation, metadata)
-    return PhotoHeader(Format.RAW, size, metadata, decodings, orientation=turn)
+    return PhotoHeader(Format.RAW, costed[-1].size, metadata, costed, orientation=turn)
 
 
-def _open(data: bytes) -> "RawPy":
-    import rawpy
+@contextmanager
+def _opened(data: bytes) -> Iterator["RawPy"]:
+    with decoder_errors(Format.RAW, partial(_is_cut, data)):
+        import rawpy
 
-    return rawpy.imread(BytesIO(data))
+        with rawpy.imread(BytesIO(data)) as raw:
+            yield raw
 
 
 def _is_cut(data: bytes) -> bool:
@@ -63,73 +103,71 @@ def _is_cut(data: bytes) -> bool:
     return any(page.cut or tiff.overruns(page, len(data)) for page in pages)
 
 
-def _developed_size(sizes: "ImageSizes", preview: PhotoHeader | None) -> Size:
+def _frame(sizes: "ImageSizes", preview: Preview | None, dng: Dng | None) -> SensorFrame:
+    orientation = _ORIENTATIONS.get(sizes.flip, 1)
     if preview and sizes.height == sizes.width - 1:
         # Fujifilm's diagonal sensors: LibRaw gives the size of the square around the picture.
         edges = sorted(preview.size, reverse=True)
         width, height = (round(sizes.width * sqrt(2) * edge / sum(edges)) for edge in edges)
-        return width, height
+        return SensorFrame((width, height), orientation)
     aspect = sizes.pixel_aspect or 1  # LibRaw stretches pixels that are not square
-    return round(sizes.width * max(1, aspect)), round(sizes.height / min(1, aspect))
+    sensor = round(sizes.width * max(1, aspect)), round(sizes.height / min(1, aspect))
+    return SensorFrame(sensor, orientation, dng.crops if dng else ())
 
 
-def _preview(raw: "RawPy") -> PhotoHeader | None:
+def _libraws_preview(raw: "RawPy") -> Preview | None:
     import rawpy
 
     with suppress(rawpy.LibRawError, NotImplementedError, BadPicture):
         thumbnail = raw.extract_thumb()
         if isinstance(thumbnail.data, bytes):
-            return jpeg.read(thumbnail.data)
+            return raw_previews.of_jpeg(thumbnail.data)
     return None
 
 
-def _from_preview(preview: PhotoHeader, stored: Size, orientation: int) -> Iterator[Decoding]:
-    """The preview's decodings, cropped to the photo's shape. None, if it has another shape."""
-    own_turn = preview.metadata.exif.orientation
-    width, height = turned(preview.size, own_turn)
-    if orientation >= 5 and (width > height) != (stored[0] > stored[1]):
-        stored, orientation = turned(stored, orientation), 1  # the camera has turned it already
-    shape = stored[0] / stored[1]
-    if abs(width / height / shape - 1) > _SHAPE_SLACK:
-        return
-
+def _from_preview(preview: Preview, framing: Framing, exif: Exif) -> Iterator[Decoding]:
     def run(decoding: Decoding) -> Pixels:
-        return _cropped(replace(decoding.run(), orientation=orientation), stored)
+        return framing.applied(preview.pixels(decoding, exif))
 
-    for decoding in preview.decodings:
-        width, height = turned(decoding.size, own_turn)
-        size = min(width, round(height * shape)), min(height, round(width / shape))
-        yield replace(decoding, size=turned(size, orientation), run=partial(run, decoding))
+    for each in preview.decodings:
+        yield replace(each, size=framing.upright_size(each.size), run=partial(run, each))
 
 
-def _develop(data: bytes, stored: Size, orientation: int, *, half: bool) -> Pixels:
-    with decoder_errors(Format.RAW, partial(_is_cut, data)), _open(data) as raw:
+def _develop(
+    data: bytes, frame: SensorFrame, preview: Preview | None, exif: Exif, *, half: bool
+) -> Pixels:
+    with _opened(data) as raw:
         developed = raw.postprocess(use_camera_wb=True, half_size=half, user_flip=0)
     height, width, channels = developed.shape
     mode = "RGB" if channels == 3 else "L"
     packed = Packed(mode, (width, height), developed.data.cast("B"), width * channels)
-    return _cropped(Pixels(packed, orientation, cicp=_SRGB), stored)
+    pixels = frame.in_developed(packed.size).applied(Pixels(packed, cicp=colour.SRGB_CODES))
+    if not preview or mode != "RGB":
+        return pixels
+    from photodrop.render import tones
+
+    framing = frame.in_any_preview(preview.size)
+    try:
+        cameras = _sample(framing.applied(preview.pixels(_for_sample(preview), exif)), exif)
+    except BadPicture:
+        return pixels  # the photo is sound, though its preview is not
+    match = tones.match(_sample(pixels, exif), cameras)
+    return replace(pixels, retouch=match.apply if match else None)
 
 
-def _cropped(pixels: Pixels, like: Size) -> Pixels:
-    shape = like[0] / like[1]
-    _, _, right, bottom = pixels.area or (0, 0, *pixels.image.size)
-    left, top = max(0, right - bottom * shape) // 2, max(0, bottom - right / shape) // 2
-    return replace(pixels, area=(left, top, right - left, bottom - top))
+def _for_sample(preview: Preview) -> Decoding:
+    """The cheapest that is large enough, of those that need no optional library."""
+    plain = (each for each in preview.decodings if FastPath.TURBOJPEG not in each.fast_paths)
+    return next((each for each in plain if max(each.size) >= _SAMPLE_EDGE), preview.decodings[-1])
 
 
-def _metadata(data: bytes, preview: PhotoHeader | None) -> Metadata:
-    own = Metadata.in_tiff(data)
-    # Canon's CR3 has each EXIF directory in a box of its own.
-    blocks = {
-        block.kind: tiff.directory(data[block.start : block.end])
-        for moov in boxes(data)
-        if moov.kind == b"moov"
-        for canon in boxes(data, moov.start, moov.end)
-        if canon.kind == b"uuid"
-        for block in boxes(data, canon.start + 16, canon.end)
-    }
-    if b"CMT1" in blocks:
-        names = b"CMT1", b"CMT2", b"CMT4"
-        return Metadata(Exif(*(blocks.get(name, tiff.Directory()) for name in names)))
-    return own if own.exif.main.fields or not preview else preview.metadata
+def _sample(pixels: Pixels, exif: Exif) -> Image.Image:
+    """A small copy, upright and in sRGB."""
+    left, top, right, bottom = pixels.area or (0, 0, *pixels.image.size)
+    size = max(1, round(right - left)), max(1, round(bottom - top))
+    resampler = resample.chosen(frozenset({FastPath.SIMD}))
+    small = as_image(shrink(pixels, fit_within(size, _SAMPLE_EDGE), resampler, square=False))
+    small = colour.to_srgb(small, colour.profile_of(pixels, exif))
+    if pixels.orientation in TRANSPOSITIONS:
+        small = small.transpose(TRANSPOSITIONS[pixels.orientation])
+    return small.convert("RGBA").convert("RGB")  # Pillow takes premultiplied colours no other way

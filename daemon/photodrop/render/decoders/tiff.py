@@ -6,16 +6,26 @@ from io import BytesIO
 from PIL import Image, ImageChops, ImageFile, TiffImagePlugin
 
 from photodrop.formats import tiff
-from photodrop.formats.metadata import Metadata
+from photodrop.formats.metadata import MAKE, Metadata
 from photodrop.formats.sniff import Format
+from photodrop.formats.tiff import (
+    BITS,
+    COMPRESSION,
+    PHOTOMETRIC,
+    PLANAR,
+    ROWS_A_STRIP,
+    SAMPLES,
+    SENSOR_PHOTOMETRICS,
+    SUBFILE_TYPE,
+    TILE_LENGTH,
+    TILE_WIDTH,
+)
 from photodrop.render.decoders import raw
 from photodrop.render.decoders.pillow import Plugin
 from photodrop.render.errors import BadPicture, CutPicture
 from photodrop.render.photo import PhotoHeader, Pixels
 from photodrop.render.plan import Size
 
-_SUBFILE_TYPE, _BITS, _COMPRESSION, _PHOTOMETRIC, _MAKE = 254, 258, 259, 262, 271
-_SAMPLES, _ROWS_A_STRIP, _PLANAR, _TILE_WIDTH, _TILE_LENGTH = 277, 278, 284, 322, 323
 _EXTRA_SAMPLES, _SAMPLE_FORMAT, _ICC = 338, 339, 34675
 _WHITE_IS_ZERO, _GREY, _RGB, _SIGNED_LAB, _UNSIGNED_LAB = 0, 1, 2, 8, 9
 # The tags that describe the pixels. Pillow sees no other, as a damaged one can stop it.
@@ -24,13 +34,12 @@ _PIXEL_TAGS = frozenset(
     | {332, 338, 339, 347, *range(512, 522), *range(529, 533)}
 )
 _NATIVE_LAYOUTS = {"I;16BS": "I;16NS", "I;32BS": "I;32NS", "F;32BF": "F;32NF"}
-_SENSOR_PHOTOMETRICS = 32803, 34892  # a colour filter array, and linear raw
 _CAMERA_COMPRESSIONS = 262, 32767, 32769, 32770, 32772, 32867, 34316, 34713, 65000, 65535
 
 
 def read(data: bytes) -> PhotoHeader:
     pages = list(tiff.directories(data))
-    page = next((each for each in pages if not each.number(_SUBFILE_TYPE) & 1), None)
+    page = next((each for each in pages if not each.number(SUBFILE_TYPE) & 1), None)
     if _is_raw(data, pages, page):
         return raw.read(data)
     if page is None or not page.fields:
@@ -49,7 +58,7 @@ def read(data: bytes) -> PhotoHeader:
         return _in_native_order(_open(tiff.reduced_to(data, page, _PIXEL_TAGS), page, disguise))
 
     file = Plugin(Format.TIFF, open_file, is_cut)
-    as_rgb = disguise.get(_PHOTOMETRIC) == _RGB
+    as_rgb = disguise.get(PHOTOMETRIC) == _RGB
     metadata = Metadata.in_tiff(data)
     decoding = file.decoding(
         extra_cost=len(data) + _strip_cost(page, file.size) + (16 * file.area if as_rgb else 0),
@@ -61,7 +70,7 @@ def read(data: bytes) -> PhotoHeader:
         pixels = decoding.run()
         if as_rgb and isinstance(pixels.image, Image.Image):
             pixels = replace(pixels, image=_undisguised(pixels.image, page, data))
-        if pixels.image.mode == "LAB" and page.number(_BITS) == 16 and page.number(_PLANAR) != 2:
+        if pixels.image.mode == "LAB" and page.number(BITS) == 16 and page.number(PLANAR) != 2:
             low = Plugin(Format.TIFF, lambda: _low_bytes(open_file()), is_cut).decoding().run()
             pixels = replace(pixels, image=_rounded(pixels, low))
         return replace(pixels, levels=_levels(page, pixels))
@@ -71,8 +80,8 @@ def read(data: bytes) -> PhotoHeader:
 
 def _refuse_unknown_samples(page: tiff.Directory) -> None:
     """Names the usual cases, of which Pillow says only "unknown pixel mode"."""
-    bits, floating = page.number(_BITS), page.number(_SAMPLE_FORMAT) == 3
-    if page.number(_SAMPLES) > 1 and (floating or bits not in (8, 16)):
+    bits, floating = page.number(BITS), page.number(_SAMPLE_FORMAT) == 3
+    if page.number(SAMPLES) > 1 and (floating or bits not in (8, 16)):
         kind = "floating-point" if floating else "integer"
         raise BadPicture(
             f"a TIFF in {bits}-bit {kind} colour cannot be read; save it as 16-bit RGB"
@@ -83,27 +92,27 @@ def _is_raw(data: bytes, pages: list[tiff.Directory], picture: tiff.Directory | 
     """Most RAW files are TIFFs whose first page is a thumbnail or a preview."""
     if data[8:10] == b"CR" or data[8:12] in (b"IIII", b"MMMM"):  # Canon; Phase One
         return True
-    only_thumbnails = picture is None and any(_MAKE in page.fields for page in pages)
+    only_thumbnails = picture is None and any(MAKE in page.fields for page in pages)
     return only_thumbnails or any(
-        page.number(_PHOTOMETRIC) in _SENSOR_PHOTOMETRICS
-        or page.number(_COMPRESSION) in _CAMERA_COMPRESSIONS
+        page.number(PHOTOMETRIC) in SENSOR_PHOTOMETRICS
+        or page.number(COMPRESSION) in _CAMERA_COMPRESSIONS
         for page in pages
     )
 
 
 def _disguise(page: tiff.Directory) -> dict[int, object]:
     """Tags under which Pillow unpacks samples that it has no mode for, or gets wrong."""
-    kind, samples = page.number(_PHOTOMETRIC, _GREY), page.number(_SAMPLES, 1)
-    bits = page.number(_BITS)
+    kind, samples = page.number(PHOTOMETRIC, _GREY), page.number(SAMPLES, 1)
+    bits = page.number(BITS)
     if kind in (_SIGNED_LAB, _UNSIGNED_LAB) and samples == 3:
-        return {_PHOTOMETRIC: _RGB}
-    if (kind, samples, bits) == (_GREY, 2, 16) and page.number(_PLANAR) != 2:
-        return {_PHOTOMETRIC: _RGB, _SAMPLES: 4, _BITS: (8,), _EXTRA_SAMPLES: (2,)}
-    return {_PHOTOMETRIC: _GREY} if kind == _WHITE_IS_ZERO and bits > 8 else {}
+        return {PHOTOMETRIC: _RGB}
+    if (kind, samples, bits) == (_GREY, 2, 16) and page.number(PLANAR) != 2:
+        return {PHOTOMETRIC: _RGB, SAMPLES: 4, BITS: (8,), _EXTRA_SAMPLES: (2,)}
+    return {PHOTOMETRIC: _GREY} if kind == _WHITE_IS_ZERO and bits > 8 else {}
 
 
 def _undisguised(image: Image.Image, page: tiff.Directory, data: bytes) -> Image.Image:
-    bands, kind = image.split(), page.number(_PHOTOMETRIC, _GREY)
+    bands, kind = image.split(), page.number(PHOTOMETRIC, _GREY)
     if kind == _GREY:
         # libtiff gives the machine's byte order, and Pillow's own reader the file's.
         high = 0 if data[:2] == b"MM" and image.info["compression"] == "raw" else 1
@@ -149,7 +158,7 @@ def _open(data: bytes, page: tiff.Directory, disguise: dict[int, object]) -> Ima
 
     # Pillow's own reader scrambles separate planes of more than 8 bits; libtiff does not.
     before = TiffImagePlugin.READ_LIBTIFF
-    if page.number(_PLANAR) != 2 or before:
+    if page.number(PLANAR) != 2 or before:
         return File(BytesIO(data))
     TiffImagePlugin.READ_LIBTIFF = True
     try:
@@ -160,18 +169,18 @@ def _open(data: bytes, page: tiff.Directory, disguise: dict[int, object]) -> Ima
 
 def _strip_cost(page: tiff.Directory, size: Size) -> int:
     """libtiff decodes a strip or a tile at a time, and one strip can be the whole picture."""
-    if page.number(_COMPRESSION, 1) == 1 and page.number(_PLANAR) != 2:
+    if page.number(COMPRESSION, 1) == 1 and page.number(PLANAR) != 2:
         return 0
-    rows = min(page.number(_ROWS_A_STRIP) or size[1], size[1])
-    pixels = page.number(_TILE_WIDTH, size[0]) * page.number(_TILE_LENGTH, rows)
-    bits = page.number(_SAMPLES, 1) * page.number(_BITS, 1)
-    rgba_bits = 32 if page.number(_PHOTOMETRIC) == 6 else 0  # YCbCr goes by way of RGBA
+    rows = min(page.number(ROWS_A_STRIP) or size[1], size[1])
+    pixels = page.number(TILE_WIDTH, size[0]) * page.number(TILE_LENGTH, rows)
+    bits = page.number(SAMPLES, 1) * page.number(BITS, 1)
+    rgba_bits = 32 if page.number(PHOTOMETRIC) == 6 else 0  # YCbCr goes by way of RGBA
     return pixels * (bits + rgba_bits) // 8
 
 
 def _levels(page: tiff.Directory, pixels: Pixels) -> tuple[float, float]:
     signed = page.number(_SAMPLE_FORMAT) == 2
-    white = 2 ** (page.number(_BITS, 8) - (1 if signed else 0)) - 1
+    white = 2 ** (page.number(BITS, 8) - (1 if signed else 0)) - 1
     black = 0
     if isinstance(pixels.image, Image.Image) and pixels.image.mode in ("I", "F"):
         darkest, brightest = pixels.image.im.getextrema()
@@ -181,5 +190,5 @@ def _levels(page: tiff.Directory, pixels: Pixels) -> tuple[float, float]:
         # Some writers keep black at zero, with only noise below it. Others use the whole range.
         if signed and darkest < -white / 32:
             black = -white - 1
-    is_inverted = page.number(_PHOTOMETRIC, _GREY) == _WHITE_IS_ZERO
+    is_inverted = page.number(PHOTOMETRIC, _GREY) == _WHITE_IS_ZERO
     return (white, black) if is_inverted else (black, white)
