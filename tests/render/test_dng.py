@@ -113,7 +113,8 @@ def whole(size, kind, colours=COLOURS, orientation=1):
 
 def in_tiles(size, kind):
     corners = [(x, y) for y in range(0, size[1], 128) for x in range(0, size[0], 128)]
-    tiles = [saved(card(size).crop((x, y, x + 128, y + 128)), kind) for x, y in corners]
+    image = card(size)
+    tiles = [saved(image.crop((x, y, x + 128, y + 128)), kind) for x, y in corners]
     return size, tiles, whole(size, kind)[2] | {322: shorts(128), 323: shorts(128)}
 
 

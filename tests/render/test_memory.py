@@ -8,7 +8,9 @@ from PIL import Image
 from photodrop import resize
 from photodrop.render.errors import NeedsMemory, TooLarge
 from photodrop.render.pipeline import render
-from tests.pictures import DEFAULT_PLAN, card, chunk, saved
+from tests.pictures import DEFAULT_PLAN, card, chunk, dng, saved, scene
+from tests.raw_files import jpeg_xl_dng
+from tests.render.test_dng import in_tiles
 
 MB = 1 << 20
 # Renders standard input in a fresh worker, and reports memory beyond what it had when idle.
@@ -103,3 +105,13 @@ def test_a_worker_is_small_again_after_a_huge_photo(damaged):
     _, peak, after = measured(photo[:-999] + bytes(987) + photo[-12:] if damaged else photo)
     assert peak > 250 * MB
     assert after < 30 * MB
+
+
+def test_the_cost_bounds_a_raw_that_is_developed_and_one_that_cannot_be():
+    sensor = scene((1200, 800))
+    for photo in (
+        dng(sensor, saved(sensor.reduce(2))),
+        jpeg_xl_dng((6000, 4000), in_tiles((3000, 2000), "JXL")),
+    ):
+        cost, peak, _ = measured(photo)
+        assert peak < cost

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image, ImageChops, ImageOps, ImageStat
 
 from photodrop import resize
-from tests.pictures import dng, noise, opened, saved, stored
+from tests.pictures import card, dng, noise, opened, saved, stored
 
 SCENE = noise((18, 12)).resize((384, 256), Image.Resampling.BICUBIC)
 
@@ -82,3 +82,9 @@ def test_a_small_flaw_in_the_preview_is_disregarded():
     flawed = PREVIEW.copy()
     flawed.paste("magenta", (0, 120, 192, 128))
     assert distance(developed(coded(flawed)), CAMERAS) < 6
+
+
+def test_a_few_flat_colours_are_not_taken_for_a_toned_picture():
+    cameras = as_the_camera_shows(card((384, 256)))
+    photo = dng(card((384, 256)), coded(cameras.reduce(2)))
+    assert distance(opened(resize(photo, 500).data), cameras) < 8

@@ -19,7 +19,8 @@ _ZOOMS = 0, 0.015, 0.03, 0.05  # the shares of each edge that such a correction 
 _BLACK_BAR = 10  # the brightest level that a JPEG's black bar decodes to
 _LEAST_LIKENESS = 0.7  # a correlation of the two pictures' edges
 _GREY_SLACK = 2  # levels by which the channels of a black-and-white JPEG may differ
-_LEAST_COLOUR = 0.3  # of the developed picture's; a preview with less is toned, as in sepia
+_LEAST_COLOUR = 0.4  # of the developed picture's; a preview with less may be toned
+_ONE_HUE = 0.95  # 1 if every cell leans from grey in the same direction
 _KEPT_SHARE = 0.85  # of the cells; the others are taken for clipped, shifted or damaged
 _MOST_ERROR = 24  # levels, in the cells that are kept
 _FLATTEST = 8  # the most levels that a curve may merge into one
@@ -51,7 +52,7 @@ def match(developed: Image.Image, preview: Image.Image) -> ToneMatch | None:
     if _likeness(ours, theirs) < _LEAST_LIKENESS:
         return None
     ours, theirs = ours.reshape(-1, 3), theirs.reshape(-1, 3)
-    if _is_grey(theirs) or _colourfulness(theirs) < _LEAST_COLOUR * _colourfulness(ours):
+    if _is_grey(theirs) or _is_toned(theirs, ours):
         return None
     errors = _errors(_fitted(ours, theirs), ours, theirs)
     kept = errors <= np.quantile(errors, _KEPT_SHARE)
@@ -87,8 +88,16 @@ def _is_grey(cells: Levels) -> bool:
     return bool(np.quantile(np.ptp(cells, axis=1), 0.99) < _GREY_SLACK)
 
 
+def _is_toned(cells: Levels, ours: Levels) -> bool:
+    """Whether they have one hue, as in sepia, where the developed picture has more colours."""
+    tints = cells - cells.mean(axis=1, keepdims=True)
+    agreement = np.linalg.norm(tints.mean(axis=0)) / np.linalg.norm(tints, axis=1).mean()
+    has_less_colour = _colourfulness(cells) < _LEAST_COLOUR * _colourfulness(ours)
+    return bool(agreement > _ONE_HUE) and has_less_colour
+
+
 def _colourfulness(cells: Levels) -> float:
-    """How far the colours are from being set by brightness alone, as they are in sepia."""
+    """How far the colours are from being set by brightness alone."""
     powers = np.vander(cells.mean(axis=1) / 255, 7)
     return float(np.std(cells - powers @ np.linalg.lstsq(powers, cells, rcond=None)[0]))
 

@@ -18,7 +18,7 @@ from photodrop.formats.sniff import Format, sniff
 from photodrop.render import colour, resample
 from photodrop.render.decoders import raw_previews
 from photodrop.render.decoders.raw_frame import Framing, SensorFrame
-from photodrop.render.decoders.raw_previews import Preview
+from photodrop.render.decoders.raw_previews import RawPreview
 from photodrop.render.errors import BadPicture, CutPicture, MissingExtra
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.photo import Decoding, Packed, PhotoHeader, Pixels, decoder_errors
@@ -103,7 +103,7 @@ def _is_cut(data: bytes) -> bool:
     return any(page.cut or tiff.overruns(page, len(data)) for page in pages)
 
 
-def _frame(sizes: "ImageSizes", preview: Preview | None, dng: Dng | None) -> SensorFrame:
+def _frame(sizes: "ImageSizes", preview: RawPreview | None, dng: Dng | None) -> SensorFrame:
     orientation = _ORIENTATIONS.get(sizes.flip, 1)
     if preview and sizes.height == sizes.width - 1:
         # Fujifilm's diagonal sensors: LibRaw gives the size of the square around the picture.
@@ -115,7 +115,7 @@ def _frame(sizes: "ImageSizes", preview: Preview | None, dng: Dng | None) -> Sen
     return SensorFrame(sensor, orientation, dng.crops if dng else ())
 
 
-def _libraws_preview(raw: "RawPy") -> Preview | None:
+def _libraws_preview(raw: "RawPy") -> RawPreview | None:
     import rawpy
 
     with suppress(rawpy.LibRawError, NotImplementedError, BadPicture):
@@ -125,7 +125,7 @@ def _libraws_preview(raw: "RawPy") -> Preview | None:
     return None
 
 
-def _from_preview(preview: Preview, framing: Framing, exif: Exif) -> Iterator[Decoding]:
+def _from_preview(preview: RawPreview, framing: Framing, exif: Exif) -> Iterator[Decoding]:
     def run(decoding: Decoding) -> Pixels:
         return framing.applied(preview.pixels(decoding, exif))
 
@@ -134,7 +134,7 @@ def _from_preview(preview: Preview, framing: Framing, exif: Exif) -> Iterator[De
 
 
 def _develop(
-    data: bytes, frame: SensorFrame, preview: Preview | None, exif: Exif, *, half: bool
+    data: bytes, frame: SensorFrame, preview: RawPreview | None, exif: Exif, *, half: bool
 ) -> Pixels:
     with _opened(data) as raw:
         developed = raw.postprocess(use_camera_wb=True, half_size=half, user_flip=0)
@@ -155,7 +155,7 @@ def _develop(
     return replace(pixels, retouch=match.apply if match else None)
 
 
-def _for_sample(preview: Preview) -> Decoding:
+def _for_sample(preview: RawPreview) -> Decoding:
     """The cheapest that is large enough, of those that need no optional library."""
     plain = (each for each in preview.decodings if FastPath.TURBOJPEG not in each.fast_paths)
     return next((each for each in plain if max(each.size) >= _SAMPLE_EDGE), preview.decodings[-1])

@@ -26,7 +26,7 @@ _SRGB, _ADOBE_RGB, _PROPHOTO_RGB = 2, 3, 4  # as DNG's PreviewColorSpace numbers
 _MOST_PIECES = 10_000
 
 
-class Preview(NamedTuple):
+class RawPreview(NamedTuple):
     """Its sizes are as its pixels lie. The RAW file says how to turn them."""
 
     decodings: tuple[Decoding, ...]  # as in a `PhotoHeader`
@@ -52,11 +52,11 @@ class Preview(NamedTuple):
         return replace(pixels, icc=icc, metadata=None)
 
 
-def of_jpeg(data: bytes) -> Preview:
+def of_jpeg(data: bytes) -> RawPreview:
     return _as_it_lies(jpeg.read(data), Directory())
 
 
-def of_dng(data: bytes, pages: list[Directory]) -> tuple[list[Preview], bool]:
+def of_dng(data: bytes, pages: list[Directory]) -> tuple[list[RawPreview], bool]:
     """Those that can be read, the largest first, and whether another needs the extra `jxl`."""
     previews, lacks_jxl = [], False
     for page in pages:
@@ -68,14 +68,14 @@ def of_dng(data: bytes, pages: list[Directory]) -> tuple[list[Preview], bool]:
     return sorted(previews, key=lambda preview: -prod(preview.size)), lacks_jxl
 
 
-def _as_it_lies(header: PhotoHeader, page: Directory) -> Preview:
+def _as_it_lies(header: PhotoHeader, page: Directory) -> RawPreview:
     # libjxl makes a picture's own turn itself, but the JPEG decoder only reports one.
     turn = header.metadata.exif.orientation if header.format is Format.JPEG else 1
     decodings = tuple(replace(each, size=turned(each.size, turn)) for each in header.decodings)
-    return Preview(decodings, header.metadata, page)
+    return RawPreview(decodings, header.metadata, page)
 
 
-def _of_page(data: bytes, page: Directory) -> Preview:
+def _of_page(data: bytes, page: Directory) -> RawPreview:
     size = page.number(tiff.WIDTH), page.number(tiff.HEIGHT)
     rows = min(page.number(tiff.ROWS_A_STRIP, size[1]), size[1])
     piece_size = page.number(tiff.TILE_WIDTH, size[0]), page.number(tiff.TILE_LENGTH, rows)
@@ -94,7 +94,7 @@ def _of_page(data: bytes, page: Directory) -> Preview:
     return first._replace(decodings=(Decoding(size, 4 * prod(size) + 2 * most, run),))
 
 
-def _read_piece(data: bytes, page: Directory, size: Size, piece: range) -> Preview:
+def _read_piece(data: bytes, page: Directory, size: Size, piece: range) -> RawPreview:
     coded, compression = data[piece.start : piece.stop], page.number(tiff.COMPRESSION)
     if compression == dng.JPEG_XL:
         return _as_it_lies(jxl.read(coded), page)
@@ -109,11 +109,13 @@ def _read_piece(data: bytes, page: Directory, size: Size, piece: range) -> Previ
     if compression != dng.UNCOMPRESSED or layout != [2, 8, 3, 1] or not rows:
         raise BadPicture("the preview is of a kind that cannot be read")
     packed = Packed("RGB", (size[0], rows), memoryview(coded), 3 * size[0])
-    return Preview((Decoding(packed.size, len(coded), lambda: Pixels(packed)),), Metadata(), page)
+    return RawPreview(
+        (Decoding(packed.size, len(coded), lambda: Pixels(packed)),), Metadata(), page
+    )
 
 
 def _joined(
-    pieces: list[Callable[[], Preview]], size: Size, piece_size: Size, most_cost: int
+    pieces: list[Callable[[], RawPreview]], size: Size, piece_size: Size, most_cost: int
 ) -> Pixels:
     whole, icc = Image.new("RGB", size), b""
     for number, read in enumerate(pieces):
