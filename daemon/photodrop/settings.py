@@ -204,11 +204,16 @@ class RuleSection(Section):
     pattern: Pattern
     priority: Literal["requested", "live", "backfill"] | None = None
     render: bool | None = None
+    file: bool | None = None
 
     @model_validator(mode="after")
     def _has_an_effect(self) -> Self:
-        if self.priority is None and self.render is None:
+        if self.priority is None and self.render is None and self.file is None:
             raise ValueError("a rule needs a priority, or render = false")
+        if self.file is False and self.render is not False:
+            raise ValueError(
+                "what is rendered is always filed, so file = false needs render = false"
+            )
         if not self.pattern.strip() or self.pattern.startswith(("!", "#")):
             raise ValueError(f"the pattern {self.pattern!r} can match nothing")
         return self

@@ -69,7 +69,7 @@ class Harness:
 
     def answer(self, queued, result):
         self.messages.clear()
-        self.writer.record_job(queued, result, self.writer.policy, self.now)
+        self.writer.record_job(self.writer.handle(queued), result, self.writer.policy, self.now)
 
     def sync(self):
         self.writer.record_sync(self.writer.publisher.unsynced.copy())

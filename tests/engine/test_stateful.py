@@ -178,7 +178,7 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
     @rule()
     def record_a_result(self):
         job = self.results.pop(0)
-        self.call(self.writer.record_job, job.handle.photo, job.result, job.policy, 0)
+        self.call(self.writer.record_job, job.handle, job.result, job.policy, 0)
 
     @rule(stages=st.integers(1, 4))
     def work(self, stages):

@@ -24,6 +24,12 @@ def shot(seed=0, taken="2020:05:17 12:00:00", camera="", kind="JPEG"):
     return encoded.getvalue()
 
 
+def sidecar(properties):
+    attributes = " ".join(f'{name}="{value}"' for name, value in properties.items())
+    description = f'<rdf:RDF><rdf:Description rdf:about="" {attributes}/></rdf:RDF>'
+    return f'<x:xmpmeta xmlns:x="adobe:ns:meta/">{description}</x:xmpmeta>'.encode()
+
+
 def box(kind, *parts):
     return struct.pack(">I4s", 8 + sum(map(len, parts)), kind) + b"".join(parts)
 

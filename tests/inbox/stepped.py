@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 from photodrop.engine import FilingCatalog
 from photodrop.engine.opening import tree_of
-from photodrop.formats.video import examine_video
 from photodrop.inbox.filer import Filer, FileShot
 from photodrop.jobs import JobRequest, run_job
-from photodrop.model import shots
+from photodrop.jobs.inspection import read_video
+from photodrop.model.companion_names import shot_of
 from photodrop.model.events import OriginalFiled, PhotoChanged
 from photodrop.model.photo import Priority
 from tests.engine.harness import Harness, config_for
@@ -32,7 +32,9 @@ class SteppedFiling(Harness):
             tree=self._tree,
             view=self._tree.view(),
             hint=lambda *_: None,  # a scan follows each task anyway
-            read_video=examine_video,
+            read_video=lambda file: read_video(
+                FileIO(file.fileno(), closefd=False), has_ffmpeg=True
+            ),
             is_watching=True,
         )
         self.filer = Filer(context)
@@ -67,15 +69,15 @@ class SteppedFiling(Harness):
         self.call(self.reconciler.reconcile, changed, Priority.LIVE, True)
         while waiting := catalog.most_urgent(1):
             photo, policy = waiting[0], self.writer.policy
-            result = _run_job(photo, self.writer.publisher.missing(photo), policy)
+            result = _run_job(handle := self.writer.handle(photo), policy)
             self.decoded += [photo.path] if result.rendered else []
-            self.call(self.writer.record_job, photo, result, policy, self.now)
+            self.call(self.writer.record_job, handle, result, policy, self.now)
             self.call(self.sync)
         self.call(self.reconciler.sweep)
         while self.messages:
             match self.messages.pop(0):
                 case PhotoChanged(_, after) if after and after.path.startswith("_inbox/"):
-                    self.agenda[FileShot(shots.split(after.path)[0])] = self.now
+                    self.agenda[FileShot(shot_of(after.path))] = self.now
                 case OriginalFiled() as filing:
                     self.filings.append(filing)
 
@@ -84,7 +86,8 @@ def _differs(row, signature):
     return signature != (None if row.absence else row.signature)
 
 
-def _run_job(photo, missing, policy):
+def _run_job(handle, policy):
+    photo = handle.photo
     request = JobRequest(
         path=photo.path,
         signature=photo.signature,
@@ -95,7 +98,8 @@ def _run_job(photo, missing, policy):
         max_file_size=policy.max_file_size,
         granted_bytes=10**9,
         known_digest=photo.digest,
-        missing=missing,
+        missing=handle.missing,
+        beside=handle.sidecars,
         hash_only=bool(photo.maybe_moved),
         can_skim=False,
     )

@@ -2,11 +2,11 @@
 
 import shutil
 from datetime import datetime
+from io import FileIO
 
 import pytest
 
-from photodrop.formats.video import examine_video
-from photodrop.model import dates
+from photodrop.jobs.inspection import read_video
 from photodrop.model.template import checked, folder_for
 from tests.clips import KINDS, clip
 from tests.inbox.sabotage import once
@@ -15,26 +15,6 @@ from tests.needs import need_shared
 from tests.rig import all_sizes
 
 NOON = datetime(2020, 5, 17, 12)
-
-
-@pytest.mark.parametrize(
-    ("name", "wanted"),
-    [
-        ("IMG_20200517_120000.jpg", "2020-05-17"),
-        ("PXL_20200517120000123.jpg", "2020-05-17"),
-        ("IMG-20200517-WA0001.jpg", "2020-05-17"),
-        ("Screenshot 2020-05-17 at 12.00.00.png", "2020-05-17"),
-        ("1965.07.04 picnic.tif", "1965-07-04"),
-        ("20209999_20200517.jpg", "2020-05-17"),
-        ("120200517.jpg", None),
-        ("2020051712.jpg", None),
-        ("2020-0517.jpg", None),
-        ("19700101_000000.jpg", None),
-        ("20991231.jpg", None),
-    ],
-)
-def test_a_date_in_a_name(name, wanted):
-    assert dates.in_name(name, datetime.now()) == (wanted and datetime.fromisoformat(wanted))
 
 
 @pytest.mark.parametrize("camera", ["../../etc", "..", "/", "a\\b\0c", ".hidden", "é" * 999, ""])
@@ -55,9 +35,14 @@ def test_a_wrong_template_is_refused(template):
         checked(template)
 
 
-def test_a_video_is_cut_wherever_it_ends_in_its_boxes_and_no_damage_raises():
+def test_a_video_is_cut_wherever_it_ends_in_its_boxes_and_no_damage_raises(tmp_path):
+    def examine_video(data):
+        (tmp_path / "a.mov").write_bytes(data)
+        with FileIO(tmp_path / "a.mov") as file:
+            return read_video(file, has_ffmpeg=False)
+
     whole = video(local="2020-05-17T12:00:00", header="2021-01-10T12:00:00")
-    assert examine_video(whole)[:2] == (False, NOON)
+    assert (examine_video(whole).is_cut, examine_video(whole).times[0].local) == (False, NOON)
     assert examine_video(whole[:60]).is_cut
     assert examine_video(whole[:-1]).is_cut
     assert examine_video(whole[:60].ljust(len(whole), b"\0")).is_cut
@@ -130,15 +115,15 @@ def test_companions_keep_one_stem_though_they_come_late(shelf, filing):
     shelf.add(late | {"IMG_2.JPG.xmp": b"moved", "IMG_3.JPG": shot(3)})
     filing.advance()
     filed = shelf.filed()
-    (edited,) = [path for path, data in filed.items() if data == b"edited"]
+    (replaced,) = [path for path in filed if path.startswith(f"{stem}~")]
     assert filed == {
         f"{DAY}/IMG_1.MOV": b"another shot's",
         f"{stem}.JPG": shot(1),
         f"{stem}.MOV": video(1),
-        f"{stem}.AAE": b"same",
+        f"{stem}.AAE": b"edited",
         f"{stem}.KDC": raw,
         f"{stem}.KDC.xmp": b"raw's",
-        f"{stem}~{edited[-12:]}": b"edited",
+        f"{stem}~{replaced[-12:-4]}.AAE": b"same",
         "best.jpg": shot(2),
         "best.jpg.xmp": b"moved",
         f"{DAY}/IMG_2.AAE": b"same",

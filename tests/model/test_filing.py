@@ -5,8 +5,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from photodrop.model import shots
-from photodrop.model.filing import Hold, Placement, ShotMember, in_order, place, quiet_since
+from photodrop.formats.capture_time import CaptureTime, DateSource
+from photodrop.model.companion_names import shot_of
+from photodrop.model.facts import Facts
+from photodrop.model.filing import Hold, ShotMember, in_order, place, quiet_since
 from photodrop.model.history import Filing
 from photodrop.model.names import NAME_MAX
 from photodrop.model.photo import Photo
@@ -24,14 +26,17 @@ class FakeIndex:
     def twin_of(self, original):
         return next((path for path in self.files if self.has_copy(path, original)), None)
 
-    def earlier_filings(self, shot):
-        return [each for each in self.history if shots.split(each.source)[0] == shot]
+    def earlier_filings(self, path):
+        return [each for each in self.history if shot_of(each.source) == shot_of(path)]
+
+    def as_filed(self, path):
+        return None
 
     def path_now(self, filing):
         return next((path for path, digest in self.files.items() if digest == filing.digest), None)
 
     def capture_times(self, stem):
-        return (time for path, time in self.times.items() if shots.split(path)[0] == stem)
+        return (by_camera(time) for path, time in self.times.items() if shot_of(path) == stem)
 
     def is_free(self, path):
         return path not in self.files
@@ -43,8 +48,13 @@ class FakeIndex:
         return path in self.ignored
 
 
+def by_camera(time):
+    return CaptureTime(time, DateSource.EXIF_ORIGINAL)
+
+
 def original(name, taken=NOON, digest=DIGEST):
-    return Original(Photo(f"_inbox/{name}", 1, 1, 1), digest, taken, taken or NOON, "")
+    taken = by_camera(taken) if taken else CaptureTime(NOON, DateSource.MTIME)
+    return Original(Photo(f"_inbox/{name}", 1, 1, 1), digest, taken, "")
 
 
 def placed(first, index, *followers):
@@ -53,7 +63,7 @@ def placed(first, index, *followers):
 
 def after_filing_a_photo(files=()):
     """It came as a.jpg, and someone has since renamed it to best/b.jpg."""
-    filing = Filing("_inbox/a.jpg", "2020/a.jpg", 1, 1, OTHER, NOON.isoformat(), NOW, False)
+    filing = Filing("_inbox/a.jpg", "2020/a.jpg", 1, 1, OTHER, by_camera(NOON), NOW, False)
     return FakeIndex({"best/b.jpg": OTHER} | dict(files), history=[filing])
 
 
@@ -67,7 +77,7 @@ def after_filing_a_photo(files=()):
     ],
 )
 def test_a_photo_gets_the_first_free_name_unless_it_is_there(files, target, is_duplicate):
-    assert placed(original("a.jpg"), FakeIndex(files)) == Placement(target, is_duplicate)
+    assert placed(original("a.jpg"), FakeIndex(files))[:2] == (target, is_duplicate)
 
 
 def test_a_photo_is_held_if_every_name_is_taken_or_its_place_is_ignored():
@@ -105,13 +115,13 @@ def test_a_stem_is_shared_only_with_a_file_of_the_same_minute(seconds, stem):
     ],
 )
 def test_a_latecomer_joins_its_photo_unless_it_is_of_another_shot(latecomer, target):
-    assert placed(latecomer, after_filing_a_photo()) == Placement(target, False)
+    assert placed(latecomer, after_filing_a_photo())[:2] == (target, False)
 
 
 def test_a_sidecar_is_a_duplicate_only_of_the_one_beside_its_photo():
     sidecar = original("a.xmp", None)
-    assert placed(sidecar, after_filing_a_photo({"x.xmp": DIGEST})) == ("best/b.xmp", False)
-    assert placed(sidecar, after_filing_a_photo({"best/b.xmp": DIGEST})) == ("best/b.xmp", True)
+    assert placed(sidecar, after_filing_a_photo({"x.xmp": DIGEST}))[:2] == ("best/b.xmp", False)
+    assert placed(sidecar, after_filing_a_photo({"best/b.xmp": DIGEST}))[:2] == ("best/b.xmp", True)
 
 
 @pytest.mark.parametrize("name", ["b.xmp", "a.dng.xmp"])
@@ -127,5 +137,5 @@ def test_a_shot_is_led_by_a_file_that_is_filed_and_else_by_one_with_a_date():
 
 @pytest.mark.parametrize(("times", "wanted"), [([20, 30], 30), ([5], 10), ([20, 99], 20)])
 def test_quiet_counts_from_the_last_change_by_this_runs_clock(times, wanted):
-    members = [ShotMember(Photo("a", 1, 1, 1, since=time), {}) for time in times]
+    members = [ShotMember(Photo("a", 1, 1, 1, since=time), Facts()) for time in times]
     assert quiet_since(members, started=10, now=40) == wanted

@@ -6,8 +6,8 @@ import pytest
 
 from photodrop.formats import tiff
 from photodrop.formats.orientation import combined, undoing
+from photodrop.formats.recorded import in_sidecar
 from photodrop.render import pipeline
-from photodrop.render.decoders import read_header
 from photodrop.render.plan import Plan, RenditionSpec
 from tests.pictures import (
     COLOURS,
@@ -18,7 +18,6 @@ from tests.pictures import (
     exif_of,
     saved,
     stored,
-    tiff_of,
     with_chunks,
     with_gif_xmp,
     xmp_of,
@@ -33,7 +32,7 @@ def saying(orientation):
 
 
 def assert_upright(photo, sidecar=b"", colours=COLOURS):
-    rendered = pipeline.render(photo, PLAN, sidecar=sidecar)
+    rendered = pipeline.render(photo, PLAN, beside=in_sidecar(".xmp", sidecar))
     assert rendered.size == rendered.renditions[0].size == (192, 128)
     assert_shows(rendered.renditions[0].data, colours)
 
@@ -117,21 +116,9 @@ def test_a_raws_preview_is_turned_once(right, is_preview_turned):
 def test_a_jpeg_that_fits_is_not_passed_through_unturned(orientation):
     photo = saved(stored(card(), orientation))
     assert_upright(photo, saying(orientation))
-    assert pipeline.render(photo, PLAN, sidecar=saying(1)).renditions[0].skipped
+    assert pipeline.render(photo, PLAN, beside=in_sidecar(".xmp", saying(1))).renditions[0].skipped
 
 
 @pytest.mark.parametrize("sidecar", [saying(0), saying(9), saying("\u00b2"), xmp_of(), b"\xff\0"])
 def test_a_sidecar_with_no_sensible_turn_changes_nothing(sidecar):
     assert_upright(saved(stored(card(), 6), exif=exif_of({274: 6})), sidecar)
-
-
-@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
-def test_the_sidecar_reaches_the_header_and_the_encoder(mark, monkeypatch):
-    sidecar = mark + xmp_of(elements="<photoshop:City>Malm\u00f6</photoshop:City>")
-    photo, seen = tiff_of((192, 128), card().tobytes()), []
-    monkeypatch.setattr(pipeline, "encode", lambda picture, *_: seen.append(picture.metadata))
-    pipeline.render(photo, PLAN, sidecar=sidecar)
-    for metadata in (read_header(photo, sidecar).metadata, seen[0]):
-        assert metadata.sidecar == sidecar
-        assert metadata.sidecar_text("photoshop:City") == "Malm\u00f6"
-        assert not metadata.xmp_text("photoshop:City")

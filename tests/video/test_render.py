@@ -274,7 +274,8 @@ def test_no_location_is_kept_wherever_it_was(spec):
 def test_the_capture_time_is_kept_unless_the_rendition_keeps_nothing():
     tags = {"com.apple.quicktime.creationdate": "2020-05-17T23:30:00-0200", "make": "Maker"}
     data = clip(container="mov", tags=tags, options={"movflags": "use_metadata_tags"})
-    assert (posters(data).taken, posters(data).camera) == ("2020-05-17T23:30:00", "Maker")
+    assert posters(data).recorded.times[0].text == "2020-05-17T23:30:00-02:00"
+    assert posters(data).camera == "Maker"
     shot = Image.open(io.BytesIO(poster(data))).getexif().get_ifd(0x8769)
     assert (shot[0x9003], shot[0x9011]) == ("2020:05:17 23:30:00", "-02:00")
     kept = av.open(io.BytesIO(copy(data)[0])).metadata

@@ -13,7 +13,7 @@ from photodrop.cli.doctor.folders import check_writable, nearest_to
 from photodrop.cli.once import Tally, progress_bar, single_run_config
 from photodrop.cli.text import duration, printable, size_of
 from photodrop.cli.wiring import with_engine
-from photodrop.engine import Config, Engine, check_start
+from photodrop.engine import Config, Engine, check_start, describe_date
 from photodrop.model.limits import Space
 from photodrop.settings import Settings
 from photodrop.store.errors import OutputOffline, Refused, Unavailable
@@ -63,6 +63,8 @@ async def _report(config: Config, engine: Engine) -> dict[str, Any]:
         "to_remove": preview.to_remove,
         "to_file": preview.filed,
         "duplicates": preview.duplicates,
+        "dates": {source: describe_date(taken) for source, taken in preview.dates.items()},
+        "by_mtime": tally["by_mtime"],
         "held": preview.held,
         "estimate": {"seconds": round(seconds, 1), "bytes": size, "sampled": sampled},
         "workers": config.pool.max_workers,
@@ -83,8 +85,13 @@ def _lines(report: Mapping[str, Any]) -> Iterator[str]:
     removed = report["to_remove"]
     yield from _listed(f"Would remove {len(removed):,} renditions:", removed)
     for key, action in ("to_file", "file {:,}"), ("duplicates", "remove {:,} that the library has"):
-        moves = [f"{source} -> {target}" for source, target in report[key].items()]
+        moves = [
+            f"{source} -> {target}  (date from {report['dates'][source]['date_from']})"
+            for source, target in report[key].items()
+        ]
         yield from _listed(f"Would {action.format(len(moves))}:", moves)
+    if report["by_mtime"]:
+        yield f"{report['by_mtime']:,} record no date, and would go by mtime"
     if sampled := (guess := report["estimate"])["sampled"]:
         yield (
             f"Estimate: {duration(round(guess['seconds']) or 1)}, {report['workers']} at a time, "

@@ -17,7 +17,7 @@ from photodrop.formats.sniff import has_video_extension
 from photodrop.hooks.subscriber import Hooks
 from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled, RenditionsRemoved
 from photodrop.model.health import Trouble
-from photodrop.model.photo import Photo, State
+from photodrop.model.photo import MediaKind, Photo, State
 from photodrop.model.roots import INBOX
 from photodrop.settings import Settings
 from photodrop.telemetry.logs import standard_error
@@ -42,7 +42,10 @@ class Tally(Counter[str]):
                 self.update(remote=1 if event.helper else 0, skipped=1 if event.skipped else 0)
                 if event.path.startswith(f"{INBOX}/"):
                     self.awaiting_filing.add(event.path)
-            case OriginalFiled(source, target, is_duplicate):
+            case OriginalFiled(source, target, is_duplicate, taken):
+                is_new_media = not is_duplicate and MediaKind.of(source) is not MediaKind.SIDECAR
+                if is_new_media and taken and taken.source.is_last_resort:
+                    self["by_mtime"] += 1
                 if source in self.awaiting_filing and has_video_extension(target):
                     self.filed_videos.add(target)
                 self["duplicates" if is_duplicate else "filed"] += 1
@@ -103,6 +106,8 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
     if settings.cluster.address:
         counts["remote"] = tally["remote"]
     totals = {key: tally[key] for key in ("skipped", "bytes_in", "bytes_out")}
+    if config.library:
+        totals["by_mtime"] = tally["by_mtime"]
     seconds = round(time.monotonic() - started, 2)
     troubles = [
         why for kind, why in monitor.troubles.items() if kind != Trouble.CLUSTER_UNREACHABLE
@@ -138,6 +143,8 @@ def _print_summary(
             print(printable(f"held: {photo.path}: {photo.held}"))
     if len(unrendered) == _LISTED:
         print("photodrop failed lists them all")
+    if by_mtime := totals.get("by_mtime"):
+        print(f"{by_mtime:,} recorded no date, and went by mtime; photodrop history says which")
     always = ("done", "unchanged", "failed", "filed")
     parts = [f"{count} {name}" for name, count in counts.items() if count or name in always]
     size_in, size_out = size_of(totals["bytes_in"]), size_of(totals["bytes_out"])

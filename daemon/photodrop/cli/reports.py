@@ -74,7 +74,8 @@ def show_history(target: Target, path: Path | None, *, as_json: bool) -> None:
     line = None
     for each in filings:
         line = f"{datetime.fromtimestamp(each['time']):%Y-%m-%d %H:%M:%S}  {each['outcome']:<9}"
-        remark = "  (still in the inbox)" if each["in_inbox"] else ""
+        remark = f"  (date from {each['date_from']})" if each.get("date_from") else ""
+        remark += "  (still in the inbox)" if each["in_inbox"] else ""
         print(printable(f"{line}  {each['source']} -> {each['target']}{remark}"))
     if line is None:
         print("nothing has been filed" + (" from there or to there" if path else ""))

@@ -75,8 +75,8 @@ def make_config(settings: Settings) -> Config:
     fast = settings.fast_paths
     without = frozenset(path for path in FastPath if not getattr(fast, path))
     rules = tuple(
-        FolderRule(rule.pattern, rule.priority and Priority[rule.priority.upper()], rule.render)
-        for rule in settings.rules
+        FolderRule(r.pattern, r.priority and Priority[r.priority.upper()], r.render, r.file)
+        for r in settings.rules
     )
     return Config(
         output=settings.output,

@@ -10,7 +10,7 @@ from photodrop.formats.sniff import has_photo_extension, has_video_extension
 from photodrop.jobs import JobResult
 from photodrop.jobs.remote import summarize
 from photodrop.model.events import Event, HandedBack, JobEnded, JobEnding, SlotFreed
-from photodrop.model.photo import Photo
+from photodrop.model.photo import MediaKind, Photo
 from photodrop.model.results import Outcome
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class ClusterExecutor:
             # Of another kind of file only the start is read. It is handed back if it needs more.
             size = photo.size if has_photo_extension(photo.path) else 0
             stays = photo.path in self.kept_here or (is_viewed and not self._is_quicker())
-            if stays or has_video_extension(photo.path) or size > self._most_bytes:
+            if stays or MediaKind.of(photo.path) >= MediaKind.VIDEO or size > self._most_bytes:
                 continue
             if size + sum(slot.size for slot in self.in_use) > self._most_bytes:
                 return None

@@ -19,6 +19,8 @@ from photodrop.engine.opening import (
 )
 from photodrop.engine.status import (
     Status,
+    describe_date,
+    describe_facts,
     describe_filing,
     describe_listed,
     describe_photo,
@@ -65,7 +67,9 @@ __all__ = [
     "check_sandbox",
     "check_start",
     "descend",
+    "describe_date",
     "describe_exit",
+    "describe_facts",
     "describe_fault",
     "describe_filing",
     "describe_listed",

@@ -10,8 +10,8 @@ from photodrop.engine.config import Config
 from photodrop.engine.filing_catalog import FilingCatalog
 from photodrop.engine.monitor import Monitor
 from photodrop.engine.workers import JobFunction, Workers
-from photodrop.formats.video import Video
 from photodrop.jobs import run_job
+from photodrop.jobs.inspection import InspectedVideo
 from photodrop.model.backlog import Viewers
 from photodrop.model.limits import Space
 from photodrop.model.photo import Photo
@@ -44,7 +44,7 @@ class FilingContext(NamedTuple):
     thread: SerialThread
     tree: Tree
     view: TreeView
-    read_video: Callable[[OpenPhoto], Video]  # blocks while a worker does it
+    read_video: Callable[[OpenPhoto], InspectedVideo]  # blocks while a worker does it
     hint: Callable[..., None]  # from any thread: look at these paths, as after an event
     surveyed: asyncio.Event  # set once every file has its row, and it is known what is offline
     idle: asyncio.Event  # for filing to set while it has nothing that it can do

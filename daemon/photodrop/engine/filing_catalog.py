@@ -8,7 +8,7 @@ from typing import Concatenate
 from photodrop.engine.concurrency import Parameters, Value
 from photodrop.engine.writer import BATCH
 from photodrop.engine.writer_thread import WriterThread
-from photodrop.model import dates, shots
+from photodrop.model.companion_names import SidecarName, shot_of, starts_of_shot
 from photodrop.model.events import FileHeld, OriginalFiled
 from photodrop.model.filing import ShotMember
 from photodrop.model.history import Filing, Stage
@@ -60,20 +60,22 @@ class FilingCatalog:
 
     @_transaction
     def members(self, shot: str) -> list[ShotMember]:
-        placed = {}
-        for filing in self._history.latest_from(shot, _EARLIER):
-            if filing.stage is not Stage.PLACED:
-                continue
-            if found := self._as_it_is_now(filing):
-                placed[filing.source, filing.size, filing.mtime] = found
-            else:  # the library has lost it since, so it is filed anew
+        rows = self._catalog.shot(shot)
+        if rows and (actual := self._catalog.shot_name(rows[0].path)) != shot:
+            rows = self._catalog.shot(actual) if len(rows) == 1 else rows
+        return [*map(self._member, rows)]
+
+    def _member(self, row: Photo) -> ShotMember:
+        unfinished = None
+        for filing in self._history.placed_from(row.path):
+            if not (found := self._as_it_is_now(filing)):  # the library has lost it since
                 self._history.put(filing._replace(stage=Stage.DONE))
-                self._writer.apply_each([filing.source], Signal.CHANGED_UNSEEN)
-        rows = [row for row in self._catalog.photos_named(shot) if shots.split(row.path)[0] == shot]
-        return [
-            ShotMember(row, self._catalog.facts(row), placed.get((row.path, row.size, row.mtime)))
-            for row in rows
-        ]
+                self._writer.apply_each([row.path], Signal.CHANGED_UNSEEN)
+                row = self._catalog.photo(row.path)
+            elif (filing.size, filing.mtime) == (row.size, row.mtime):
+                unfinished = found
+        is_kept = self._writer.policy.for_photo(row).is_kept_in_inbox
+        return ShotMember(row, self._catalog.facts(row), unfinished, is_kept)
 
     @_transaction
     def hold(self, row: Photo, reason: str) -> None:
@@ -82,8 +84,8 @@ class FilingCatalog:
     @_transaction
     def hold_all(self, name: str, reason: str) -> None:
         """Hold a file, or each file of a shot. If none is in the inbox, only report the name."""
-        named = self._catalog.photos_named(name)
-        rows = [row for row in named if name in (row.path, shots.split(row.path)[0])]
+        file = self._catalog.photo(name)
+        rows = self._catalog.shot(name) if file.absence else [file]
         for row in rows:
             self._writer.apply_each([row.path], NotFiled(row.signature, reason))
         if not rows:
@@ -133,16 +135,26 @@ class FilingCatalog:
     # The history
 
     @_transaction
-    def earlier_filings(self, shot: str) -> list[Filing]:
-        """The latest first, of those that may still be in the library, edited, moved or not."""
-        found = []
-        for filing in self._history.latest_from(shot, _EARLIER):
-            if shots.split(filing.source)[0] == shot:
-                if now := self._as_it_is_now(filing):
-                    found.append(now)
-                elif self._is_edited_or_moving(filing):
-                    found.append(filing)
-        return found
+    def earlier_filings(self, path: str) -> list[Filing]:
+        starts = starts_of_shot(shot_of(path))
+        if MediaKind.of(path) is MediaKind.SIDECAR:
+            starts = {*SidecarName.of(path).owner_starts}
+        return self._history.latest_from(starts, _EARLIER)
+
+    @_transaction
+    def filings_to(self, path: str) -> list[Filing]:
+        return self._history.latest_to(path, _EARLIER)
+
+    @_transaction
+    def last_known(self, filing: Filing) -> Filing | None:
+        """With the place where it may still be in the library, edited, moved or not."""
+        return self._as_it_is_now(filing) or (filing if self._is_edited_or_moving(filing) else None)
+
+    @_transaction
+    def note_renamed(self, filing: Filing, target: str) -> None:
+        for each in self._history.latest_to(filing.target, _EARLIER):
+            if each.digest == filing.digest:
+                self._history.put(each._replace(target=target))
 
     @_transaction
     def plan(self, filing: Filing) -> Filing:
@@ -155,7 +167,7 @@ class FilingCatalog:
     @_transaction
     def advance(self, filing: Filing, stage: Stage) -> Filing:
         if filing.stage is Stage.PLANNED:
-            event = OriginalFiled(filing.source, filing.target, filing.is_duplicate)
+            event = OriginalFiled(filing.source, filing.target, filing.is_duplicate, filing.taken)
             self._writer.transaction.send(event)
         return self._history.put(filing._replace(stage=stage))
 
@@ -180,5 +192,7 @@ class FilingCatalog:
         row = self._catalog.photo(filing.target)
         if row.absence:
             return bool(self._catalog.absent_with_content(filing.size, filing.digest, INBOX))
-        taken = dates.in_facts(self._catalog.facts(row))
-        return taken is not None and taken == dates.parsed(filing.taken)
+        if not (filing.taken and filing.taken.source.is_recorded):
+            return False
+        times = *self._catalog.facts(row).recorded.times, row.taken
+        return any(time and time.is_same_second(filing.taken) for time in times)

@@ -17,6 +17,7 @@ from photodrop.engine.files import NotOpened
 from photodrop.engine.supervisor import PAUSE_REASON, Supervisor
 from photodrop.engine.transaction import Store
 from photodrop.engine.writer import BATCH, CatalogWriter
+from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.sniff import Format, has_raw_extension
 from photodrop.jobs import preview_job
 from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled
@@ -41,6 +42,7 @@ class Preview:
     held: PathsByReason = field(default_factory=lambda: defaultdict(list))
     filed: dict[str, str] = field(default_factory=dict)  # these two by source, with the target
     duplicates: dict[str, str] = field(default_factory=dict)
+    dates: dict[str, CaptureTime | None] = field(default_factory=dict)  # of both, by source
     to_remove: list[str] = field(default_factory=list)  # renditions, under the output
     warnings: list[str] = field(default_factory=list)
     estimate: Estimate = field(default_factory=Estimate)
@@ -107,7 +109,8 @@ class Previewer:
         match event:
             case JobEnded(path, JobEnding.RENDERED):
                 self._rendered.add(path)
-            case OriginalFiled(source, target, is_duplicate):
+            case OriginalFiled(source, target, is_duplicate, taken):
+                self._preview.dates[source] = taken
                 (self._preview.duplicates if is_duplicate else self._preview.filed)[source] = target
 
     def _list_photos(self, writer: CatalogWriter) -> None:
@@ -118,7 +121,7 @@ class Previewer:
             for photo in photos:
                 path, reason = sources.get(photo.path, photo.path), photo.reason_detail
                 if photo.shown_state is State.DONE:
-                    self._known_formats[path] = str(writer.catalog.facts(photo).get("format", ""))
+                    self._known_formats[path] = writer.catalog.facts(photo).format
                 elif photo.shown_state is State.IGNORED:
                     preview.ignored[reason or "it is not a photo"].append(path)
                 elif photo.shown_state in (State.FAILED, State.INCOMPLETE, State.CANCELLED):

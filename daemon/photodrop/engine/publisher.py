@@ -126,8 +126,8 @@ class Publisher:
 
     def allowed(self, photo: Photo, policy: PhotoPolicy) -> Mapping[str, str]:
         """The recipes of what it can have. A picture that is named like a video has no copy."""
-        facts = self._catalog.facts(photo) if policy.copies else {}
-        is_picture = facts and "duration" not in facts
+        facts = self._catalog.facts(photo) if policy.copies else None
+        is_picture = facts and facts.format and facts.duration is None
         return self._policy().picture_recipes if is_picture else policy.allowed(photo)
 
     def missing(self, photo: Photo) -> tuple[str, ...]:
@@ -144,6 +144,10 @@ class Publisher:
     def invalidate(self, records: Iterable[RenditionFile]) -> None:
         for record in records:
             self._catalog.put_rendition(record._replace(recipe=""))
+
+    def invalidate_pictures(self, photo: Photo) -> None:
+        pictures = self._policy().picture_recipes
+        self.invalidate(each for each in self._catalog.renditions(photo) if each.name in pictures)
 
     def redate(self, photo: Photo) -> dict[str, str]:
         """Give the photo's mtime to the renditions that it keeps. Gives each one's file."""

@@ -18,6 +18,9 @@ from photodrop.render.plan import installed_extras
 from photodrop.store.catalog import Note
 from photodrop.store.output import TEMPORARY_NAME
 
+# Raise this when photodrop learns to read files that it turned away, and they are tried again.
+_READERS_REVISION = 1
+
 
 class Recovery:
     def __init__(self, thread: WriterThread, state_folder: Path) -> None:
@@ -90,7 +93,10 @@ class Recovery:
 
     def _apply_policy(self, after_id: int, changed: dict[Note, str]) -> int:
         def apply(photo: Photo) -> None:
-            is_complete = not self._writer.publisher.missing(photo)
+            facts = self._catalog.facts(photo)
+            is_complete = not (facts.is_partial or self._writer.publisher.missing(photo))
+            if photo.taken is None:  # it is from a format that had no capture times
+                self._writer.companions.note_facts(photo, facts, facts)
             has_new_abilities = Note.ABILITIES in changed or (
                 Note.VIDEO_ABILITIES in changed and has_video_extension(photo.path)
             )
@@ -145,10 +151,10 @@ class Recovery:
 
 
 def _fingerprints(policy: Policy) -> dict[Note, str]:
-    """The text for the abilities is as format 1 had it, so that an upgrade alone changes none."""
     limits = policy.max_file_size, policy.plan.max_megapixels
-    abilities = __version__, sorted(installed_extras()), limits, dict(policy.picture_recipes)
-    rules = [(rule.pattern, rule.priority, rule.render) for rule in policy.rules]
+    program = __version__, _READERS_REVISION, sorted(installed_extras())
+    abilities = program, limits, dict(policy.picture_recipes)
+    rules = [(rule.pattern, rule.priority, rule.render, rule.file) for rule in policy.rules]
     return {
         Note.ABILITIES: repr(abilities),
         Note.VIDEO_ABILITIES: repr((policy.video, policy.renders_videos)),

@@ -3,15 +3,16 @@
 Each check raises `ValueError`, which costs the worker and its job.
 """
 
-import re
 from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from photodrop.formats.capture_time import CaptureTime
+from photodrop.formats.recorded import Recorded
 from photodrop.formats.sniff import Format, VideoFormat, sniff
-from photodrop.formats.video import Video
 from photodrop.jobs import STAGES, JobRequest
+from photodrop.jobs.inspection import InspectedVideo
 from photodrop.model.photo import ReasonCode
 from photodrop.model.results import JobResult, Outcome
 from photodrop.render.result import Rendered
@@ -20,7 +21,7 @@ _LONGEST_TEXT = 2000
 _MOST_MEMORY = 1 << 50
 _MOST_SECONDS = 1e7
 _FORMATS = {"jpeg": Format.JPEG, "webp": Format.WEBP, "avif": Format.AVIF}
-_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)?", re.ASCII)
+_MOST_TIMES = 100
 # The outcomes that a worker can come to, each with the reasons that it can give.
 _REASONS: dict[Outcome, set[ReasonCode | None]] = {
     Outcome.WHOLE: {None},
@@ -35,7 +36,12 @@ _REASONS: dict[Outcome, set[ReasonCode | None]] = {
         ReasonCode.NO_ROOM,
     },
     Outcome.UNREADABLE: {ReasonCode.NO_ACCESS},
-    Outcome.NOT_A_PHOTO: {None, ReasonCode.SOUND_ONLY, ReasonCode.NO_DECODER},
+    Outcome.NOT_A_PHOTO: {
+        None,
+        ReasonCode.SOUND_ONLY,
+        ReasonCode.NO_DECODER,
+        ReasonCode.UNFINISHED,
+    },
     Outcome.NEEDS_MEMORY: {None},
 }
 
@@ -85,10 +91,9 @@ def check_estimate(plain: object) -> tuple[float, int]:
     return seconds, size
 
 
-def check_video(plain: object) -> Video:
-    video: Video = typed(Video, plain)
-    times = video.local_time, video.header_time
-    _require(not any(time and time.tzinfo for time in times), "its times have no zone")
+def check_video(plain: object) -> InspectedVideo:
+    video: InspectedVideo = typed(InspectedVideo, plain)
+    _check_recorded(Recorded(video.times))
     return video
 
 
@@ -103,6 +108,8 @@ def _check_outcome(request: JobRequest, result: JobResult) -> None:
     )
     _require(len(result.digest or b"") == (32 if outcome is Outcome.WHOLE else 0), "it has a hash")
     _require(result.helper is None and 0 <= result.read_seconds < _MOST_SECONDS, "it ran here")
+    if result.recorded:
+        _check_recorded(result.recorded)
     if outcome is Outcome.WHOLE and request.copy:
         _require(result.digest == request.known_digest, "its copy is of the known content")
     if outcome is Outcome.NEEDS_QUIET:
@@ -123,9 +130,17 @@ def _check_facts(rendered: Rendered) -> None:
     _require(all(0 <= edge < 1 << 32 for edge in rendered.size), "its size is possible")
     _require(rendered.format in {*Format, *VideoFormat}, "its format is known")
     _require(0 <= (rendered.duration or 0) < 1e13, "its length is possible")
-    _require(bool(_TIME.fullmatch(rendered.taken)), "its capture time is a time")
+    _check_recorded(rendered.recorded)
     is_text = len(rendered.camera) <= _LONGEST_TEXT and rendered.camera.isprintable()
     _require(is_text, "its camera's name is a line of text")
+
+
+def _check_recorded(recorded: Recorded) -> None:
+    _require(len(recorded.times) <= _MOST_TIMES, "its times are few")
+    for time in recorded.times:
+        _require(CaptureTime.parse(time.text, time.source) == time, "its capture time is a time")
+    _require(0 <= recorded.orientation <= 8, "its orientation is one of EXIF's")
+    _require(len(recorded.for_extension) <= 10, "its extension is short")
 
 
 def _require(holds: bool, expectation: str) -> None:

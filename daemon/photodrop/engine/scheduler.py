@@ -229,10 +229,11 @@ class Scheduler:
             self._results.task_done()
 
     async def _record_one(self, submission: _Submission, result: JobResult) -> None:
-        photo, started = submission.entry.handle.photo, submission.entry.since
+        handle, started = submission.entry.handle, submission.entry.since
+        photo = handle.photo
         if result.rendered:
             result = await self._context.workers.files.look_again(photo.path, result)
-        job = photo, result, submission.policy, started, submission.spool
+        job = handle, result, submission.policy, started, submission.spool
         try:
             await self._call(self._writer.record_job, *job)
         except OutputUnwritable:  # work is now paused, and the photo is still pending

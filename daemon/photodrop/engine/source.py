@@ -17,7 +17,7 @@ from photodrop.engine.filing_catalog import FilingCatalog
 from photodrop.engine.opening import tree_of
 from photodrop.engine.reconciler import HASH_POLL_SECONDS
 from photodrop.engine.writer_thread import WriterThread
-from photodrop.formats.video import Video
+from photodrop.jobs.inspection import InspectedVideo
 from photodrop.model.events import Event, EventsLost, PhotoChanged, TroubleChanged, VolumeReturned
 from photodrop.model.health import Stops, Trouble
 from photodrop.model.photo import Priority, State
@@ -152,7 +152,7 @@ class Source:
             for watcher in watchers:
                 self._threads.scan.submit(watcher.stop)
 
-    def _read_video(self, file: OpenPhoto) -> Video:
+    def _read_video(self, file: OpenPhoto) -> InspectedVideo:
         reading = self._context.workers.read_video(self._context.config.pool, file)
         return asyncio.run_coroutine_threadsafe(reading, self._loop).result()
 

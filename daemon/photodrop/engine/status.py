@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from photodrop import __version__
 from photodrop.engine.config import Config
 from photodrop.engine.context import RemoteLoad
+from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.sniff import has_video_extension
 from photodrop.jobs import Sandbox, SandboxMode, sandbox_for
 from photodrop.model.health import Trouble
@@ -155,12 +156,33 @@ def describe_photo(photo: Photo) -> dict[str, Any]:
         "reason": photo.reason_detail,
         "advice": _advice(photo),
         "held": photo.held if photo.is_held else None,
+    } | describe_date(photo.taken)
+
+
+def describe_date(taken: CaptureTime | None) -> dict[str, str | None]:
+    return {
+        "taken": taken and taken.local.isoformat(timespec="seconds"),
+        "taken_offset": (taken and taken.zone) or None,
+        "taken_precision": taken and taken.precision.name.lower(),
+        "date_from": taken and taken.source.value,
     }
+
+
+def describe_facts(listing: Listing, photo: Photo) -> dict[str, object]:
+    """Only those that are known."""
+    facts = listing.facts(photo)
+    if not facts.format:
+        return {}
+    is_dated = photo.taken and not photo.taken.source.is_last_resort
+    taken = describe_date(photo.taken)["taken"] if is_dated else None
+    known = {"width": facts.width, "height": facts.height, "format": facts.format, "taken": taken}
+    known |= {"camera": facts.camera or None, "duration": facts.duration}
+    return {key: value for key, value in known.items() if value is not None}
 
 
 def describe_listed(listing: Listing, photo: Photo) -> dict[str, Any]:
     """With a video's length, which takes a look at the catalog."""
-    duration = listing.duration(photo) if has_video_extension(photo.path) else None
+    duration = listing.facts(photo).duration if has_video_extension(photo.path) else None
     return describe_photo(photo) | {"duration": duration}
 
 
@@ -173,7 +195,7 @@ def describe_filing(filing: Filing) -> dict[str, Any]:
         "size": filing.size,
         "blake3": filing.digest.hex(),
         "in_inbox": filing.stage is Stage.PLACED,
-    }
+    } | describe_date(filing.taken)
 
 
 def _advice(photo: Photo) -> str | None:

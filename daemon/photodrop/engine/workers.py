@@ -13,10 +13,11 @@ from photodrop.engine.config import PoolConfig
 from photodrop.engine.fast_path_probe import FastPathProbe
 from photodrop.engine.files import FileOpener, SourceFile
 from photodrop.engine.monitor import Monitor
+from photodrop.formats.recorded import present
 from photodrop.formats.sniff import Format, has_video_extension
-from photodrop.formats.video import Video
 from photodrop.jobs import JobRequest, JobResult, prepare_worker, preview_job, run_task, sandbox_for
-from photodrop.jobs.inspection import read_for_helper, read_format, read_video
+from photodrop.jobs.inspection import InspectedVideo, read_for_helper, read_format, read_video
+from photodrop.model import dates
 from photodrop.model.backlog import PhotoHandle
 from photodrop.model.events import SandboxLimited, WorkerPrinted
 from photodrop.model.policy import Policy
@@ -163,6 +164,10 @@ class Workers:
             missing=tuple(spec.name for spec in plan.renditions if spec.name in handle.missing),
             hash_only=bool(photo.maybe_moved),
             can_skim=is_predictable and not policy.roots.is_in_inbox(photo.path),
+            lacks_facts=handle.lacks_facts,
+            beside=handle.sidecars._replace(
+                times=present([*handle.sidecars.times, *dates.in_name(photo.path)])
+            ),
             video=policy.video,
             is_verified=is_unchanged and (photo.is_verified or photo.is_copying),
             ffmpeg_fault=ffmpeg_fault,
@@ -178,9 +183,10 @@ class Workers:
     # Reading a file without rendering it takes a small worker apart from the others, so that
     # neither filing nor a remote slot waits for a render.
 
-    async def read_video(self, config: PoolConfig, file: OpenFile) -> Video:
-        video: Video = await self._inspect(
-            config, Assignment(read_video, [file], replies.check_video, 0)
+    async def read_video(self, config: PoolConfig, file: OpenFile) -> InspectedVideo:
+        task = partial(read_video, has_ffmpeg=not await self.probe.ffmpeg_fault())
+        video: InspectedVideo = await self._inspect(
+            config, Assignment(task, [file], replies.check_video, 0)
         )
         return video
 

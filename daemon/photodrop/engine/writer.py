@@ -4,20 +4,22 @@ All of it runs on the writer's thread. As deciding and publishing take turns the
 race a write.
 """
 
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
+from photodrop.engine.companions import Companions
 from photodrop.engine.publisher import Publication, Publisher
 from photodrop.engine.transaction import Refill, Transaction, Withdrawal
 from photodrop.engine.volumes import Volumes
-from photodrop.model import effects, inputs, live_photos
+from photodrop.formats.recorded import Recorded
+from photodrop.model import effects, inputs
 from photodrop.model.backlog import PhotoHandle
 from photodrop.model.events import JobEnded, JobEnding, PhotoChanged
+from photodrop.model.facts import Facts
 from photodrop.model.inputs import Input, Signal
-from photodrop.model.photo import MediaKind, Photo, Reason, ReasonCode, State, can_stand_in
+from photodrop.model.photo import MediaKind, Photo, Reason, ReasonCode, State
 from photodrop.model.policy import Policy
 from photodrop.model.results import JobResult, unexpected_fault
 from photodrop.model.transitions import Now, step
@@ -52,23 +54,25 @@ class CatalogWriter:
         self.publisher = Publisher(transaction, lambda: self.policy)
         self.volumes = Volumes(transaction, policy.roots)
         self.being_filed: Collection[str] = ()  # events and scans pass over these paths
-        self._pairs_to_review: dict[str, str] = {}  # a path of each, by its stem
+        self.companions = Companions(self.catalog, self.apply, lambda: self.clock().local)
 
     def apply(self, photo: Photo, change: Input) -> bool:
         """Whether the row has changed. `photo` has to be the row as it is now."""
-        after, wanted = step(photo, change, self.policy.for_path(photo.path), self.clock())
+        after, wanted = step(photo, change, self.policy.for_photo(photo), self.clock())
         if after and after != photo:
             after = self.catalog.put(after)
             self.transaction.send(PhotoChanged(photo if photo.id else None, after))
         for effect in wanted:
             self._carry_out(effect, after or photo, change)
         if after is None:  # only now, as its renditions are found through its row
+            if MediaKind.of(photo.path) is MediaKind.SIDECAR:
+                self.companions.note_facts(photo, self.catalog.facts(photo), Facts())
             self.catalog.delete(photo)
             self.transaction.send(PhotoChanged(photo, None))
 
         may_affect_pair = after != photo or isinstance(change, inputs.PolicyChanged)
         if may_affect_pair:
-            self._pairs_to_review[os.path.splitext(photo.path)[0]] = photo.path
+            self.companions.note_change(photo)
         return after != photo
 
     def for_each(self, paths: Sequence[str], action: Callable[[Photo], object]) -> int:
@@ -79,12 +83,12 @@ class CatalogWriter:
         self.transaction.commit()
         try:
             counted = [path for path in paths if action(self.catalog.photo(path))]
-            self._review_pairs()
+            self.companions.review(has_raw_pairs=self.policy.skip_paired_raw)
         except Exception as error:
             if is_store_fault(error) or isinstance(error, OSError):
                 raise
             self.transaction.rollback()
-            self._pairs_to_review.clear()
+            self.companions.forget_changes()
             if len(paths) > 1:
                 return sum(self.for_each([path], action) for path in paths)
             self._fail(paths[0], error)
@@ -104,7 +108,7 @@ class CatalogWriter:
 
     def record_job(
         self,
-        queued: Photo,
+        queued: PhotoHandle,
         result: JobResult,
         policy: Policy,
         started: float,
@@ -119,10 +123,16 @@ class CatalogWriter:
             twin = None
             if result.digest and not result.rendered:
                 twin = self.catalog.absent_twin(size, result.digest)
-            job = inputs.JobFinished(result, queued, policy, started, may_have_moved, twin)
+            job = inputs.JobFinished(result, queued.photo, policy, started, may_have_moved, twin)
+            if result.rendered and spool is None:
+                made, due = (
+                    self.companions.correction(photo, result.rendered.recorded, sidecars)
+                    for sidecars in (queued.sidecars, self.companions.sidecars_of(photo))
+                )
+                job = job._replace(correction=made, is_overruled=made != due)
             self.apply(photo, job._replace(is_outdated=policy != self.policy, spool=spool))
 
-        self.for_each([queued.path], record)
+        self.for_each([queued.photo.path], record)
 
     def record_sync(self, publications: list[Publication]) -> None:
         """End the jobs whose renditions are now durable."""
@@ -147,21 +157,22 @@ class CatalogWriter:
             self.transaction.send(handle)
 
     def refill(self, viewed: Sequence[str], count: int) -> None:
-        urgent = [self.publisher.handle(photo) for photo in self.catalog.most_urgent(count)]
+        urgent = [self.handle(photo) for photo in self.catalog.most_urgent(count)]
         self.transaction.send(Refill(self._handles(viewed) + urgent, has_more=len(urgent) == count))
 
     def _handles(self, paths: Sequence[str]) -> list[PhotoHandle]:
-        return [
-            self.publisher.handle(photo)
-            for photo in map(self.catalog.photo, paths)
-            if photo.is_ready
-        ]
+        return [self.handle(photo) for photo in map(self.catalog.photo, paths) if photo.is_ready]
+
+    def handle(self, photo: Photo) -> PhotoHandle:
+        lacks_facts = bool(photo.digest) and self.catalog.facts(photo).is_partial
+        sidecars = self.companions.sidecars_of(photo)
+        return self.publisher.handle(photo)._replace(sidecars=sidecars, lacks_facts=lacks_facts)
 
     def _carry_out(self, effect: effects.Effect, photo: Photo, change: Input) -> None:
         job = change if isinstance(change, inputs.JobFinished) else None
         match effect:
             case effects.Enqueue():
-                self.transaction.send(self.publisher.handle(photo))
+                self.transaction.send(self.handle(photo))
             case effects.Withdraw(is_cancellation):
                 self.transaction.send(Withdrawal(photo.path, is_cancellation))
             case effects.EndJob(event) | effects.Notify(event):
@@ -170,6 +181,15 @@ class CatalogWriter:
                 self.publisher.remove(photo, only_unplanned=only_unplanned)
             case effects.Reserve(name):
                 self.publisher.reserve(photo, name)
+            case effects.Record(Recorded() as recorded):
+                known = self.catalog.facts(photo)
+                self._put_facts(photo, known._replace(recorded=recorded, is_partial=False))
+            case effects.Record(Rendered() as rendered):
+                self._put_facts(photo, _facts_of(rendered))
+            case effects.CopyFacts(donor):
+                self._put_facts(photo, self.catalog.facts(donor))
+            case effects.Invalidate():
+                self.publisher.invalidate_pictures(photo)
             case effects.Disown():
                 for record in self.catalog.renditions(photo):
                     self.catalog.delete_rendition(record)
@@ -181,7 +201,7 @@ class CatalogWriter:
                 self.apply(donor, Signal.MOVED_AWAY)
                 self.volumes.note_return(donor)
                 files = self.publisher.adopt(photo, donor)
-                self.catalog.put_facts(photo, self.catalog.facts(donor))
+                self._put_facts(photo, self.catalog.facts(donor))
                 report = JobEnded(photo.path, JobEnding.MOVED, moved_from=donor.path)
                 self._await_sync(photo, files, report if job else None)
                 self.check_renditions(photo)  # a filed photo has no job to find what it lacks
@@ -193,10 +213,12 @@ class CatalogWriter:
         rendered, began = effect.rendered, self.clock().monotonic
         if effect.is_new_content:
             self.publisher.invalidate(self.catalog.renditions(photo))
-        sizes = self.publisher.publish(photo, rendered.renditions, job.policy, job.spool)
         is_copy = any(isinstance(job.policy.spec(r.name), CopySpec) for r in rendered.renditions)
         if not is_copy:
-            self.catalog.put_facts(photo, _facts_of(rendered))
+            if job.correction != self.catalog.facts(photo).correction:  # they all have to agree
+                self.publisher.invalidate_pictures(photo)
+            self._put_facts(photo, _facts_of(rendered)._replace(correction=job.correction))
+        sizes = self.publisher.publish(photo, rendered.renditions, job.policy, job.spool)
         now = self.clock().monotonic
         report = JobEnded(
             photo.path,
@@ -227,17 +249,9 @@ class CatalogWriter:
             lacks_only_copies = missing <= {spec.name for spec in self.policy.video.copies}
             self.apply(photo, inputs.Synced(*synced, lacks_only_copies))
 
-    def _review_pairs(self) -> None:
-        while self._pairs_to_review:
-            shot = self.catalog.shot_of(self._pairs_to_review.popitem()[1], absent_too=True)
-            partners = tuple(photo for photo in shot if can_stand_in(photo.path))
-            for photo in shot:
-                kind = MediaKind.of(photo.path)
-                if kind is MediaKind.RAW and self.policy.skip_paired_raw:
-                    self.apply(photo, inputs.PartnersChanged(partners))
-                elif kind is MediaKind.VIDEO and (partners or photo.is_live_video):
-                    stills = live_photos.stills_of(photo, shot, self.catalog.facts)
-                    self.apply(photo, inputs.PartnersChanged(stills, self.catalog.duration(photo)))
+    def _put_facts(self, photo: Photo, facts: Facts) -> None:
+        self.companions.note_facts(photo, self.catalog.facts(photo), facts)
+        self.catalog.put_facts(photo, facts)
 
     def _fail(self, path: str, error: Exception) -> None:
         reason = unexpected_fault(error)
@@ -245,7 +259,7 @@ class CatalogWriter:
             reason = Reason(ReasonCode.NO_ACCESS, str(error))
         try:
             self.apply(self.catalog.photo(path), inputs.Faulted(reason))
-            self._review_pairs()
+            self.companions.review(has_raw_pairs=self.policy.skip_paired_raw)
         except STORE_FAULTS:
             raise
         except Exception:  # not even that can be stored, so the log has to do
@@ -253,11 +267,6 @@ class CatalogWriter:
             self.transaction.send(JobEnded(path, JobEnding.FAILED, reason.detail))
 
 
-def _facts_of(rendered: Rendered) -> dict[str, object]:
-    width, height = rendered.size
-    texts = {"format": rendered.format, "taken": rendered.taken, "camera": rendered.camera}
-    facts: dict[str, object] = {"width": width, "height": height}
-    facts |= {key: text for key, text in texts.items() if text}
-    if rendered.duration is not None:
-        facts["duration"] = round(rendered.duration, 3)
-    return facts
+def _facts_of(rendered: Rendered) -> Facts:
+    duration = rendered.duration and round(rendered.duration, 3)
+    return Facts(*rendered.size, rendered.format, rendered.camera, duration, rendered.recorded)

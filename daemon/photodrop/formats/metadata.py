@@ -70,7 +70,6 @@ class Metadata:
     exif: Exif = field(default_factory=Exif)
     xmp: bytes = b""
     iptc: bytes = b""  # bare, or inside Photoshop's resources
-    sidecar: bytes = b""  # the XMP file that lies beside the photo
 
     @classmethod
     def in_tiff(cls, data: bytes) -> "Metadata":
@@ -85,17 +84,18 @@ class Metadata:
             return self.exif.orientation
         return _XMP_ORIENTATIONS.get(self.xmp_text("tiff:Orientation"), 1)
 
-    @property
-    def sidecar_orientation(self) -> int | None:
-        return _XMP_ORIENTATIONS.get(self.sidecar_text("tiff:Orientation"))
-
     def xmp_text(self, name: str) -> str:
-        """A property of the file's own XMP, such as "dc:rights". Empty if it has none."""
-        return _xmp_text(self.xmp, name)
+        """A property's value, or its first. A search, as real packets are often not valid XML."""
+        if name.encode() not in self.xmp:
+            return ""
+        attribute = r"""\s{0,9}=\s{0,9}(?:"([^"<]{0,999})"|'([^'<]{0,999})')"""
+        element = r"(?:\s[^<>]{0,200})?>(?:\s{0,200}<rdf:[^<>]{1,200}>){0,2}([^<]{0,999})<"
+        found = re.search(rf"\s{name}{attribute}|<{name}{element}".encode(), self.xmp)
+        if not found:
+            return ""
+        from html import unescape  # its tables are not worth loading for every photo
 
-    def sidecar_text(self, name: str) -> str:
-        """A property of the sidecar. Empty if it has none."""
-        return _xmp_text(self.sidecar, name)
+        return unescape(b"".join(found.groups(b"")).decode(errors="replace")).strip()
 
     def iptc_text(self, dataset: int) -> str:
         """The value of a dataset in IPTC's application record."""
@@ -106,17 +106,3 @@ class Metadata:
             if (found[1][0], found[2][0]) == (2, dataset):
                 return self.iptc[found.end() : position].decode(errors="replace")
         return ""
-
-
-def _xmp_text(packet: bytes, name: str) -> str:
-    """A property's value, or its first. A search, as real packets are often not valid XML."""
-    if name.encode() not in packet:
-        return ""
-    attribute = r"""\s{0,9}=\s{0,9}(?:"([^"<]{0,999})"|'([^'<]{0,999})')"""
-    element = r"(?:\s[^<>]{0,200})?>(?:\s{0,200}<rdf:[^<>]{1,200}>){0,2}([^<]{0,999})<"
-    found = re.search(rf"\s{name}{attribute}|<{name}{element}".encode(), packet)
-    if not found:
-        return ""
-    from html import unescape  # its tables are not worth loading for every photo
-
-    return unescape(b"".join(found.groups(b"")).decode(errors="replace")).strip()

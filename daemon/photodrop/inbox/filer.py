@@ -4,11 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 
 from photodrop.engine import FilingContext
-from photodrop.formats.video import Video
 from photodrop.inbox.emptied import Subfolders
 from photodrop.inbox.errors import (
     CannotRemove,
@@ -25,10 +23,11 @@ from photodrop.inbox.library import Library, offline
 from photodrop.inbox.mover import Mover, PendingRemoval
 from photodrop.inbox.removal import own_name, put_back
 from photodrop.model import shots
+from photodrop.model.companion_names import shot_of
+from photodrop.model.dates import date_of
 from photodrop.model.filing import (
     Hold,
     ShotMember,
-    as_original,
     in_order,
     place,
     quiet_since,
@@ -111,7 +110,7 @@ class Filer:
         self._restore_hidden(waits)
         path = ""
         while paths := self._catalog.inbox_after(path):
-            waits |= {FileShot(shots.split(each)[0]): 0 for each in paths}
+            waits |= {FileShot(shot_of(each)): 0 for each in paths}
             path = paths[-1]
 
     def _restore_hidden(self, waits: Waits) -> None:
@@ -217,30 +216,35 @@ class Filer:
             with attempt(original.row):
                 if awaited := shots.awaited_by(path, staying, has_photo_left):
                     raise Held(f"it waits for its companion {os.path.basename(awaited)}")
-                planned = self._plan(original, originals[turn:], index)
+                planned = self._plan(library, original, originals[turn:], index)
                 if pending := self._mover.move(library, original.row, planned):
                     waits[pending] = self._quiet_seconds
             has_photo_left = has_photo_left or path not in staying
 
     def _examine(self, member: ShotMember) -> Original:
-        with self._mover.open_source(member.row) as (_, file):
-            is_video = MediaKind.of(member.row.path) is MediaKind.VIDEO
-            video = self._read_video(file) if is_video else Video()
-            if video.is_cut:
-                raise Held("the video is cut short; let the copy finish, or copy it again")
+        row, times = member.row, [member.row.taken]
+        with self._mover.open_source(row) as (_, file):
+            if MediaKind.of(row.path) is MediaKind.VIDEO and not row.content:  # no job has read it
+                video = self._read_video(file)
+                if video.is_cut:
+                    raise Held("the video is cut short; let the copy finish, or copy it again")
+                times += video.times
             digest = digest_of(file)
-        if member.row.digest not in (None, digest):
+        if (row.digest or row.content) not in (None, digest):
             raise Changed
-        now = datetime.fromtimestamp(self._catalog.clock().wall)
-        return as_original(member, digest, video, now)
+        taken = date_of(row.path, row.mtime, times, self._catalog.clock().local)
+        return Original(row, digest, taken, member.facts.camera)
 
-    def _plan(self, original: Original, followers: list[Original], index: CheckedIndex) -> Filing:
+    def _plan(
+        self, library: Library, original: Original, followers: list[Original], index: CheckedIndex
+    ) -> Filing:
         now, row = self._catalog.clock().wall, original.row
         placement = place(original, followers, index, self._template, now)
         if isinstance(placement, Hold):
             raise Held(placement.reason)
-        taken = original.taken.isoformat() if original.taken else ""
-        facts = row.size, row.mtime, original.digest, taken, now
+        if placement.replaces:
+            self._mover.make_way(library, placement.replaces)
+        facts = row.size, row.mtime, original.digest, placement.taken, now
         return Filing(row.path, placement.target, *facts, placement.is_duplicate)
 
     @contextmanager
@@ -268,7 +272,7 @@ class Filer:
 
     def _plan_retry(self, row: Photo, error: Exception, waits: Waits) -> None:
         """For the causes that can pass with no event for the file. Others wait for a scan."""
-        shot = FileShot(shots.split(row.path)[0])
+        shot = FileShot(shot_of(row.path))
         if isinstance(error, StillBeingWritten):
             waits[shot] = max(self._quiet_seconds, _SOONEST_RETRY)
         elif isinstance(error, NoRoom):

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 
 from photodrop.engine import FilingCatalog
-from photodrop.formats.video import Video
+from photodrop.formats.capture_time import CaptureTime
 from photodrop.inbox.errors import Held
 from photodrop.inbox.library import Library
-from photodrop.model.filing import capture_time
+from photodrop.jobs.inspection import InspectedVideo
+from photodrop.model.dates import date_of
 from photodrop.model.history import Filing
 from photodrop.model.photo import MediaKind, Photo
 from photodrop.model.shots import Original
@@ -62,7 +62,7 @@ class CheckedIndex:
     _catalog: FilingCatalog
     _search: MovedFileSearch
     _tree: Tree
-    _read_video: Callable[[OpenPhoto], Video]
+    _read_video: Callable[[OpenPhoto], InspectedVideo]
 
     def twin_of(self, original: Original) -> str | None:
         rows = self._catalog.possible_twins(original.row.size, original.digest)
@@ -83,23 +83,28 @@ class CheckedIndex:
             return self._search.find(self._library, lost, original.row.size, original.digest)
         return None
 
-    def earlier_filings(self, shot: str) -> list[Filing]:
-        return self._catalog.earlier_filings(shot)
+    def earlier_filings(self, path: str) -> list[Filing]:
+        return self._catalog.earlier_filings(path)
 
     def path_now(self, filing: Filing) -> str | None:
-        if not self._library.is_free(filing.target):
-            return filing.target
-        return self._search.find(self._library, [filing.target], filing.size, filing.digest)
+        if not (known := self._catalog.last_known(filing)):
+            return None
+        if not self._library.is_free(known.target):
+            return known.target
+        return self._search.find(self._library, [known.target], known.size, known.digest)
 
-    def capture_times(self, stem: str) -> Iterator[datetime]:
-        now = datetime.fromtimestamp(self._catalog.clock().wall)
-        for row, facts, _ in self._catalog.members(stem):
-            video = Video()
-            if MediaKind.of(row.path) is MediaKind.VIDEO:
+    def as_filed(self, path: str) -> Filing | None:
+        filings = self._catalog.filings_to(path)
+        digest = self._library.digest(path) if filings else None
+        return next((filing for filing in filings if filing.digest == digest), None)
+
+    def capture_times(self, stem: str) -> Iterator[CaptureTime]:
+        for row, facts, *_ in self._catalog.members(stem):
+            times = [row.taken]
+            if MediaKind.of(row.path) is MediaKind.VIDEO and not facts.format:
                 with suppress(OSError, NotAFile), self._library.open(row.path) as file:
-                    video = self._read_video(file)
-            if taken := capture_time(facts, video, now):
-                yield taken
+                    times += self._read_video(file).times
+            yield date_of(row.path, row.mtime, times, self._catalog.clock().local)
 
     def is_free(self, path: str) -> bool:
         return self._library.is_free(path)

@@ -115,6 +115,12 @@ class Library:
             files.sync_folder(source_folder)
         return is_renamed
 
+    def rename(self, path: str, new_path: str) -> None:
+        """Within one folder."""
+        with open_folder(self._root, os.path.dirname(path)) as folder:
+            files.reveal(folder, os.path.basename(path), os.path.basename(new_path))
+            files.sync_folder(folder)
+
     def _copy(
         self, source: OpenPhoto, folder: int, name: str, digest: bytes, check: Callable[[int], None]
     ) -> None:

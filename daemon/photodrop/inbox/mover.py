@@ -14,6 +14,7 @@ from photodrop.inbox.errors import CannotRemove, Changed, Held, LibraryUnusable,
 from photodrop.inbox.files import open_folder, path_of
 from photodrop.inbox.library import Library
 from photodrop.inbox.removal import Removal, RemovalOutcome
+from photodrop.model.filing import name_for_replaced
 from photodrop.model.history import Filing, Stage
 from photodrop.model.photo import Photo, Signature
 from photodrop.model.roots import INBOX, joined
@@ -79,6 +80,12 @@ class Mover:
                 self._catalog.leave_inbox(row.path)
                 return None
             return self._remove(library, filing, proven)
+
+    def make_way(self, library: Library, sidecar: Filing) -> None:
+        """Keep a sidecar of the library under a suffix, so that a newer one can have its name."""
+        library.rename(sidecar.target, kept := name_for_replaced(sidecar))
+        self._catalog.note_renamed(sidecar, kept)
+        self._hint(sidecar.target, kept)
 
     def resume(self, library: Library, row: Photo, filing: Filing) -> PendingRemoval | None:
         """For an original that the library has had since a crash, or since it was left."""

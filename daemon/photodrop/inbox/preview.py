@@ -29,6 +29,9 @@ class SimulatedLibrary(Library):
         filing = self.arrivals.get(path)
         return (filing.size, filing.mtime, 0) if filing else super().signature(path)
 
+    def rename(self, path: str, new_path: str) -> None:
+        """Its name is about to be an arrival's, and nothing looks for it under the new one."""
+
     def require_same_readers(self, source_folder: int, source: OpenPhoto, path: str) -> None:
         if super().signature(path):
             super().require_same_readers(source_folder, source, path)

@@ -13,7 +13,7 @@ from photodrop.inbox.errors import LibraryUnusable
 from photodrop.inbox.filer import Filer, FileShot, SettleHistory, Task, Waits
 from photodrop.inbox.mover import PendingRemoval
 from photodrop.inbox.preview import PreviewFiler
-from photodrop.model import shots
+from photodrop.model.companion_names import shot_of
 from photodrop.model.events import AwaitingQuiet, Event, PhotoChanged, ScanEnded, TroubleChanged
 from photodrop.model.health import Scope, Stops, Trouble, stopped_by
 from photodrop.model.photo import State
@@ -113,7 +113,7 @@ class FilingScheduler:
                 is_only_held = before and before._replace(held=after.held) == after
                 if is_only_held or after.shown_state is State.PENDING:
                     return
-                self._schedule({FileShot(shots.split(after.path)[0]): 0})
+                self._schedule({FileShot(shot_of(after.path)): 0})
             case ScanEnded(is_thorough=True) if self._context.surveyed.is_set():
                 self._needs_review = True
             case TroubleChanged():

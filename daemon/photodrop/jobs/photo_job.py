@@ -1,6 +1,7 @@
 """A photo's job: read it, then render it. It writes nothing and never waits."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from io import BufferedReader, FileIO
@@ -8,6 +9,7 @@ from io import BufferedReader, FileIO
 from blake3 import blake3
 
 from photodrop.formats.endings import Completeness, check_ending
+from photodrop.formats.recorded import Recorded
 from photodrop.formats.sniff import HEAD_BYTES, has_photo_extension, sniff
 from photodrop.jobs.checks import open_unchanged, refuse_if_larger
 from photodrop.jobs.progress import STAGES, report_stage
@@ -50,6 +52,10 @@ def _read(
     digest = (request.known_digest or NOT_HASHED) if skim else blake3(data).digest()
     whole = JobResult(Outcome.WHOLE, signature, digest=digest)
     if request.due(digest) is None:
+        if request.lacks_facts and digest == request.known_digest and not skim:
+            if not may_decode:
+                raise _NeedsDecoder
+            whole = replace(whole, recorded=_recorded_in(data))
         return _timed(whole, started), None
     if digest != request.known_digest and not skim:
         ending = check_ending(data, partial(_decodes, request) if may_decode else _needs_decoder)
@@ -79,6 +85,7 @@ def render(
             only=due or None,
             granted_bytes=request.granted_bytes,
             on_stage=on_stage,
+            beside=request.beside,
         )
     except RENDER_ERRORS as error:
         return result_of_render_error(error, request.signature)
@@ -95,6 +102,15 @@ def _needs_decoder(_: bytes) -> bool:
 
 def _timed(whole: JobResult, started: float) -> JobResult:
     return replace(whole, read_seconds=time.perf_counter() - started)
+
+
+def _recorded_in(data: bytes) -> Recorded | None:
+    """A photo that has its renditions does not fail for the sake of its date."""
+    from photodrop.render import pipeline
+
+    with suppress(*RENDER_ERRORS):
+        return pipeline.recorded_in(data)
+    return None
 
 
 def _decodes(request: JobRequest, data: bytes) -> bool:

@@ -13,7 +13,9 @@ from photodrop.jobs.photo_job import read, render
 from photodrop.jobs.progress import STAGES
 from photodrop.jobs.request import JobRequest
 from photodrop.jobs.results import RENDER_ERRORS
+from photodrop.jobs.sidecar_job import read_sidecar
 from photodrop.jobs.video_job import is_video, make_posters, read_and_make
+from photodrop.model.photo import MediaKind
 from photodrop.model.results import JobResult
 from photodrop.render import threads
 from photodrop.render.result import Rendered, Rendition
@@ -26,6 +28,8 @@ _SAMPLE_BYTES = 32 << 20
 
 
 def preview_job(request: JobRequest, file: FileIO, _output: FileIO | None = None) -> JobResult:
+    if MediaKind.of(request.path) is MediaKind.SIDECAR:
+        return read_sidecar(request, file)
     if is_video(request, file):
         return _preview_video(request, file)
     found = sniff(os.pread(file.fileno(), HEAD_BYTES, 0))
@@ -35,8 +39,10 @@ def preview_job(request: JobRequest, file: FileIO, _output: FileIO | None = None
     due = request.due(result.digest) or ()
     rendered = Rendered((), (0, 0), found, dict.fromkeys(STAGES[1:], 0))
     if not request.can_skim:
-        # Only its decoder can tell a JPEG that is cut from one that merely lacks its end marker.
-        trial = request.trial_plan if found is Format.JPEG else replace(request.plan, renditions=())
+        # Only its decoder can tell a JPEG that is cut from one that merely lacks its end marker,
+        # and only its decoder finds the date in some JPEG XL files.
+        must_decode = found in (Format.JPEG, Format.JXL)
+        trial = request.trial_plan if must_decode else replace(request.plan, renditions=())
         result = render(request, result, data, trial=trial)
         if result.rendered is None:
             return result

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from photodrop.formats.recorded import Recorded
 from photodrop.model.photo import Signature
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.render.video.plan import CopySpec, VideoPlan
@@ -21,6 +22,8 @@ class JobRequest:
     missing: tuple[str, ...]
     hash_only: bool  # other content may be a moved photo's, so do not render it yet
     can_skim: bool  # a dry run may go by its first bytes
+    lacks_facts: bool = False  # read its header even if no rendition is due
+    beside: Recorded = field(default_factory=Recorded)  # what its sidecars and its name say of it
     threads: int = 1
     reports_stages: bool = False
     # For a video

@@ -12,16 +12,20 @@ from typing import TYPE_CHECKING
 
 from blake3 import blake3
 
+from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.endings import Completeness
 from photodrop.formats.endings.video import check_video_ending, zeros_start
+from photodrop.formats.recorded import Recorded
 from photodrop.formats.sniff import (
     DOUBTFUL_VIDEO_EXTENSIONS,
     HEAD_BYTES,
+    VideoFormat,
     extension_of,
     has_video_extension,
     sniff,
     sniff_video,
 )
+from photodrop.formats.video_times import times_in_boxes
 from photodrop.jobs.checks import open_unchanged, refuse_if_larger
 from photodrop.jobs.progress import StageReporter, report_stage
 from photodrop.jobs.request import JobRequest
@@ -98,6 +102,9 @@ def _read_and_make(request: JobRequest, file: FileIO, make: Make, skim: bool) ->
         Outcome.WHOLE, signature, digest=digest, read_seconds=time.perf_counter() - started
     )
     if (due := request.due(digest)) is None:
+        if request.lacks_facts and digest == request.known_digest:
+            times = times_of_video(video, file, has_ffmpeg=not request.ffmpeg_fault)
+            return replace(whole, recorded=Recorded(times))
         return whole
     if must_wait and digest != request.known_digest:
         return JobResult(Outcome.NEEDS_QUIET, signature)
@@ -109,12 +116,21 @@ def _read_and_make(request: JobRequest, file: FileIO, make: Make, skim: bool) ->
     from photodrop.render.video.pipeline import VideoRenderer
 
     try:
-        rendered = make(
-            VideoRenderer(file, found, request.video, request.granted_bytes), video, due
-        )
+        limits = request.video, request.granted_bytes
+        rendered = make(VideoRenderer(file, found, *limits, request.beside), video, due)
     finally:  # with no lease it may have changed, and that explains any error too
         video.require_unchanged()
     return replace(whole, rendered=rendered)
+
+
+def times_of_video(video: OpenPhoto, file: FileIO, *, has_ffmpeg: bool) -> tuple[CaptureTime, ...]:
+    """For one that is not being rendered, and that FFmpeg may not be able to open."""
+    found = sniff_video(video.head(HEAD_BYTES))
+    if found and has_ffmpeg and found not in (VideoFormat.MOV, VideoFormat.MP4):
+        from photodrop.render.video.capture import times_in_container
+
+        return times_in_container(file, found)
+    return times_in_boxes(video)
 
 
 def _hash(video: OpenPhoto) -> bytes:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from pqdict import pqdict
 
+from photodrop.formats.recorded import Recorded
 from photodrop.model.photo import Photo, Priority
 
 Urgency = tuple[float, ...]  # a priority, and a place within it; the lowest goes first
@@ -28,6 +29,8 @@ class PhotoHandle(NamedTuple):
     photo: Photo
     missing: tuple[str, ...]
     wanted: tuple[str, ...] = ()  # of new content, which may turn out to be no Live Photo's video
+    sidecars: Recorded = Recorded()  # what they say of it
+    lacks_facts: bool = False  # its header is to be read, even if it needs no rendition
 
 
 @dataclass

@@ -1,45 +1,52 @@
-"""The date that a file is filed under."""
+"""A file's date, from what it records, its name and its mtime."""
 
+import os
 import re
-from collections.abc import Mapping
-from contextlib import suppress
-from datetime import date, datetime, timedelta
+from collections.abc import Iterable
+from datetime import datetime
 
-_IN_NAME = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?=\d{6}(?:\d{3})?(?!\d)|\D|$)", re.ASCII
+from photodrop.formats.capture_time import CaptureTime, DateSource, choose
+from photodrop.formats.recorded import present
+
+_DAY = r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)"
+_TIME = r"(?:[-_T ]|\sat\s|\sum\s)?(\d\d?(?=[-_.h])|\d\d)([-_.h]?)(\d\d)[-_.m]?(\d\d)"
+_FRACTION_AND_HALF = r"(\d{3})?(?!\d)(?:\s([AP]M))?"
+_IN_NAME = re.compile(rf"{_DAY}(?:{_TIME}{_FRACTION_AND_HALF}|(?!\d))")
+_UNIX_TIME = re.compile(r"(?<!\d)(1\d{9})(\d{3})?(?!\d)")
+_IDS = re.compile(
+    r"""
+    (?<![0-9a-z])
+    (?: [0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}     # a UUID
+      | (?=\d*[a-f])(?![a-f]*\d+[a-f]?(?![0-9a-z]))[0-9a-f]{12,}  # a hash
+      | (?=[0-9a-z]{20})[a-z]*(?:\d+[a-z]+){3,}\d*            # letters and digits at random
+      | \d+_[0-9a-f]{10}(?:_[a-z])?                           # Flickr's
+      | (?!\d{8}_\d{6}(?:\d{3})?(?!\d))(?:\d+_)*\d{15,}(?:_\d+)+  # Facebook's and Instagram's
+      | (?:\d+_){3,}[a-z]
+      | (?<=~)[0-9a-f]{8}                                     # the suffix that filing adds
+    )
+    (?![0-9a-z])
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
-# What a zero means to QuickTime, Unix and FAT, in whichever time zone.
-_ZEROS = (date(1904, 1, 1), date(1970, 1, 1), date(1980, 1, 1))
-_EARLIEST_YEAR = 1900
-
-SAME_DAY = timedelta(hours=27)  # how far apart two zones' clocks can be, with an hour to spare
 
 
-def believed(time: datetime | None, now: datetime) -> datetime | None:
-    if time is None or time.year < _EARLIEST_YEAR or time > now + timedelta(days=2):
-        return None
-    return None if any(0 <= (zero - time.date()).days <= 1 for zero in _ZEROS) else time
+def date_of(
+    path: str, mtime: int, recorded: Iterable[CaptureTime | None], now: datetime
+) -> CaptureTime:
+    by_mtime = CaptureTime.of_instant(mtime / 1e9, DateSource.MTIME)
+    chosen = choose([*recorded, *in_name(path), by_mtime], now)
+    return chosen or CaptureTime(now, DateSource.CLOCK)
 
 
-def parsed(text: object) -> datetime | None:
-    with suppress(ValueError):
-        return datetime.fromisoformat(str(text))
-    return None
-
-
-def in_facts(facts: Mapping[str, object]) -> datetime | None:
-    """A photo's time by its camera's clock. An older catalog may have a zone with it."""
-    time = parsed(facts.get("taken"))
-    return time and time.replace(tzinfo=None)
-
-
-def in_name(name: str, now: datetime) -> datetime | None:
-    for year, _, month, day in _IN_NAME.findall(name):
-        with suppress(ValueError):
-            if found := believed(datetime(int(year), int(month), int(day)), now):
-                return found
-    return None
-
-
-def of_mtime(mtime: int, now: datetime) -> datetime:
-    return believed(datetime.fromtimestamp(mtime / 1e9), now) or now
+def in_name(path: str) -> tuple[CaptureTime, ...]:
+    name = _IDS.sub("#", os.path.basename(path))
+    found = []
+    for year, _, month, day, hour, _, minute, second, fraction, half in _IN_NAME.findall(name):
+        clock = f" {hour}:{minute}:{second}.{fraction or 0} {half}" if hour else ""
+        time = CaptureTime.parse(f"{year}-{month}-{day}{clock}", DateSource.NAME)
+        if time and int(month) and int(day):
+            found.append(time.as_instant(DateSource.PIXEL_NAME) if "PXL_" in name else time)
+    for seconds, fraction in _UNIX_TIME.findall(name):
+        unix_time = float(f"{seconds}.{fraction}")
+        found.append(CaptureTime.of_instant(unix_time, DateSource.UNIX_TIME_IN_NAME))
+    return present(found)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from photodrop.formats.recorded import Recorded
 from photodrop.model.events import Event, JobEnded
 from photodrop.model.photo import Photo
 from photodrop.render.result import Rendered
@@ -45,6 +46,25 @@ class Reuse:
 
 
 @dataclass(frozen=True)
+class Record:
+    """Store what reading the file has shown, where no rendition comes with that."""
+
+    found: Rendered | Recorded
+
+
+@dataclass(frozen=True)
+class CopyFacts:
+    """Give the file what is known of another row, which stood for the same content."""
+
+    donor: Photo
+
+
+@dataclass(frozen=True)
+class Invalidate:
+    """The photo's pictures are no longer right. They stay until new ones replace them."""
+
+
+@dataclass(frozen=True)
 class Reserve:
     """Give the photo a name in the output for this rendition. From then on it is to have it."""
 
@@ -66,4 +86,18 @@ class Notify:
     event: Event
 
 
-Effect = Enqueue | Withdraw | EndJob | Publish | Adopt | Reuse | Reserve | Remove | Disown | Notify
+Effect = (
+    Enqueue
+    | Withdraw
+    | EndJob
+    | Publish
+    | Adopt
+    | Reuse
+    | Record
+    | CopyFacts
+    | Invalidate
+    | Reserve
+    | Remove
+    | Disown
+    | Notify
+)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, dataclass_transform
 
+from photodrop.formats.capture_time import CaptureTime
 from photodrop.model.health import Trouble
 from photodrop.model.photo import Photo, Priority, State
 
@@ -148,6 +149,7 @@ class OriginalFiled(Event):
     source: str
     target: str
     is_duplicate: bool
+    taken: CaptureTime | None = None
 
 
 class FileHeld(Event):

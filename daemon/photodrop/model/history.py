@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from photodrop.formats.capture_time import CaptureTime
+
 
 class Stage(StrEnum):
     PLANNED = "planned"  # it may or may not have reached the library
@@ -16,7 +18,7 @@ class Filing(NamedTuple):
     size: int
     mtime: int
     digest: bytes
-    taken: str  # as the camera recorded it, or empty
+    taken: CaptureTime | None  # that it was filed by; release 0.1.0 kept only a recorded one
     time: float  # by the wall clock
     is_duplicate: bool
     stage: Stage = Stage.PLANNED

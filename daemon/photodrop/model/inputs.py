@@ -7,7 +7,9 @@ engine beforehand.
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from photodrop.formats.capture_time import CaptureTime
 from photodrop.model.events import JobEnded
+from photodrop.model.facts import Correction
 from photodrop.model.photo import Photo, Priority, Reason, Signature
 from photodrop.model.policy import Policy
 from photodrop.model.results import JobResult
@@ -37,6 +39,8 @@ class JobFinished(NamedTuple):
     moved_from: Photo | None = None  # an absent photo with the content that the job found
     is_outdated: bool = False  # the policy has changed since
     spool: Any = None  # the file that holds its playable copy, which only the publisher looks at
+    correction: Correction = Correction()  # that its sidecars had made when the job was queued
+    is_overruled: bool = False  # they now make another
 
 
 class Synced(NamedTuple):
@@ -59,6 +63,12 @@ class PartnersChanged(NamedTuple):
 
     partners: tuple[Photo, ...]
     duration: float | None = None  # of a video that has been read
+
+
+class Dated(NamedTuple):
+    """The file, or a sidecar of it, has been read or has gone."""
+
+    taken: CaptureTime
 
 
 class Requested(NamedTuple):
@@ -119,6 +129,7 @@ class Signal(Enum):
     TIMER_DUE = auto()
     FULL_SCAN_ENDED = auto()
     RENDITION_DAMAGED = auto()  # or missing
+    CORRECTION_CHANGED = auto()  # its sidecars now turn or date it otherwise than its renditions
     DELETION_CONFIRMED = auto()
     MOVED_AWAY = auto()  # its renditions have gone to its new name, or are not wanted there
     STUCK_IN_INBOX = auto()  # the library has it, and it cannot be removed from the inbox
@@ -136,6 +147,7 @@ Input = (
     | Synced
     | PolicyChanged
     | PartnersChanged
+    | Dated
     | Requested
     | Filed
     | NotFiled

@@ -1,25 +1,28 @@
 """Which still a video may be the moving part of."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
+from photodrop.formats.capture_time import SAME_DAY, DateSource
 from photodrop.formats.sniff import extension_of
-from photodrop.model import dates
 from photodrop.model.photo import Photo, can_stand_in
 
 _EXTENSIONS = ".mov", ".mp4"
 
 
-def stills_of(
-    video: Photo, shot: Sequence[Photo], facts_of: Callable[[Photo], Mapping[str, object]]
-) -> tuple[Photo, ...]:
-    """`shot` has the files of its stem. Cameras reuse names, and a still has only one video."""
-    candidates = (p.path for p in shot if extension_of(p.path) in _EXTENSIONS and not p.absence)
+def stills_of(video: Photo, namesakes: Sequence[Photo]) -> tuple[Photo, ...]:
+    """`namesakes` are the files of its stem. Cameras reuse names, and a still has one video."""
+    present = (p.path for p in namesakes if not p.absence)
+    candidates = (path for path in present if extension_of(path) in _EXTENSIONS)
     if video.path != min(candidates, key=str.lower, default=None):
         return ()
-    filmed = dates.in_facts(facts_of(video))
+    return tuple(p for p in namesakes if can_stand_in(p.path) and not _are_days_apart(video, p))
 
-    def is_of_another_day(still: Photo) -> bool:
-        taken = dates.in_facts(facts_of(still))
-        return bool(filmed and taken and abs(filmed - taken) > dates.SAME_DAY)
 
-    return tuple(p for p in shot if can_stand_in(p.path) and not is_of_another_day(p))
+def _are_days_apart(video: Photo, still: Photo) -> bool:
+    """Only the camera's own clock can show it: an export or a correction changes one of the two."""
+    if not (video.taken and still.taken):
+        return False
+    for source in (video.taken.source, still.taken.source):
+        if source.is_utc or source is DateSource.SIDECAR or not source.is_recorded:
+            return False
+    return abs(video.taken.local - still.taken.local) > SAME_DAY

@@ -10,7 +10,7 @@ NAME_MAX = 255
 
 # What NAS systems, recycle bins and transfers in progress leave among the photos.
 _LITTER = re.compile(
-    r"\..*|~syncthing~.*|.*\.(?:part|partial|filepart|crdownload|tmp)"
+    r"\..*|~syncthing~.*|.*\.(?:part|partial|filepart|crdownload|tmp|tacitpart)"
     r"|@eaDir|#recycle|#snapshot|@Recycle|@Recently-Snapshot|\$RECYCLE\.BIN"
     r"|System Volume Information|lost\+found|__MACOSX|Thumbs\.db|desktop\.ini",
     re.IGNORECASE | re.DOTALL,

@@ -1,8 +1,10 @@
 """What the catalog knows of a file in a source folder, and of its renditions."""
 
+import re
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
+from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.sniff import (
     HEIF_EXTENSIONS,
     JPEG_EXTENSIONS,
@@ -16,7 +18,9 @@ from photodrop.formats.sniff import (
 Signature = tuple[int, int, int]
 Stamp = tuple[int, int]  # a rendition's size and mtime
 
-_SIDECARS = {".xmp", ".aae"}
+_SIDECAR_ENDINGS = re.compile(
+    r"\.(xmp|aae|json|pp3|dop|on1|acr|arp|thm|lrv|lrf|srt|mp(~\d+)?)|M0\d\.xml", re.IGNORECASE
+)
 _QUICK_TO_HASH = 64_000_000  # bytes: about half a second of a spinning disk
 
 
@@ -48,7 +52,8 @@ class MediaKind(IntEnum):
 
     @classmethod
     def of(cls, path: str) -> "MediaKind":
-        if extension_of(path) in _SIDECARS:
+        extension = extension_of(path)
+        if _SIDECAR_ENDINGS.fullmatch(path[-7:] if extension == ".xml" else extension):
             return cls.SIDECAR
         if has_video_extension(path):
             return cls.VIDEO
@@ -77,6 +82,7 @@ class ReasonCode(StrEnum):
     UNEXPECTED = "unexpected"  # a fault of photodrop's own
     TURNED_OFF = "turned_off"
     PAIRED = "paired"
+    FILED_ONLY = "filed_only"  # it has been found whole, and is to be filed without renditions
 
 
 class Reason(NamedTuple):
@@ -110,6 +116,8 @@ class Photo(NamedTuple):
     id: int = 0  # never reused; 0 until it is stored
     is_copying: bool = False  # of a video: it has its posters, and its next job makes a copy
     is_live_video: bool = False  # the moving part of a Live Photo, which has no posters of its own
+    origin: str | None = None  # its path in the inbox, if a rule for that turned rendering off
+    taken: CaptureTime | None = None  # by its name or its mtime, until it has been read
 
     @classmethod
     def unknown(cls, path: str) -> "Photo":

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from photodrop.formats.sniff import has_video_extension
-from photodrop.model.photo import Photo, Priority, Reason, ReasonCode
+from photodrop.model.photo import MediaKind, Photo, Priority, Reason, ReasonCode
 from photodrop.model.roots import Roots
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.render.video.plan import CopySpec, VideoPlan
 
 TURNED_OFF = Reason(ReasonCode.TURNED_OFF, "a rule in the settings turns rendering off for it")
+FILED_ONLY = Reason(ReasonCode.FILED_ONLY, "a rule in the settings has it filed, and not rendered")
 VIDEOS_OFF = Reason(ReasonCode.TURNED_OFF, "videos are turned off (the setting watch.videos)")
 
 
@@ -20,6 +21,7 @@ class FolderRule:
     pattern: str  # as in .gitignore
     priority: Priority | None = None
     render: bool | None = None
+    file: bool | None = None  # file it though it is not rendered
 
 
 class PhotoPolicy(NamedTuple):
@@ -31,6 +33,8 @@ class PhotoPolicy(NamedTuple):
     on_view: Collection[str]  # those that are made only once someone has asked for them
     priority: Priority | None  # where a rule gives one
     off_reason: Reason | None  # why it is to have none
+    is_only_checked: bool  # its job makes no rendition, and only shows that it can be filed
+    is_kept_in_inbox: bool  # by a rule
     is_in_inbox: bool
     skip_paired_raw: bool
     keep_on_delete: bool
@@ -59,25 +63,32 @@ class Policy:
     keep_on_delete: bool = False
     settle_seconds: float = 5
 
+    def for_photo(self, photo: Photo) -> PhotoPolicy:
+        """What a rule has had filed without renditions gets none while that rule stands."""
+        policy = self.for_path(photo.path)
+        if photo.origin and self._rules_for(photo.origin).render is False:
+            return policy._replace(off_reason=TURNED_OFF)
+        return policy
+
     def for_path(self, path: str) -> PhotoPolicy:
-        """Of the rules that match and have something to say, the last wins."""
-        rest = self.roots.split(path)[1]  # a pattern means the same in the inbox and the library
-        priority, render = None, True
-        for rule, matches in self._matchers:
-            if matches(rest):
-                priority = priority if rule.priority is None else rule.priority
-                render = render if rule.render is None else rule.render
+        rule = self._rules_for(path)
         is_in_inbox, is_video = self.roots.is_in_inbox(path), has_video_extension(path)
         copies = [spec.name for spec in self.video.copies] if is_video else []
-        off_reason = None if render else TURNED_OFF
+        recipes = self.recipes if is_video else self.picture_recipes
+        # A sidecar has no renditions anyway, and is read for its photo's sake.
+        is_off = rule.render is False and MediaKind.of(path) is not MediaKind.SIDECAR
+        is_only_checked = is_off and is_in_inbox and bool(rule.file)
+        off_reason = TURNED_OFF if is_off and not is_only_checked else None
         return PhotoPolicy(
             plan=self.plan,
-            recipes=self.recipes if is_video else self.picture_recipes,
-            copies=copies,
+            recipes={} if is_only_checked else recipes,
+            copies=[] if is_only_checked else copies,
             # Filing would wait for a copy, so that is made once the video is in the library.
             on_view=self.on_view.union(copies) if is_in_inbox else self.on_view,
-            priority=priority,
+            priority=rule.priority,
             off_reason=VIDEOS_OFF if is_video and not self.renders_videos else off_reason,
+            is_only_checked=is_only_checked,
+            is_kept_in_inbox=off_reason is not None,
             is_in_inbox=is_in_inbox,
             # Only rendering shows that a RAW is whole, and it must not be filed before that.
             skip_paired_raw=self.skip_paired_raw and not is_in_inbox,
@@ -96,6 +107,17 @@ class Policy:
     @cached_property
     def recipes(self) -> Mapping[str, str]:
         return {**self.picture_recipes, **{spec.name: spec.recipe for spec in self.video.copies}}
+
+    def _rules_for(self, path: str) -> FolderRule:
+        """As one. Of the rules that match and have something to say, the last wins."""
+        rest = self.roots.split(path)[1]  # a pattern means the same in the inbox and the library
+        priority = render = file = None
+        for rule, matches in self._matchers:
+            if matches(rest):
+                priority = priority if rule.priority is None else rule.priority
+                render = render if rule.render is None else rule.render
+                file = file if rule.file is None else rule.file
+        return FolderRule(rest, priority, render, file)
 
     @cached_property
     def _matchers(self) -> list[tuple[FolderRule, Callable[[str], bool]]]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from photodrop.formats.recorded import Recorded
 from photodrop.model.photo import Reason, ReasonCode, Signature
 from photodrop.render.result import Rendered
 
@@ -31,6 +32,7 @@ class JobResult:
     reason: Reason | None = None
     digest: bytes | None = None
     rendered: Rendered | None = None
+    recorded: Recorded | None = None  # of a file that was read for this alone, such as a sidecar
     cost: int = 0
     read_seconds: float = 0
     helper: str | None = None  # whose slot it ran in

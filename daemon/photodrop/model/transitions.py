@@ -3,19 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple, assert_never
 
 from photodrop.formats.sniff import has_photo_extension, has_video_extension
-from photodrop.model import inputs
+from photodrop.model import dates, inputs
 from photodrop.model.backlog import COPIES, LONG_READS
 from photodrop.model.effects import (
     Adopt,
+    CopyFacts,
     Disown,
     Effect,
     EndJob,
     Enqueue,
+    Invalidate,
     Notify,
     Publish,
+    Record,
     Remove,
     Reserve,
     Reuse,
@@ -24,7 +28,7 @@ from photodrop.model.effects import (
 from photodrop.model.events import FileHeld, JobEnded, JobEnding, RenditionsRemoved
 from photodrop.model.inputs import Command, Input, Signal
 from photodrop.model.photo import MediaKind, Photo, Priority, Reason, ReasonCode, Signature, State
-from photodrop.model.policy import PhotoPolicy
+from photodrop.model.policy import FILED_ONLY, TURNED_OFF, PhotoPolicy
 from photodrop.model.results import NOT_HASHED, JobResult, Outcome
 
 MAX_ATTEMPTS = 3  # workers that one photo may cost
@@ -49,6 +53,10 @@ _SOONEST_LOOK, _LATEST_LOOK = 0.5, 600
 class Now(NamedTuple):
     monotonic: float  # for waits
     wall: float  # for places in the queue, which outlast a restart
+
+    @property
+    def local(self) -> datetime:
+        return datetime.fromtimestamp(self.wall)
 
 
 class Decision(NamedTuple):
@@ -117,6 +125,12 @@ def _decide(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decis
             return Decision(photo._replace(absence=State.GONE, since=since, digest=None))
         case Signal.RENDITION_DAMAGED:
             return Decision(_as_backfill(photo, policy, now) if is_done else photo)
+        case Signal.CORRECTION_CHANGED:
+            if photo.state is State.DONE or photo.is_ready:
+                photo = _as_pending(photo._replace(since=now.monotonic), Priority.LIVE, policy, now)
+            return Decision(photo, [Invalidate()])
+        case inputs.Dated(taken):
+            return Decision(photo._replace(taken=taken))
 
         # Jobs
         case inputs.JobFinished():
@@ -197,27 +211,40 @@ def _job_finished(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy, no
         return Decision(photo, [_end_job(photo, JobEnding.CANCELLED)])
     has_changed = result.signature != photo.signature
     is_overtaken = has_changed and (photo.id, photo.revision) != (job.photo.id, job.photo.revision)
-    if is_overtaken or (job.is_outdated and result.outcome is Outcome.REFUSED):
+    is_refused_in_vain = job.is_outdated and result.outcome is Outcome.REFUSED
+    if is_overtaken or is_refused_in_vain or job.is_overruled:
         return Decision(photo, [_end_job(photo, JobEnding.DEFERRED)])
     if has_changed and result.signature:  # the worker saw the file later than the last event did
         photo = _as_changed(photo, result.signature, now, job.may_have_moved)
 
+    record = [] if result.recorded is None else [Record(result.recorded)]
     if result.outcome is Outcome.WHOLE:
-        content = None if result.digest == NOT_HASHED else result.digest
-        photo = photo._replace(maybe_moved=False, content=content)
-        is_new_content = result.digest != photo.digest
-        if result.rendered:
-            if not _is_short(result.rendered.duration):
-                photo = photo._replace(is_live_video=False)
-            publish = Publish(result.rendered, is_new_content)
-            return Decision(photo._replace(digest=result.digest), [publish])
-        if is_new_content and job.moved_from and _can_have_moved(job.moved_from, policy):
-            return Decision(photo._replace(digest=result.digest), [Adopt(job.moved_from)])
-        return Decision(photo, [_end_job(photo, JobEnding.DEFERRED) if is_new_content else Reuse()])
-
+        after, effects = _found_whole(photo, job, policy)
+        return Decision(after, [*record, *effects])
     after, ending = _unrendered(photo, result, has_changed, policy, now)
     end = _end_job(photo, ending, after.reason_detail if result.reason else None)
-    return Decision(after, [Remove(), end] if result.outcome is Outcome.NOT_A_PHOTO else [end])
+    removal = [Remove()] if result.outcome is Outcome.NOT_A_PHOTO else []
+    return Decision(after, [*record, *removal, end])
+
+
+def _found_whole(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy) -> Decision:
+    result = job.result
+    content = None if result.digest == NOT_HASHED else result.digest
+    photo = photo._replace(maybe_moved=False, content=content)
+    is_new_content = result.digest != photo.digest
+    if policy.is_only_checked and (result.rendered or not is_new_content):
+        checked, removal = _ignore(photo, FILED_ONLY)
+        record = [Record(result.rendered)] if result.rendered else []
+        return Decision(checked, [*record, *removal, _end_job(photo, JobEnding.IGNORED)])
+    if result.rendered:
+        if not _is_short(result.rendered.duration):
+            photo = photo._replace(is_live_video=False)
+        publish = Publish(result.rendered, is_new_content)
+        return Decision(photo._replace(digest=result.digest), [publish])
+    can_adopt = is_new_content and not policy.is_only_checked
+    if can_adopt and job.moved_from and _can_have_moved(job.moved_from, policy):
+        return Decision(photo._replace(digest=result.digest), [Adopt(job.moved_from)])
+    return Decision(photo, [_end_job(photo, JobEnding.DEFERRED) if is_new_content else Reuse()])
 
 
 def _synced(photo: Photo, synced: inputs.Synced, now: Now) -> Decision:
@@ -322,6 +349,8 @@ def _policy_changed(
 ) -> Decision:
     if policy.off_reason:
         return _ignore(photo, policy.off_reason)
+    if policy.is_only_checked and photo.state is State.DONE:
+        return _ignore(photo, FILED_ONLY)
     if photo.state is State.PENDING:  # one that is requested may be so by a person's wish
         has_new_priority = policy.priority is not None and photo.priority is not Priority.REQUESTED
         needs_queueing = has_new_priority or photo.is_copying  # it may now lack a poster
@@ -329,8 +358,10 @@ def _policy_changed(
         needs_queueing = not change.is_complete
     elif photo.reason_code in (ReasonCode.TURNED_OFF, ReasonCode.PAIRED):
         needs_queueing = photo.reason_code is ReasonCode.TURNED_OFF or not policy.skip_paired_raw
+    elif photo.reason_code is ReasonCode.FILED_ONLY:
+        needs_queueing = not policy.is_only_checked
     else:
-        was_turned_away = photo.state in (State.FAILED, State.IGNORED)
+        was_turned_away = photo.state in (State.FAILED, State.IGNORED, State.INCOMPLETE)
         is_safe = photo.attempts < MAX_ATTEMPTS
         needs_queueing = change.has_new_abilities and was_turned_away and is_safe
     if needs_queueing:
@@ -382,9 +413,13 @@ def _is_on_its_way(photo: Photo) -> bool:
 
 def _filed(photo: Photo, filed: inputs.Filed, policy: PhotoPolicy, now: Now) -> Decision:
     photo = _as_changed(photo, filed.signature, now)._replace(content=filed.digest, due=None)
-    if filed.source.state is State.IGNORED and MediaKind.of(photo.path) >= MediaKind.VIDEO:
-        ignored = photo._replace(state=State.IGNORED, reason=filed.source.reason, digest=None)
-        return Decision(ignored, [Remove()])
+    is_filed_only = filed.source.reason_code is ReasonCode.FILED_ONLY
+    photo = photo._replace(origin=filed.source.path if is_filed_only else None)
+    is_ignored = filed.source.state is State.IGNORED
+    if is_filed_only or (is_ignored and MediaKind.of(photo.path) >= MediaKind.VIDEO):
+        reason = TURNED_OFF if is_filed_only else filed.source.reason
+        ignored = photo._replace(state=State.IGNORED, reason=reason, digest=None)
+        return Decision(ignored, [Remove(), CopyFacts(filed.source)])
     photo = photo._replace(is_live_video=filed.source.is_live_video)
     if filed.source.digest != filed.digest or policy.off_reason:
         return Decision(_as_pending(photo, Priority.LIVE, policy, now))
@@ -410,6 +445,8 @@ def _as_changed(photo: Photo, signature: Signature, now: Now, maybe_moved: bool 
     size, mtime, ctime = signature
     photo = photo._replace(size=size, mtime=mtime, ctime=ctime, maybe_moved=maybe_moved)
     photo = photo._replace(absence=None, since=now.monotonic)
+    if not (photo.taken and photo.taken.source.is_recorded):  # an edit seldom changes that
+        photo = photo._replace(taken=dates.date_of(photo.path, mtime, (), now.local))
     return photo._replace(attempts=0, cost=0, content=None, held=None, is_copying=False)
 
 

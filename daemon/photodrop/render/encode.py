@@ -7,6 +7,7 @@ from io import BytesIO
 from PIL import Image
 
 from photodrop.formats import jpeg
+from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.metadata import Metadata
 from photodrop.render import colour, turbo
 from photodrop.render.colour import Profile
@@ -29,15 +30,17 @@ class Picture:
     metadata: Metadata
 
 
-def encode(picture: Picture, photo: PhotoHeader, spec: RenditionSpec) -> Rendition:
+def encode(
+    picture: Picture, photo: PhotoHeader, spec: RenditionSpec, taken: CaptureTime | None
+) -> Rendition:
     image = picture.image
     own = None
     fits = spec.format == "jpeg" and image.size == photo.size
     if fits and (not spec.srgb or colour.is_srgb(picture.original)):
         own = photo.as_jpeg()
     icc = b"" if spec.srgb else picture.original.data if own else picture.icc
-    exif = exif_for(picture.metadata, spec.metadata, srgb=not icc)
-    xmp = xmp_for(picture.metadata, spec.metadata, image.size, cropped=spec.square)
+    exif = exif_for(picture.metadata, spec.metadata, taken, srgb=not icc)
+    xmp = xmp_for(picture.metadata, spec.metadata, taken, image.size, cropped=spec.square)
     if own:
         data = jpeg.with_metadata(own, exif=exif, xmp=xmp, icc=icc)
     else:

@@ -1,29 +1,35 @@
 """Builds a rendition's metadata from an allow-list. No block of the photo's is ever copied."""
 
 import re
-from contextlib import suppress
-from datetime import datetime
 
 from photodrop.formats import tiff
-from photodrop.formats.metadata import COLOUR_SPACE, EXIF_POINTER, GPS_POINTER, Metadata
+from photodrop.formats.capture_time import CaptureTime, Precision
+from photodrop.formats.metadata import (
+    COLOUR_SPACE,
+    EXIF_POINTER,
+    GPS_POINTER,
+    MAKE,
+    MODEL,
+    Metadata,
+)
 from photodrop.formats.tiff import Field
 from photodrop.render.plan import MetadataLevel, Size
 
 _NAME, _TIME, _ZONE = r".{1,100}", r"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d", r"[+-]\d\d:\d\d"
-_MAKE, _MODEL = 0x010F, 0x0110
-_COPYRIGHT, _CAPTURE_TIME, _EXIF_VERSION = 0x8298, 0x9003, 0x9000
+_COPYRIGHT, _EXIF_VERSION = 0x8298, 0x9000
+_CAPTURE_TIME, _CAPTURE_OFFSET, _CAPTURE_FRACTION = 0x9003, 0x9011, 0x9291
 # A text is kept as far as it has the form that its tag calls for.
 _MAIN_TEXTS = {
-    _MAKE: _NAME,
-    _MODEL: _NAME,
+    MAKE: _NAME,
+    MODEL: _NAME,
     _COPYRIGHT: r".{1,500}",
 }
 _SHOT_TEXTS = {
     _CAPTURE_TIME: _TIME,
     0x9004: _TIME,  # DateTimeDigitized
-    0x9011: _ZONE,  # OffsetTimeOriginal
+    _CAPTURE_OFFSET: _ZONE,
     0x9012: _ZONE,  # OffsetTimeDigitized
-    0x9291: r"\d{1,9}",  # SubSecTimeOriginal
+    _CAPTURE_FRACTION: r"\d{1,9}",
     0xA433: _NAME,  # LensMake
     0xA434: _NAME,  # LensModel
 }
@@ -78,24 +84,21 @@ def is_panorama(metadata: Metadata) -> bool:
     return bool(metadata.xmp_text("GPano:ProjectionType"))
 
 
-def capture_of(metadata: Metadata) -> tuple[str, str]:
-    """When a photo was taken and with what camera, each empty if it does not say."""
+def camera_of(metadata: Metadata) -> str:
+    """Empty if the photo does not say."""
     texts = _texts(metadata, metadata.exif.main.fields | metadata.exif.shot.fields)
-    taken = ""
-    with suppress(ValueError):
-        time = datetime.fromisoformat(texts[_CAPTURE_TIME][:19].replace(":", "-", 2))
-        # A zone or a fraction may stand where the seconds usually do.
-        taken = time.replace(tzinfo=None).isoformat(timespec="seconds")
-    make, model = texts.get(_MAKE, "")[:100], texts.get(_MODEL, "")[:100]
+    make, model = texts.get(MAKE, "")[:100], texts.get(MODEL, "")[:100]
     repeats_make = model.lower().startswith(make.partition(" ")[0].lower())
-    return taken, model if repeats_make else f"{make} {model}".strip()
+    return model if repeats_make else f"{make} {model}".strip()
 
 
-def exif_for(metadata: Metadata, level: MetadataLevel, *, srgb: bool) -> bytes:
+def exif_for(
+    metadata: Metadata, level: MetadataLevel, taken: CaptureTime | None, *, srgb: bool
+) -> bytes:
     if level == "none":
         return b""
     fields = metadata.exif.main.fields | metadata.exif.shot.fields  # RAW files mix the two
-    texts = _texts(metadata, fields)
+    texts = _texts(metadata, fields) | _time_texts(taken)
     main, shot = _allowed_texts(texts, _MAIN_TEXTS), _allowed_texts(texts, _SHOT_TEXTS)
     for tag in _SHOT_NUMBERS:
         if tag in fields and fields[tag].kind in tiff.NUMBER_KINDS:
@@ -111,10 +114,19 @@ def exif_for(metadata: Metadata, level: MetadataLevel, *, srgb: bool) -> bytes:
     return tiff.write(main, children) if main or children else b""
 
 
-def xmp_for(metadata: Metadata, level: MetadataLevel, size: Size, *, cropped: bool) -> bytes:
+def xmp_for(
+    metadata: Metadata,
+    level: MetadataLevel,
+    taken: CaptureTime | None,
+    size: Size,
+    *,
+    cropped: bool,
+) -> bytes:
     values: dict[str, str] = {}
     if level != "none" and not cropped and is_panorama(metadata):
         values |= {f"GPano:{name}": value for name, value in _projection(metadata, size).items()}
+    if level != "none" and taken and taken.precision < Precision.DAY:  # which EXIF cannot hold
+        values["photoshop:DateCreated"] = taken.text
     if level == "location":
         for name, dataset in _PLACES.items():
             place = metadata.xmp_text(name) or (metadata.iptc_text(dataset) if dataset else "")
@@ -139,20 +151,26 @@ def _texts(metadata: Metadata, fields: dict[int, Field]) -> dict[int, str]:
     texts = {
         tag: _printable(str(fields[tag].data[:1000], errors="replace").partition("\0")[0])
         for tag in (*_MAIN_TEXTS, *_SHOT_TEXTS, *_SERIALS)
-        if tag in fields and fields[tag].kind == tiff.ASCII
+        if tag in fields and fields[tag].kind in tiff.TEXT_KINDS
     }
     if not texts.get(_COPYRIGHT):
         notice = metadata.xmp_text("dc:rights") or metadata.iptc_text(_IPTC_COPYRIGHT)
         texts[_COPYRIGHT] = _printable(notice)
-    if not texts.get(_CAPTURE_TIME):
-        time = metadata.xmp_text("exif:DateTimeOriginal") or metadata.xmp_text(
-            "photoshop:DateCreated"
-        )
-        texts[_CAPTURE_TIME] = time.replace("-", ":", 2).replace("T", " ")
     for serial in [texts.get(tag, "") for tag in _SERIALS]:
         if len(serial.strip("0")) >= 5:  # a shorter one could be part of a model's name
             texts = {tag: text.replace(serial, "").strip() for tag, text in texts.items()}
     return texts
+
+
+def _time_texts(taken: CaptureTime | None) -> dict[int, str]:
+    """The date that the photo is filed and shown by, wherever it came from."""
+    if taken is None or taken.precision < Precision.DAY:
+        return dict.fromkeys((_CAPTURE_TIME, _CAPTURE_OFFSET, _CAPTURE_FRACTION), "")
+    return {
+        _CAPTURE_TIME: f"{taken.local:%Y:%m:%d %H:%M:%S}",
+        _CAPTURE_OFFSET: taken.zone,
+        _CAPTURE_FRACTION: f"{taken.local:%f}".rstrip("0"),
+    }
 
 
 def _allowed_texts(texts: dict[int, str], forms: dict[int, str]) -> dict[int, Field]:

@@ -2,14 +2,17 @@
 
 import os
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from importlib import import_module
 from time import perf_counter
 
 from PIL import Image
 
+from photodrop.formats.capture_time import CaptureTime, choose
+from photodrop.formats.recorded import NOTHING_RECORDED, Recorded, in_photo
 from photodrop.render import colour, memory, resample
 from photodrop.render.decoders import read_header
 from photodrop.render.encode import Picture, encode
@@ -17,7 +20,7 @@ from photodrop.render.errors import Declined, NeedsMemory, TooLarge
 from photodrop.render.exhaustion import memory_errors
 from photodrop.render.fast_paths import FastPath, not_installed
 from photodrop.render.layout import Step, lay_out
-from photodrop.render.metadata import capture_of
+from photodrop.render.metadata import camera_of
 from photodrop.render.photo import PhotoHeader, Pixels, turned
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.render.planar import Coding, Planar, as_image
@@ -63,30 +66,42 @@ def render(
     granted_bytes: int | None = None,
     on_progress: Callable[[int, int], None] | None = None,
     on_stage: Callable[[str], None] = lambda stage: None,
-    sidecar: bytes = b"",
+    beside: Recorded = NOTHING_RECORDED,
 ) -> Rendered:
     """Make the plan's renditions, or those named in `only`, which come out the same either way.
 
-    `sidecar` is the content of the photo's XMP sidecar, if it has one.
+    `beside` is what the photo's sidecars and its name say of it.
     Raises `BadPicture`, `OutOfMemory`, or `NeedsMemory` if it may take more than `granted_bytes`.
     """
     stages = _Stages(on_stage)
     with stages.timed("decode"), memory_errors(2 * len(data)):
-        photo = read_header(data, sidecar)
-    return _render(photo, data, plan, only, granted_bytes, stages, on_progress)
+        photo = read_header(data, beside.orientation)
+    return _render(photo, data, plan, beside.times, only, granted_bytes, stages, on_progress)
 
 
 def render_photo(
-    photo: PhotoHeader, plan: Plan, *, only: Collection[str] | None, granted_bytes: int
+    photo: PhotoHeader,
+    plan: Plan,
+    times: Sequence[CaptureTime],
+    *,
+    only: Collection[str] | None,
+    granted_bytes: int,
 ) -> Rendered:
     """As `render`, for a picture that is no file of its own, such as a video's frame."""
-    return _render(photo, b"", plan, only, granted_bytes, _Stages(lambda stage: None), None)
+    return _render(photo, b"", plan, times, only, granted_bytes, _Stages(lambda stage: None), None)
+
+
+def recorded_in(data: bytes) -> Recorded:
+    """By its header alone. Raises `BadPicture` or `OutOfMemory`."""
+    with memory_errors(2 * len(data)):
+        return in_photo(read_header(data).metadata)
 
 
 def _render(
     photo: PhotoHeader,
     data: bytes,
     plan: Plan,
+    other_times: Sequence[CaptureTime],
     only: Collection[str] | None,
     granted_bytes: int | None,
     stages: _Stages,
@@ -94,7 +109,7 @@ def _render(
 ) -> Rendered:
     _refuse_if_too_large(photo, plan)
     specs = [spec for spec in plan.renditions if only is None or spec.name in only]
-    without = plan.without | not_installed()
+    without, report = plan.without | not_installed(), on_progress or (lambda *_: None)
     while True:
         decodings = tuple(each for each in photo.decodings if without.isdisjoint(each.fast_paths))
         photo = replace(photo, decodings=decodings)
@@ -104,12 +119,17 @@ def _render(
             raise NeedsMemory(cost)
         try:
             with memory.returned_if_large(), memory_errors(cost):
-                made = _make(photo, steps, without, stages, on_progress or (lambda *_: None))
+                pictures = _make_pictures(photo, steps, without, stages, report)
+                # Only decoding reveals the metadata of some files.
+                metadata = next((each.metadata for each in pictures.values()), photo.metadata)
+                recorded = in_photo(metadata)
+                taken = choose([*other_times, *recorded.times], datetime.now())
+                made = _encode_each(pictures, photo, steps, taken, stages, report)
         except Declined as declined:
             without |= {*declined.args}
         else:
-            capture = capture_of(photo.metadata)
-            return Rendered(made, photo.size, str(photo.format), stages.seconds, *capture)
+            facts = photo.size, str(photo.format), stages.seconds, recorded, camera_of(metadata)
+            return Rendered(made, *facts)
 
 
 def _refuse_if_too_large(photo: PhotoHeader, plan: Plan) -> None:
@@ -121,13 +141,13 @@ def _refuse_if_too_large(photo: PhotoHeader, plan: Plan) -> None:
         )
 
 
-def _make(
+def _make_pictures(
     photo: PhotoHeader,
     steps: Mapping[RenditionSpec, Step],
     without: frozenset[FastPath],
     stages: _Stages,
     on_progress: Callable[[int, int], None],
-) -> tuple[Rendition, ...]:
+) -> dict[Step, Picture]:
     resampler = resample.chosen(without)
     in_order = dict.fromkeys(each for step in steps.values() for each in step.path)
     total = len(in_order) + len(steps)
@@ -146,11 +166,22 @@ def _make(
                 pictures[step] = _first_picture(pixels, step, photo, without)
             del pixels
         on_progress(len(pictures), total)
+    return pictures
+
+
+def _encode_each(
+    pictures: Mapping[Step, Picture],
+    photo: PhotoHeader,
+    steps: Mapping[RenditionSpec, Step],
+    taken: CaptureTime | None,
+    stages: _Stages,
+    on_progress: Callable[[int, int], None],
+) -> tuple[Rendition, ...]:
     renditions = []
     for spec, step in steps.items():
         with stages.timed("encode"):
-            renditions.append(encode(pictures[step], photo, spec))
-        on_progress(len(pictures) + len(renditions), total)
+            renditions.append(encode(pictures[step], photo, spec, taken))
+        on_progress(len(pictures) + len(renditions), len(pictures) + len(steps))
     return tuple(renditions)
 
 
@@ -158,7 +189,7 @@ def _first_picture(
     pixels: Pixels, step: Step, photo: PhotoHeader, without: frozenset[FastPath]
 ) -> Picture:
     """Shrinks first, as converting colour and turning cost less on a small picture."""
-    metadata = replace(pixels.metadata or photo.metadata, sidecar=photo.metadata.sidecar)
+    metadata = pixels.metadata or photo.metadata
     profile = colour.profile_of(pixels, metadata.exif)
     size = turned(step.size, pixels.orientation)
     image = shrink(pixels, size, resample.chosen(without), square=step.square)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from photodrop.formats.recorded import Recorded
 from photodrop.render.plan import Size
 
 
@@ -19,7 +20,7 @@ class Rendered:
     size: Size  # of the photo, upright
     format: str
     seconds: dict[str, float]  # spent in "decode", "resize" and "encode"
-    taken: str = ""  # by the camera's clock, as 2024-06-30T14:05:09
+    recorded: Recorded = field(default_factory=Recorded)
     camera: str = ""
     duration: float | None = None  # of a video, in seconds; 0 if it does not say
 

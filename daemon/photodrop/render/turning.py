@@ -28,9 +28,9 @@ def unless_exifs(orientation: int, metadata: Metadata) -> int | None:
     return None if orientation == metadata.exif.orientation else orientation
 
 
-def corrected(photo: PhotoHeader) -> PhotoHeader:
+def corrected(photo: PhotoHeader, in_sidecar: int) -> PhotoHeader:
     made = photo.orientation or photo.metadata.exif.orientation
-    wanted = _wanted(photo)
+    wanted = _wanted(photo, in_sidecar)
     if wanted == made:
         return photo
     further = combined(undoing(made), wanted)
@@ -43,8 +43,8 @@ def corrected(photo: PhotoHeader) -> PhotoHeader:
     )
 
 
-def _wanted(photo: PhotoHeader) -> int:
-    in_file, in_sidecar = photo.metadata.orientation, photo.metadata.sidecar_orientation
+def _wanted(photo: PhotoHeader, in_sidecar: int) -> int:
+    in_file = photo.metadata.orientation
     # Programs copy the file's tags into a new sidecar. Such a copy corrects nothing, and must not
     # undo a turn that only a HEIF's container or a RAW's maker note holds.
     if in_sidecar and in_sidecar != in_file:

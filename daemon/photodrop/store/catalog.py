@@ -1,15 +1,17 @@
 """The catalog's queries. Nothing is stored until `commit`."""
 
-import json
 import math
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from photodrop.model.companion_names import SidecarName, shot_of, starts_of_shot, unedited
+from photodrop.model.facts import Facts
 from photodrop.model.photo import (
+    MediaKind,
     Photo,
     Priority,
     Reason,
@@ -20,13 +22,14 @@ from photodrop.model.photo import (
 )
 from photodrop.store import schema
 from photodrop.store.history import History
-from photodrop.store.ranges import bounds_below, bounds_of_stem
+from photodrop.store.ranges import bounds_below, bounds_of_start
+from photodrop.store.values import facts_from, facts_text, time_columns, time_from
 
 CATALOG_NAME = "catalog.db"
 HELD = "held NOT NULL AND absence IS NULL AND state != 'pending'"
 
-_COLUMNS = ", ".join([*Photo._fields, "reason_code"])
-_PUT_PHOTO = f"REPLACE INTO photos ({_COLUMNS}) VALUES ({'?, ' * len(Photo._fields)}?)"
+_COLUMNS = ", ".join([*Photo._fields, "date_from", "reason_code"])
+_PUT_PHOTO = f"REPLACE INTO photos ({_COLUMNS}) VALUES ({'?, ' * len(Photo._fields)}?, ?)"
 _READY = "state = 'pending' AND absence IS NULL AND due IS NULL"
 _UNHASHED = f"photos INDEXED BY unhashed WHERE maybe_moved AND {_READY}"
 _WAITING = "due IS NOT NULL AND absence IS NULL"
@@ -82,7 +85,12 @@ class Catalog:
 
     def put(self, photo: Photo) -> Photo:
         stored = photo._asdict() | {"path": os.fsencode(photo.path), "id": photo.id or None}
-        row = (*(stored | {"reason": photo.reason_detail}).values(), photo.reason_code)
+        stored["reason"], stored["origin"] = (
+            photo.reason_detail,
+            photo.origin and os.fsencode(photo.origin),
+        )
+        stored["taken"], date_from = time_columns(photo.taken)
+        row = (*stored.values(), date_from, photo.reason_code)
         photo_id = self._execute(_PUT_PHOTO, row).lastrowid
         return photo if photo.id or not photo_id else photo._replace(id=photo_id)
 
@@ -91,17 +99,12 @@ class Catalog:
         self._execute("DELETE FROM facts WHERE photo = ?", (photo.id,))
         self._execute("DELETE FROM photos WHERE id = ?", (photo.id,))
 
-    def facts(self, photo: Photo) -> dict[str, object]:
+    def facts(self, photo: Photo) -> Facts:
         row = self._execute("SELECT facts FROM facts WHERE photo = ?", (photo.id,)).fetchone()
-        return dict(json.loads(row[0])) if row else {}
+        return facts_from(row[0]) if row else Facts()
 
-    def duration(self, video: Photo) -> float | None:
-        """In seconds, once it has been read."""
-        duration = self.facts(video).get("duration")
-        return duration if isinstance(duration, int | float) else None
-
-    def put_facts(self, photo: Photo, facts: Mapping[str, object]) -> None:
-        self._execute("REPLACE INTO facts VALUES (?, ?)", (photo.id, json.dumps(facts)))
+    def put_facts(self, photo: Photo, facts: Facts) -> None:
+        self._execute("REPLACE INTO facts VALUES (?, ?)", (photo.id, facts_text(facts)))
 
     def counts(self) -> Counter[State]:
         rows = self._execute("SELECT coalesce(absence, state), count(*) FROM photos GROUP BY 1")
@@ -118,24 +121,45 @@ class Catalog:
     def count_held(self) -> int:
         return int(self._execute(f"SELECT count(*) FROM photos WHERE {HELD}").fetchone()[0])
 
-    def photos_named(self, start: str, *, absent_too: bool = False) -> list[Photo]:
-        """Those that are named `start`, or that with more after a dot."""
-        where = "(path = ? OR path > ? AND path < ?) AND (? OR +absence IS NULL)"
-        return self._photos(where, *bounds_of_stem(start), absent_too)
-
-    def shot_of(self, path: str, *, absent_too: bool = False) -> list[Photo]:
+    def namesakes(self, path: str, *, absent_too: bool = False) -> list[Photo]:
         """The files whose names differ from this one's only in their extensions."""
         stem = os.path.splitext(path)[0]
-        named = self.photos_named(stem, absent_too=absent_too)
+        named = self._starting_with([f"{stem}."], absent_too)
         return [photo for photo in named if os.path.splitext(photo.path)[0] == stem]
+
+    def shot(self, name: str, *, absent_too: bool = False) -> list[Photo]:
+        """The photos and videos of a shot, and their sidecars."""
+        near = self._starting_with(starts_of_shot(name), absent_too)
+        own = [photo for photo in near if shot_of(photo.path) == name]
+        sidecars = [p for p in near if MediaKind.of(p.path) is MediaKind.SIDECAR and p not in own]
+        return own + [
+            sidecar
+            for sidecar in sidecars
+            if any(SidecarName.of(sidecar.path).is_of(unedited(each.path)) for each in own)
+        ]
+
+    def shot_name(self, path: str) -> str:
+        """That of a sidecar's photo, for the few sidecars whose names leave a doubt."""
+        if (
+            MediaKind.of(path) is MediaKind.SIDECAR
+            and not (name := SidecarName.of(path)).is_regular
+        ):
+            near = self._starting_with(name.owner_starts, absent_too=False)
+            path = next((photo.path for photo in near if name.is_of(photo.path)), path)
+        return shot_of(path)
+
+    def _starting_with(self, starts: Iterable[str], absent_too: bool) -> list[Photo]:
+        where = "(path = ? OR path >= ? AND path < ?) AND (? OR +absence IS NULL)"
+        found = (self._photos(where, *bounds_of_start(start), absent_too) for start in starts)
+        return sorted({photo.path: photo for each in found for photo in each}.values())
 
     def live_partner(self, photo: Photo) -> Photo | None:
         """The other half of a Live Photo."""
         if photo.is_live_video:
-            stills = (each for each in self.shot_of(photo.path) if can_stand_in(each.path))
+            stills = (each for each in self.namesakes(photo.path) if can_stand_in(each.path))
             return min(stills, key=lambda still: still.state is not State.DONE, default=None)
         if can_stand_in(photo.path):
-            return next((each for each in self.shot_of(photo.path) if each.is_live_video), None)
+            return next((each for each in self.namesakes(photo.path) if each.is_live_video), None)
         return None
 
     def with_content(self, size: int, content: bytes | None, outside: str) -> list[Photo]:
@@ -293,12 +317,25 @@ class Catalog:
 
 def _photo_from(row: Sequence[Any]) -> Photo:
     path, size, mtime, ctime, state, absence, priority, *rest = row
-    *plain, detail, content, held, key, is_copying, is_live_video, code = rest
+    (
+        *plain,
+        detail,
+        content,
+        held,
+        key,
+        is_copying,
+        is_live_video,
+        origin,
+        taken,
+        date_from,
+        code,
+    ) = rest
     head = os.fsdecode(path), size, mtime, ctime
     decoded = State(state), absence and State(absence), Priority(priority)
     reason = code and Reason(ReasonCode(code), detail)
     flags = bool(is_copying), bool(is_live_video)
-    return Photo._make((*head, *decoded, *plain, reason, content, held, key, *flags))
+    tail = origin and os.fsdecode(origin), time_from(taken, date_from)
+    return Photo._make((*head, *decoded, *plain, reason, content, held, key, *flags, *tail))
 
 
 def _rendition_from(row: Sequence[Any]) -> RenditionFile:

@@ -2,13 +2,14 @@
 
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from photodrop.model.history import Filing, Stage
-from photodrop.store.ranges import bounds_below, bounds_of_stem
+from photodrop.store.ranges import bounds_below, bounds_of_start
+from photodrop.store.values import time_columns, time_from
 
-_PUT = f"REPLACE INTO filings VALUES ({', '.join('?' * len(Filing._fields))})"
+_PUT = f"REPLACE INTO filings VALUES ({'?, ' * len(Filing._fields)}?)"
 
 
 class History:
@@ -16,7 +17,10 @@ class History:
         self._execute = connection.execute
 
     def put(self, filing: Filing) -> Filing:
-        row = (*map(os.fsencode, filing[:2]), *filing[2:-1], filing.id or None)
+        taken, date_from = time_columns(filing.taken)
+        paths = {"source": os.fsencode(filing.source), "target": os.fsencode(filing.target)}
+        stored = filing._asdict() | paths | {"taken": taken or "", "id": filing.id or None}
+        row = (*stored.values(), date_from)
         return filing._replace(id=self._execute(_PUT, row).lastrowid or filing.id)
 
     def delete(self, filing: Filing) -> None:
@@ -25,10 +29,21 @@ class History:
     def unfinished(self, after: int, limit: int) -> list[Filing]:
         return self._filings("stage != 'done' AND id > ? ORDER BY id LIMIT ?", after, limit)
 
-    def latest_from(self, start: str, limit: int) -> list[Filing]:
-        """Of the sources that are named `start`, or that with more after a dot."""
-        where = "(source = ? OR source > ? AND source < ?) AND stage != 'planned'"
-        return self._filings(f"{where} ORDER BY +id DESC LIMIT ?", *bounds_of_stem(start), limit)
+    def latest_from(self, starts: Iterable[str], limit: int) -> list[Filing]:
+        """Up to `limit` for each start of a source's path, the latest first."""
+        where = "(source = ? OR source >= ? AND source < ?) AND stage != 'planned'"
+        where += " ORDER BY +id DESC LIMIT ?"
+        found = {
+            f for start in starts for f in self._filings(where, *bounds_of_start(start), limit)
+        }
+        return sorted(found, key=lambda filing: -filing.id)
+
+    def placed_from(self, source: str) -> list[Filing]:
+        return self._filings("source = ? AND +stage = 'placed'", os.fsencode(source))
+
+    def latest_to(self, target: str, limit: int) -> list[Filing]:
+        where = "target = ? AND stage != 'planned' ORDER BY id DESC LIMIT ?"
+        return self._filings(where, os.fsencode(target), limit)
 
     def has_source_below(self, folder: str) -> bool:
         return bool(self._filings("source > ? AND source < ? LIMIT 1", *bounds_below(folder)))
@@ -48,6 +63,7 @@ class History:
 
 
 def _filing_from(row: Sequence[Any]) -> Filing:
-    source, target, *middle, is_duplicate, stage, filing_id = row
+    source, target, *content, taken, time, is_duplicate, stage, filing_id, date_from = row
     paths = os.fsdecode(source), os.fsdecode(target)
-    return Filing._make((*paths, *middle, bool(is_duplicate), Stage(stage), filing_id))
+    rest = time_from(taken, date_from), time, bool(is_duplicate), Stage(stage), filing_id
+    return Filing._make((*paths, *content, *rest))

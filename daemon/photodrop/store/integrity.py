@@ -2,6 +2,7 @@
 
 import sqlite3
 
+from photodrop.formats.capture_time import DateSource
 from photodrop.model.photo import ReasonCode
 
 
@@ -52,11 +53,15 @@ _RULES = {
         "(key != 'behind' OR value NOT GLOB '*[^0-9]*')",
     ],
 }
-# What holds of every photo, from a format on.
+_HAS_DATE_SOURCE = f"coalesce(date_from, 'mtime') IN {tuple(each.value for each in DateSource)}"
+# What holds of every row of a table, from a format on.
 _LATER_RULES = [
-    (2, f"coalesce(reason_code, 'damaged') IN {tuple(code.value for code in ReasonCode)}"),
-    (2, "(reason IS NULL) = (reason_code IS NULL)"),
-    (3, "is_copying IN (0, 1) AND is_live_video IN (0, 1)"),
+    (2, "photos", f"coalesce(reason_code, 'damaged') IN {tuple(c.value for c in ReasonCode)}"),
+    (2, "photos", "(reason IS NULL) = (reason_code IS NULL)"),
+    (3, "photos", "is_copying IN (0, 1) AND is_live_video IN (0, 1)"),
+    (4, "photos", f"{_is('blob null', 'origin')} AND {_is('text null', 'taken')}"),
+    (4, "photos", _HAS_DATE_SOURCE),
+    (4, "filings", _HAS_DATE_SOURCE),
 ]
 
 
@@ -80,9 +85,8 @@ def check(connection: sqlite3.Connection) -> None:
     if version < 1:
         raise Damaged("it has tables but no format")
     for table, rules in _RULES.items():
-        if table == "photos":
-            rules = [*rules, *(rule for since, rule in _LATER_RULES if version >= since)]
-        query = f"SELECT 1 FROM {table} WHERE ({' AND '.join(rules)}) IS NOT 1 LIMIT 1"
+        later = [rule for since, of, rule in _LATER_RULES if of == table and version >= since]
+        query = f"SELECT 1 FROM {table} WHERE ({' AND '.join(rules + later)}) IS NOT 1 LIMIT 1"
         try:
             has_nonsense = connection.execute(query).fetchone()
         except sqlite3.OperationalError as error:

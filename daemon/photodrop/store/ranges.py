@@ -3,10 +3,10 @@
 import os
 
 
-def bounds_of_stem(stem: str) -> tuple[bytes, bytes, bytes]:
-    """The stem itself, and what every name sorts between that adds to it after a dot."""
-    exact = os.fsencode(stem)
-    return exact, exact + b".", exact + b"/"  # "/" follows "."
+def bounds_of_start(start: str) -> tuple[bytes, bytes, bytes]:
+    """The name that `start` is without its last dot, and what all sort between that begin so."""
+    low = os.fsencode(start)
+    return low.removesuffix(b"."), low, low + b"\xff" * 256
 
 
 def bounds_below(folder: str) -> tuple[bytes, bytes]:

@@ -99,6 +99,21 @@ MIGRATIONS = (
     ALTER TABLE photos ADD COLUMN is_copying INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE photos ADD COLUMN is_live_video INTEGER NOT NULL DEFAULT 0;
     """,
+    """
+    ALTER TABLE photos ADD COLUMN origin BLOB;
+    ALTER TABLE photos ADD COLUMN taken TEXT;  -- ISO 8601, which sorts by the local time
+    ALTER TABLE photos ADD COLUMN date_from TEXT;
+    CREATE INDEX capture_times ON photos (taken);
+
+    -- In the older formats, only a time from a video's header had a zone.
+    ALTER TABLE filings ADD COLUMN date_from TEXT;
+    UPDATE filings SET date_from =
+        CASE WHEN length(taken) > 19 THEN 'video_header' ELSE 'camera' END WHERE taken != '';
+    CREATE INDEX targets ON filings (target);
+
+    -- These facts tell a sidecar that was there before the upgrade from one that brings news.
+    INSERT OR IGNORE INTO facts SELECT id, '{}' FROM photos WHERE state = 'ignored';
+    """,
 )
 
 

@@ -11,6 +11,7 @@ from photodrop.engine import (
     Engine,
     Listing,
     Selection,
+    describe_facts,
     describe_filing,
     describe_listed,
     describe_status,
@@ -63,7 +64,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         def look_up(listing: Listing) -> dict[str, Any] | None:
             row = listing.photo(path)
             partner = listing.live_partner(row)
-            more = {"facts": listing.facts(row), "live_partner": partner and partner.path}
+            more = {"facts": describe_facts(listing, row), "live_partner": partner and partner.path}
             return describe_listed(listing, row) | more if row.id else None
 
         if not (found := await engine.query(look_up)):

@@ -1,6 +1,5 @@
 """One module a format. Each has `read(data) -> PhotoHeader`, and is imported when needed."""
 
-from dataclasses import replace
 from importlib import import_module
 
 from photodrop.formats.sniff import Format, sniff
@@ -9,8 +8,8 @@ from photodrop.render.photo import PhotoHeader
 from photodrop.render.turning import corrected
 
 
-def read_header(data: bytes, sidecar: bytes = b"") -> PhotoHeader:
-    """`sidecar` is the content of the photo's XMP sidecar, if it has one."""
+def read_header(data: bytes, orientation: int = 0) -> PhotoHeader:
+    """`orientation` is the one that the photo's sidecar gives, if any."""
     found = sniff(data)
     if found is None:
         known = ", ".join(Format)
@@ -18,4 +17,4 @@ def read_header(data: bytes, sidecar: bytes = b"") -> PhotoHeader:
     photo: PhotoHeader = import_module(f"{__name__}.{found.name.lower()}").read(data)
     if min(photo.size) < 1:
         raise BadPicture(f"the {photo.format} file is damaged: its header describes no picture")
-    return corrected(replace(photo, metadata=replace(photo.metadata, sidecar=sidecar)))
+    return corrected(photo, orientation)

@@ -3,10 +3,13 @@
 import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from time import perf_counter
 from typing import BinaryIO
 
+from photodrop.formats.capture_time import choose
+from photodrop.formats.recorded import Recorded
 from photodrop.formats.sniff import VideoFormat
 from photodrop.render import memory, pipeline
 from photodrop.render.errors import BadPicture, NeedsMemory, TooLarge
@@ -28,6 +31,7 @@ class VideoRenderer:
     format: VideoFormat
     limits: VideoPlan
     granted_bytes: int
+    beside: Recorded = field(default_factory=Recorded)  # what its sidecars and its name say of it
 
     def posters(self, plan: Plan, zeros_start: int, only: Collection[str] = ()) -> Rendered:
         """`zeros_start` is where the zeros at the file's end begin."""
@@ -36,15 +40,17 @@ class VideoRenderer:
             self._refuse_if_too_long(clip)
             clip.require_written(zeros_start)
             first = clip.first_frame()
-            capture, opening = capture_of(clip), perf_counter() - started
+            capture, opening = capture_of(clip, self.file), perf_counter() - started
             header = poster_header(clip, first, capture, plan)
             rendered = pipeline.render_photo(
-                header, plan, only=only or None, granted_bytes=self.granted_bytes
+                header,
+                plan,
+                (*self.beside.times, *capture.times),
+                only=only or None,
+                granted_bytes=self.granted_bytes,
             )
             rendered.seconds["decode"] += opening
-            # A header's time is not the camera's own, so filing trusts it less than `taken`.
-            taken = rendered.taken if capture.local_time else ""
-            return replace(rendered, taken=taken, duration=clip.seconds)
+            return replace(rendered, recorded=Recorded(capture.times), duration=clip.seconds)
 
     def playable_copy(
         self, spec: CopySpec, output: CopyOutput, on_progress: Callable[[float], None]
@@ -54,7 +60,12 @@ class VideoRenderer:
         with memory_errors(0), open_clip(self.file, self.format) as clip:
             self._refuse_if_too_long(clip)
             first = clip.first_frame()
-            capture, size, duration = capture_of(clip), clip.shown_size(first), clip.seconds
+            times = *self.beside.times, *capture_of(clip, self.file).times
+            taken, size, duration = (
+                choose(times, datetime.now()),
+                clip.shown_size(first),
+                clip.seconds,
+            )
             layouts = lay_out_copy(clip, first, spec)
         for layout in layouts:
             if layout.cost > self.granted_bytes:
@@ -65,7 +76,7 @@ class VideoRenderer:
                     memory_errors(layout.cost),
                     open_clip(self.file, self.format) as clip,
                 ):
-                    write_copy(clip, first, layout, spec, capture, output, on_progress)
+                    write_copy(clip, first, layout, spec, taken, output, on_progress)
                 break
             except BadPicture:
                 if layout is layouts[-1]:

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import av
 from av.container import OutputContainer
 
+from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.sniff import VideoFormat
 from photodrop.render import threads
 from photodrop.render.errors import BadPicture, NoRoomForCopy
 from photodrop.render.plan import Size, fit_within
-from photodrop.render.video.capture import Capture
+from photodrop.render.video.capture import time_tags
 from photodrop.render.video.clip import Clip, Packet
 from photodrop.render.video.filters import Colours
 from photodrop.render.video.plan import CopySpec
@@ -132,7 +133,7 @@ def write_copy(
     first: av.VideoFrame,
     layout: CopyLayout,
     spec: CopySpec,
-    capture: Capture,
+    taken: CaptureTime | None,
     output: CopyOutput,
     on_progress: Callable[[float], None],
 ) -> None:
@@ -149,7 +150,7 @@ def write_copy(
     with av.open(
         output, "w", "mp4", container_options=options, buffer_size=1 << 18, io_open=reopen
     ) as container:
-        container.metadata.update(capture.as_tags if spec.keeps_time else {})
+        container.metadata.update(time_tags(taken) if spec.keeps_time else {})
         tracks = _tracks(clip, first, layout, spec, container)
         timelines = {stream: _Timeline(clip, stream) for stream in tracks}
         has_picture = False

@@ -1,0 +1,94 @@
+"""Keeps each row in step with the other files of its shot. It runs on the writer's thread."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+
+from photodrop.formats.recorded import Recorded
+from photodrop.model import dates, live_photos
+from photodrop.model.facts import Correction, Facts, correction_of, from_sidecars
+from photodrop.model.inputs import Dated, Input, PartnersChanged, Signal
+from photodrop.model.photo import MediaKind, Photo, State, can_stand_in
+from photodrop.store.catalog import Catalog
+
+
+class Companions:
+    """Changes are only noted as they come, and `review` acts on them at the end of a batch."""
+
+    def __init__(
+        self, catalog: Catalog, apply: Callable[[Photo, Input], object], now: Callable[[], datetime]
+    ) -> None:
+        self._catalog = catalog
+        self._apply = apply
+        self._now = now
+        self._changed: dict[str, str] = {}  # a path of each, by its stem
+        self._to_date: set[str] = set()  # the names of shots
+        self._to_correct: set[str] = set()
+
+    def note_change(self, photo: Photo) -> None:
+        self._changed[os.path.splitext(photo.path)[0]] = photo.path
+
+    def note_facts(self, photo: Photo, old: Facts, new: Facts) -> None:
+        """Only news from a sidecar has a finished photo rendered again, and no move or upgrade."""
+        self._to_date.add(shot := self._catalog.shot_name(photo.path))
+        is_sidecar = MediaKind.of(photo.path) is MediaKind.SIDECAR
+        if is_sidecar and old.recorded != new.recorded and not old.is_partial:
+            self._to_correct.add(shot)
+
+    def forget_changes(self) -> None:
+        for noted in (self._changed, self._to_date, self._to_correct):
+            noted.clear()
+
+    def review(self, *, has_raw_pairs: bool) -> None:
+        while self._to_date or self._changed:
+            if self._to_date:
+                self._review_shot(self._to_date.pop())
+            else:
+                self._review_pair(self._changed.popitem()[1], has_raw_pairs)
+
+    def sidecars_of(self, photo: Photo) -> Recorded:
+        if MediaKind.of(photo.path) is MediaKind.SIDECAR:
+            return Recorded()
+        shot = self._shot(self._catalog.shot_name(photo.path))
+        return from_sidecars(photo.path, self._recorded_by_sidecars(shot))
+
+    def correction(self, photo: Photo, own: Recorded, sidecars: Recorded) -> Correction:
+        return correction_of(photo.path, own, sidecars, self._now())
+
+    def _shot(self, name: str) -> list[Photo]:
+        """A sidecar counts until its deletion is confirmed, as editors save one by replacing it."""
+        shot = self._catalog.shot(name, absent_too=True)
+        return [each for each in shot if each.absence is not State.GONE or _is_sidecar(each)]
+
+    def _recorded_by_sidecars(self, shot: list[Photo]) -> dict[str, Recorded]:
+        facts = self._catalog.facts
+        return {p.path: facts(p).recorded if _is_sidecar(p) else Recorded() for p in shot}
+
+    def _review_shot(self, name: str) -> None:
+        shot, may_correct = self._shot(name), name in self._to_correct
+        self._to_correct.discard(name)
+        recorded = self._recorded_by_sidecars(shot)
+        for photo in shot:
+            if _is_sidecar(photo) and photo.taken:
+                continue
+            facts, sidecars = self._catalog.facts(photo), from_sidecars(photo.path, recorded)
+            times = *sidecars.times, *facts.recorded.times
+            self._apply(photo, Dated(dates.date_of(photo.path, photo.mtime, times, self._now())))
+            may_redo = may_correct and photo.digest
+            if may_redo and self.correction(photo, facts.recorded, sidecars) != facts.correction:
+                self._apply(self._catalog.photo(photo.path), Signal.CORRECTION_CHANGED)
+
+    def _review_pair(self, path: str, has_raw_pairs: bool) -> None:
+        namesakes = self._catalog.namesakes(path, absent_too=True)
+        partners = tuple(photo for photo in namesakes if can_stand_in(photo.path))
+        for photo in namesakes:
+            kind = MediaKind.of(photo.path)
+            if kind is MediaKind.RAW and has_raw_pairs:
+                self._apply(photo, PartnersChanged(partners))
+            elif kind is MediaKind.VIDEO and (partners or photo.is_live_video):
+                stills = live_photos.stills_of(photo, namesakes)
+                self._apply(photo, PartnersChanged(stills, self._catalog.facts(photo).duration))
+
+
+def _is_sidecar(photo: Photo) -> bool:
+    return MediaKind.of(photo.path) is MediaKind.SIDECAR

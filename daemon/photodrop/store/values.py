@@ -1,0 +1,43 @@
+"""How capture times and facts are written in the catalog."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from photodrop.formats.capture_time import CaptureTime, DateSource, choose
+from photodrop.formats.recorded import Recorded, present
+from photodrop.model.facts import Correction, Facts
+
+_PLAIN_FACTS = "width", "height", "format", "camera", "duration"
+
+
+def time_columns(time: CaptureTime | None) -> tuple[str | None, str | None]:
+    return (time.text, time.source.value) if time else (None, None)
+
+
+def time_from(text: str | None, source: str | None) -> CaptureTime | None:
+    return CaptureTime.parse(text, DateSource(source)) if text and source else None
+
+
+def facts_text(facts: Facts) -> str:
+    times, *others = facts.recorded
+    stored: dict[str, object] = {key: getattr(facts, key) for key in _PLAIN_FACTS}
+    if not facts.is_partial:
+        stored["recorded"] = [[time_columns(time) for time in times], *others]
+    if facts.correction != Correction():
+        stored["correction"] = facts.correction.orientation, time_columns(facts.correction.taken)
+    return json.dumps(stored)
+
+
+def facts_from(text: str) -> Facts:
+    stored: dict[str, Any] = json.loads(text)
+    facts = Facts(**{key: stored[key] for key in _PLAIN_FACTS if key in stored})
+    if "correction" in stored:
+        orientation, taken = stored["correction"]
+        facts = facts._replace(correction=Correction(orientation, time_from(*taken)))
+    if "recorded" in stored:
+        times, *others = stored["recorded"]
+        return facts._replace(recorded=Recorded(present(time_from(*t) for t in times), *others))
+    # Up to format 3 there was only `taken`. A photo that has it need not be read again.
+    taken = choose([time_from(stored.get("taken"), DateSource.CAMERA.value)], datetime.now())
+    return facts._replace(recorded=Recorded(present([taken])), is_partial=taken is None)
