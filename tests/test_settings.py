@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from photodrop.cli.sources import Sources
-from photodrop.settings import SettingsError, known_keys
+from photodrop.cli.layers import LayeredSettings
+from photodrop.settings import known_keys
+from photodrop.settings.values import SettingsError
 
 EXAMPLE = Path(__file__).parents[1] / "config/photodrop.toml"
 
@@ -23,7 +24,7 @@ def load(tmp_path):
     def load(text="", **flags):
         file = tmp_path / "photodrop.toml"
         file.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return Sources(file, flags).settings
+        return LayeredSettings(file, flags).settings
 
     return load
 
@@ -148,7 +149,7 @@ def test_a_wrong_variable_is_named(load, monkeypatch, variable, value, message):
 def test_every_setting_can_be_given_as_a_variable(tmp_path, monkeypatch):
     (tmp_path / "all.toml").write_text(re.sub(r"(?m)^# ?(?=\w+ = |\[\[)", "", EXAMPLE.read_text()))
     table = tomllib.loads((tmp_path / "all.toml").read_text())
-    wanted = Sources(tmp_path / "all.toml", {}).settings
+    wanted = LayeredSettings(tmp_path / "all.toml", {}).settings
 
     def export(name, value):
         if isinstance(value, dict):
@@ -159,7 +160,7 @@ def test_every_setting_can_be_given_as_a_variable(tmp_path, monkeypatch):
 
     for key, value in table.items():
         export(f"PHOTODROP_{key.upper()}", value)
-    assert dict(Sources(None, {}).settings) == dict(wanted)
+    assert dict(LayeredSettings(None, {}).settings) == dict(wanted)
 
 
 @pytest.mark.parametrize(

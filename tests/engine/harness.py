@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from blake3 import blake3
 
-from photodrop.cli.sources import Sources
+from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.wiring import make_config
 from photodrop.engine.opening import open_store
 from photodrop.engine.reconciler import Reconciler
@@ -19,7 +19,7 @@ from tests.rig import RENDITIONS
 
 
 def config_for(drop, output, **settings):
-    return make_config(Sources(None, {"drop": drop, "output": output} | settings).settings)
+    return make_config(LayeredSettings(None, {"drop": drop, "output": output} | settings).settings)
 
 
 def run_at_once(coroutine):

@@ -6,7 +6,7 @@ import pytest
 from photodrop.model.health import Trouble
 from photodrop.model.limits import DailyHours, Space
 from photodrop.model.photo import State
-from photodrop.settings import parse_hours, parse_min_free
+from photodrop.settings.values import parse_hours, parse_min_free
 from tests.engine.test_engine import running, until_done
 
 

@@ -190,7 +190,7 @@ def test_a_rule_can_have_whole_files_filed_without_renditions(rig, shelf):
     shelf.add({f"Screenshots/{name}": data for name, data in files.items()} | cut)
     summary = rig.once(rules=json.dumps(rules))
     assert (summary["filed"], summary["held"]) == (0, 4)
-    assert "file = true" in shelf.held(summary)["Screenshots/a.png"]
+    assert "turns rendering off" in shelf.held(summary)["Screenshots/a.png"]
 
     rig.settings["rules"] = json.dumps([rules[0] | {"file": True}])
     rig.once(status=1)

@@ -1,9 +1,11 @@
 """Policies, and arbitrary rows of the catalog."""
 
+from datetime import datetime
 from pathlib import Path
 
 from hypothesis import strategies as st
 
+from photodrop.formats.capture_time import CaptureTime, DateSource
 from photodrop.model.photo import Photo, Priority, Reason, ReasonCode, State
 from photodrop.model.policy import Policy
 from photodrop.model.roots import Roots
@@ -30,6 +32,7 @@ def rows(paths, **fields):
         "maybe_moved": st.booleans(),
         "reason": st.none() | st.builds(Reason, st.sampled_from(ReasonCode), st.just("why")),
         "held": st.sampled_from([None, "why"]),
+        "taken": st.sampled_from([None, CaptureTime(datetime(2020, 5, 17), DateSource.IPTC)]),
         "id": st.just(0),
     }
     arbitrary |= dict.fromkeys(["size", "mtime", "ctime", "revision", "attempts", "cost"], small)

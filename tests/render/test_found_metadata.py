@@ -5,8 +5,8 @@ import zlib
 import pytest
 
 from photodrop.formats import tiff
-from photodrop.render import brotli
 from photodrop.render.decoders import read_header
+from photodrop.render.decoders.jxl import _inflate
 from tests.pictures import (
     card,
     chunk,
@@ -60,7 +60,7 @@ def test_exif_and_xmp_are_found(kind, options):
 
 def test_brotli_that_is_damaged_or_too_long_reads_as_absent():
     photo = saved(card(), "JXL", use_container=True, compress_metadata=True, xmp=b" " * (5 << 20))
-    assert read_header(photo).metadata.xmp == brotli.inflate(b"\xff" * 20) == b""
+    assert read_header(photo).metadata.xmp == _inflate(b"\xff" * 20) == b""
 
 
 def test_a_pngs_metadata_is_found_after_its_picture():

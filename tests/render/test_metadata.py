@@ -108,7 +108,8 @@ def test_time_and_copyright_are_found_outside_exif_too():
         '<dc:rights><rdf:Alt><rdf:li xml:lang="x-default">A &amp; B</rdf:li></rdf:Alt></dc:rights>'
     )
     photo = saved(card(), xmp=xmp_of('exif:DateTimeOriginal="2020-01-02T03:04:05+01:00"', rights))
-    assert tags(resize(photo, 96).data)[:2] == ({0x8298: "A & B"}, {0x9003: SHOT[0x9003]})
+    taken = {0x9003: SHOT[0x9003], 0x9011: "+01:00"}
+    assert tags(resize(photo, 96).data)[:2] == ({0x8298: "A & B"}, taken)
     photo = with_segments(saved(card()), iptc_segment({90: b"Town", 116: b"Mine"}))
     assert tags(resize(photo, 96).data)[0] == {0x8298: "Mine"}
 

@@ -9,7 +9,10 @@ import struct
 import sys
 import time
 from dataclasses import replace
+from datetime import datetime
 
+from photodrop.formats.capture_time import CaptureTime, DateSource
+from photodrop.formats.recorded import Recorded
 from photodrop.model.photo import Reason, ReasonCode
 from photodrop.model.results import JobResult, Outcome
 from photodrop.pool import progress, wire
@@ -29,6 +32,10 @@ def send(*parts):
 
 def message(kind, body, buffers=0):
     return wire.HEAD.pack(kind, buffers, 0, len(body), body)
+
+
+def with_time(honest, *fields):
+    return with_rendered(honest, recorded=Recorded((CaptureTime(*fields),)))
 
 
 def with_rendered(honest, **changes):
@@ -71,7 +78,8 @@ LIES = {
     "another file": lambda honest: replace(honest, signature=(1, 2, 3)),
     "endless seconds": lambda honest: replace(honest, read_seconds=float("nan")),
     "no stages": lambda honest: with_rendered(honest, seconds={}),
-    "a path for a date": lambda honest: with_rendered(honest, taken="../../2020"),
+    "a path for a date": lambda honest: with_time(honest, "../../2020", DateSource.XMP),
+    "no zone": lambda honest: with_time(honest, datetime(2020, 1, 2), DateSource.XMP, 10**6),
     "a deletion": lambda _: JobResult(Outcome.VANISHED),
     "the same memory again": lambda honest: JobResult(
         Outcome.NEEDS_MEMORY, honest.signature, cost=1

@@ -2,7 +2,7 @@
 
 import pytest
 
-from photodrop.cli.sources import Sources
+from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.wiring import make_config
 
 RELEASED = {
@@ -42,6 +42,8 @@ RELEASED = {
 @pytest.mark.parametrize(("settings", "digests"), RELEASED.values(), ids=RELEASED)
 def test_a_recipe_keeps_its_digest(tmp_path, settings, digests):
     (file := tmp_path / "photodrop.toml").write_text(settings)
-    sources = Sources(file, {"drop": str(tmp_path / "drop"), "output": str(tmp_path / "out")})
+    sources = LayeredSettings(
+        file, {"drop": str(tmp_path / "drop"), "output": str(tmp_path / "out")}
+    )
     recipes = make_config(sources.settings).policy.plan.recipes()
     assert {name: recipes[name] for name in digests} == digests

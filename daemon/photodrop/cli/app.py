@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, NoReturn
 import typer
 
 from photodrop import __version__, engine
-from photodrop.cli.sources import Sources
+from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.text import printable
 from photodrop.cli.wiring import Stopped, make_config
-from photodrop.settings import CONFIG_VARIABLE, SettingsError
+from photodrop.settings import CONFIG_VARIABLE
+from photodrop.settings.values import SettingsError
 from photodrop.store.errors import Refused, Unavailable
 
 if TYPE_CHECKING:
@@ -74,9 +75,9 @@ class CommonOptions(NamedTuple):
     output: OutputOption = None
     as_json: JsonOption = False
 
-    def load(self, *, needs_token: bool = True) -> Sources:
+    def load(self, *, needs_token: bool = True) -> LayeredSettings:
         flags = {"output": self.output, "http.listen": self.listen}
-        return Sources(self.config, flags, needs_token=needs_token)
+        return LayeredSettings(self.config, flags, needs_token=needs_token)
 
     def target(self) -> "Target":
         from photodrop.cli.targets import find_target
@@ -134,7 +135,9 @@ def run(
 
     flags = {"drop": drop, "output": out, "workers.max": workers, "http.listen": listen}
     run_daemon(
-        partial(Sources, config, flags | {"library.path": library, "cluster.address": cluster})
+        partial(
+            LayeredSettings, config, flags | {"library.path": library, "cluster.address": cluster}
+        )
     )
 
 
@@ -155,7 +158,7 @@ def once(
     from photodrop.cli.once import run_once
 
     flags = {"drop": drop, "output": out, "workers.max": workers, "library.path": library}
-    settings = Sources(config, flags | {"cluster.address": cluster}).settings
+    settings = LayeredSettings(config, flags | {"cluster.address": cluster}).settings
     if not dry_run:
         raise typer.Exit(run_once(settings, as_json=as_json))
     from photodrop.cli.dry_run import dry_run as report
@@ -248,7 +251,7 @@ def relink(
 ) -> None:
     """Tell OUT that its photos are now in DROP. Nothing is rendered again or deleted."""
     flags = {"drop": drop, "output": out, "library.path": library}
-    folders = make_config(Sources(config, flags).settings)
+    folders = make_config(LayeredSettings(config, flags).settings)
     engine.relink(folders)
     print(printable(f"{folders.output} now belongs to {folders.drop}"))
 
@@ -258,11 +261,11 @@ def config(options: CommonOptions, check: CheckOption = False) -> None:
     """Show each setting's value and where it came from: the given ones, or else the daemon's."""
     from photodrop.cli.reports import settings_in_effect, show_config
 
-    sources = options.load(needs_token=not check)
+    layered = options.load(needs_token=not check)
     if check:
-        make_config(sources.settings)
+        make_config(layered.settings)
     else:
-        settings = settings_in_effect(sources, has_address=bool(options.listen))
+        settings = settings_in_effect(layered, has_address=bool(options.listen))
         show_config(settings, as_json=options.as_json)
 
 
@@ -282,7 +285,7 @@ def doctor(
     logging.getLogger("photodrop.pool").disabled = True  # the report says why no worker starts
     flags = {"drop": drop, "output": out or output, "http.listen": listen, "library.path": library}
     raise typer.Exit(
-        run_doctor(partial(Sources, config, flags, needs_token=False), as_json=as_json)
+        run_doctor(partial(LayeredSettings, config, flags, needs_token=False), as_json=as_json)
     )
 
 

@@ -8,7 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from photodrop.engine import Engine
-from photodrop.settings import Settings, SettingsError
+from photodrop.settings import Settings
+from photodrop.settings.values import SettingsError
 
 
 @asynccontextmanager

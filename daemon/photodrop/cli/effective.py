@@ -6,16 +6,16 @@ from typing import Any
 
 from pydantic import BaseModel, SecretStr
 
+from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.mistakes import Key
-from photodrop.cli.sources import Sources
 from photodrop.cli.wiring import state_folder, worker_limits
-from photodrop.settings import Address
+from photodrop.settings.values import Address
 
 Effective = dict[str, dict[str, Any]]  # "value" and "source", by dotted name
 
 
-def effective(sources: Sources) -> Effective:
-    settings = sources.settings
+def effective(layered: LayeredSettings) -> Effective:
+    settings = layered.settings
     max_workers, budget = worker_limits(settings)
     worked_out: dict[Key, object] = {
         ("state",): state_folder(settings, settings.output) if settings.output else settings.state,
@@ -26,7 +26,7 @@ def effective(sources: Sources) -> Effective:
     return {
         ".".join(map(str, key)): {
             "value": _plain(worked_out.get(key, value)),
-            "source": sources.origin(key),
+            "source": layered.origin(key),
         }
         for key, value in _leaves((), settings)
     }

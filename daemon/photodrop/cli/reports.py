@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from photodrop.cli.effective import Effective, effective
-from photodrop.cli.sources import Sources
+from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.targets import Json, NoDaemon, Target, find_daemon, known_as, roots_in
 from photodrop.cli.text import duration, printable
 from photodrop.engine import Selection
@@ -81,9 +81,9 @@ def show_history(target: Target, path: Path | None, *, as_json: bool) -> None:
         print("nothing has been filed" + (" from there or to there" if path else ""))
 
 
-def settings_in_effect(sources: Sources, *, has_address: bool) -> Effective:
+def settings_in_effect(layered: LayeredSettings, *, has_address: bool) -> Effective:
     """Settings that name a drop folder stand for themselves, unless --listen names a daemon."""
-    settings = sources.settings
+    settings = layered.settings
     if has_address or not settings.drop:
         try:
             return find_daemon(settings, has_address=has_address).config()
@@ -91,7 +91,7 @@ def settings_in_effect(sources: Sources, *, has_address: bool) -> Effective:
             if has_address and not settings.drop:
                 raise
             print("photodrop: no daemon answers, so these are not its settings", file=sys.stderr)
-    return effective(sources)
+    return effective(layered)
 
 
 def show_config(settings: Effective, *, as_json: bool) -> None:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from photodrop import __version__
 from photodrop.cli.cluster import using_cluster
 from photodrop.cli.effective import Effective, effective
-from photodrop.cli.sources import Sources
+from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.targets import record_address
 from photodrop.cli.wiring import Stopped, make_config, make_hooks, token_of, with_engine
 from photodrop.engine import (
@@ -23,7 +23,8 @@ from photodrop.engine import (
     first_finished,
 )
 from photodrop.hooks.subscriber import Hooks
-from photodrop.settings import Address, ClusterSection, Settings, SettingsError
+from photodrop.settings import ClusterSection, Settings
+from photodrop.settings.values import Address, SettingsError
 from photodrop.telemetry import systemd
 from photodrop.telemetry.logs import configure_logging, log
 from photodrop.telemetry.metrics import Metrics
@@ -41,27 +42,29 @@ _NEED_A_RESTART = (
 )
 
 
-def run_daemon(load: Callable[[], Sources]) -> None:
-    sources = load()
+def run_daemon(load: Callable[[], LayeredSettings]) -> None:
+    layered = load()
     with suppress(Stopped):
-        config = make_config(sources.settings)
+        config = make_config(layered.settings)
         with_engine(
-            config, sources.settings.log.level, lambda engine: _Daemon(load, sources, engine).run()
+            config, layered.settings.log.level, lambda engine: _Daemon(load, layered, engine).run()
         )
     log.info("stopped")
 
 
 class _Daemon:
-    def __init__(self, load: Callable[[], Sources], sources: Sources, engine: Engine) -> None:
+    def __init__(
+        self, load: Callable[[], LayeredSettings], layered: LayeredSettings, engine: Engine
+    ) -> None:
         self._load = load
         self._engine = engine
-        self._settings = sources.settings
-        self._listen = sources.settings.http.listen
-        self._effective = effective(sources)
-        self._access = self._access_by(sources.settings)
+        self._settings = layered.settings
+        self._listen = layered.settings.http.listen
+        self._effective = effective(layered)
+        self._access = self._access_by(layered.settings)
         self._metrics = Metrics(engine.status)
         engine.subscribe(self._metrics.on_event)
-        self._hooks = Hooks(engine, make_hooks(sources.settings))
+        self._hooks = Hooks(engine, make_hooks(layered.settings))
         self._server = Server(
             make_app(engine, self._metrics.registry, lambda: self._access, lambda: self._effective)
         )
@@ -116,12 +119,12 @@ class _Daemon:
                 self._apply(settings, config, listed)
 
     def _read_settings(self) -> tuple[Settings, Config, Effective]:
-        sources, running = self._load(), self._engine.config
-        config = make_config(sources.settings).with_roots(running.roots)
+        layered, running = self._load(), self._engine.config
+        config = make_config(layered.settings).with_roots(running.roots)
         config = replace(config, output=running.output, state=running.state)
         check_layout(config)  # a new rendition's folder could lead to the originals
         check_sandbox(config.pool)
-        return sources.settings, config, effective(sources)
+        return layered.settings, config, effective(layered)
 
     def _apply(self, settings: Settings, config: Config, listed: Effective) -> None:
         before = self._effective

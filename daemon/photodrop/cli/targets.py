@@ -23,7 +23,8 @@ from photodrop.engine import (
 from photodrop.model.health import Trouble
 from photodrop.model.inputs import Command
 from photodrop.model.roots import Roots, joined
-from photodrop.settings import Address, Settings, parse_address
+from photodrop.settings import Settings
+from photodrop.settings.values import Address, parse_address
 from photodrop.store.catalog import CATALOG_NAME, Note
 from photodrop.store.errors import InUse, Refused, Unavailable
 from photodrop.store.listing import Listing, Selection

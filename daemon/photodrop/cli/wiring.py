@@ -8,6 +8,7 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import TypeVar
 
+from photodrop.cli.renditions import copy_specs, picture_specs
 from photodrop.engine import Config, Engine, PoolConfig, RunFiling, SourceConfig, workers_that_fit
 from photodrop.hooks.hook import Hook, renditions_named_in
 from photodrop.model.limits import MinFree
@@ -16,9 +17,10 @@ from photodrop.model.policy import FolderRule, Policy
 from photodrop.model.roots import Roots
 from photodrop.pool.resources import usable_cores, usable_memory
 from photodrop.render.fast_paths import FastPath
-from photodrop.render.plan import Plan, RenditionSpec
-from photodrop.render.video.plan import CopySpec, VideoPlan
-from photodrop.settings import Settings, SettingsError, parse_hours, parse_min_free
+from photodrop.render.plan import Plan
+from photodrop.render.video.plan import VideoPlan
+from photodrop.settings import Settings
+from photodrop.settings.values import SettingsError, parse_hours, parse_min_free
 from photodrop.telemetry.logs import configure_logging, log_event
 
 Value = TypeVar("Value")
@@ -58,16 +60,6 @@ def make_config(settings: Settings) -> Config:
     workers, watch, limits = settings.workers, settings.watch, settings.limits
     max_workers, budget = worker_limits(settings)
     enabled = {name: each for name, each in sorted(settings.renditions.items()) if each.enabled}
-    renditions = tuple(
-        RenditionSpec(name, each.size, **each.model_dump(exclude={"enabled", "size", "when"}))
-        for name, each in enabled.items()
-        if each.format != "mp4"
-    )
-    copies = tuple(
-        CopySpec(name, each.size, each.quality, keeps_time=each.metadata != "none")
-        for name, each in enabled.items()
-        if each.format == "mp4"
-    )
     for argument in (each for hook in settings.hooks for each in hook.command or ()):
         for name in set(renditions_named_in(argument)) - enabled.keys():
             raise SettingsError(f"the setting hooks.command is wrong: there is no rendition {name}")
@@ -99,8 +91,10 @@ def make_config(settings: Settings) -> Config:
         ),
         policy=Policy(
             roots=Roots(settings.drop, settings.library.path),
-            plan=Plan(renditions, limits.max_megapixels, without),
-            video=VideoPlan(copies, int(limits.max_video_size), limits.max_video_hours),
+            plan=Plan(picture_specs(enabled), limits.max_megapixels, without),
+            video=VideoPlan(
+                copy_specs(enabled), int(limits.max_video_size), limits.max_video_hours
+            ),
             renders_videos=watch.videos,
             on_view=frozenset(name for name, each in enabled.items() if each.when == "viewed"),
             max_file_size=int(limits.max_file_size),

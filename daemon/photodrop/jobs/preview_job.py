@@ -39,10 +39,8 @@ def preview_job(request: JobRequest, file: FileIO, _output: FileIO | None = None
     due = request.due(result.digest) or ()
     rendered = Rendered((), (0, 0), found, dict.fromkeys(STAGES[1:], 0))
     if not request.can_skim:
-        # Only its decoder can tell a JPEG that is cut from one that merely lacks its end marker,
-        # and only its decoder finds the date in some JPEG XL files.
-        must_decode = found in (Format.JPEG, Format.JXL)
-        trial = request.trial_plan if must_decode else replace(request.plan, renditions=())
+        # Only its decoder can tell a JPEG that is cut from one that merely lacks its end marker.
+        trial = request.trial_plan if found is Format.JPEG else replace(request.plan, renditions=())
         result = render(request, result, data, trial=trial)
         if result.rendered is None:
             return result

@@ -20,7 +20,7 @@ _IDS = re.compile(
       | (?=\d*[a-f])(?![a-f]*\d+[a-f]?(?![0-9a-z]))[0-9a-f]{12,}  # a hash
       | (?=[0-9a-z]{20})[a-z]*(?:\d+[a-z]+){3,}\d*            # letters and digits at random
       | \d+_[0-9a-f]{10}(?:_[a-z])?                           # Flickr's
-      | (?!\d{8}_\d{6}(?:\d{3})?(?!\d))(?:\d+_)*\d{15,}(?:_\d+)+  # Facebook's and Instagram's
+      | (?<!\d_)(?!\d{8}_\d{6}_)(?:\d+_)*\d{15,}(?:_\d+)+     # Facebook's and Instagram's
       | (?:\d+_){3,}[a-z]
       | (?<=~)[0-9a-f]{8}                                     # the suffix that filing adds
     )

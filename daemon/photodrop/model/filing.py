@@ -69,7 +69,7 @@ def why_it_stays(member: ShotMember) -> str | None:
     if row.state is not State.IGNORED:
         return "it has failed" if row.state is State.FAILED else f"it is {row.state}"
     if member.is_kept_by_rule:
-        return "a rule turns rendering off for it; add file = true to that rule to have it filed"
+        return row.reason_detail
     is_finished = row.reason_code not in (ReasonCode.UNFINISHED, ReasonCode.NO_ACCESS)
     is_companion = MediaKind.of(row.path) >= MediaKind.VIDEO
     if row.reason_code is ReasonCode.FILED_ONLY or (is_companion and is_finished):
@@ -88,9 +88,9 @@ def in_order(originals: Sequence[Original], index: LibraryIndex) -> list[Origina
     def turn(each: Original) -> tuple[object, ...]:
         source = each.taken.source
         is_sidecar, is_new = each.kind is MediaKind.SIDECAR, not _twin_of(each, index)
-        is_uncorrected, is_undated = source is not DateSource.SIDECAR, not source.is_recorded
-        ending = each.ending  # the shortest is that of the unedited photo
-        return is_sidecar, is_new, is_uncorrected, is_undated, each.kind, len(ending), ending
+        doubts = source is not DateSource.SIDECAR, not source.is_recorded
+        ending = len(each.ending), each.ending  # the shortest is that of the unedited photo
+        return is_sidecar, is_new, *doubts, source is DateSource.EXIF_MODIFIED, each.kind, ending
 
     return sorted(originals, key=turn) if len(originals) > 1 else [*originals]
 

@@ -63,9 +63,18 @@ def follows(original: Original, earlier: Filing, now: float) -> bool:
     if own.source.is_recorded:
         if theirs is None or theirs.source.is_last_resort:
             return False
-        # A correction of one file's date says nothing of what its camera recorded.
-        is_only_theirs_corrected = theirs.source is DateSource.SIDECAR is not own.source
-        if own.agrees_with(theirs) or not is_only_theirs_corrected:
+        if own.agrees_with(theirs) or _are_comparable(original, earlier.source, theirs):
             return own.agrees_with(theirs)
     gaps = now - earlier.time, abs(original.row.mtime - earlier.mtime) / 1e9
     return kind is not original.kind and min(gaps) <= SAME_DAY.total_seconds()
+
+
+def _are_comparable(original: Original, other: str, theirs: CaptureTime) -> bool:
+    """Whether two times that differ show that the files are of two shots."""
+    own = original.taken.source
+    if own is theirs.source:
+        return True
+    # A RAW's export may have only the time of its editing, and one file's date can be corrected.
+    are_stills = MediaKind.VIDEO not in (original.kind, MediaKind.of(other))
+    may_be_export = are_stills and own is DateSource.EXIF_MODIFIED
+    return not may_be_export and theirs.source is not DateSource.SIDECAR

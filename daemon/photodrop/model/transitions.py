@@ -48,6 +48,7 @@ COMMAND_STATES = {
 
 # Bounds on how often to look at a file that stays open, in case no event tells of its closing.
 _SOONEST_LOOK, _LATEST_LOOK = 0.5, 600
+_SIDECARS = -1e10  # as a rank: before any photo's
 
 
 class Now(NamedTuple):
@@ -223,7 +224,10 @@ def _job_finished(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy, no
         return Decision(after, [*record, *effects])
     after, ending = _unrendered(photo, result, has_changed, policy, now)
     end = _end_job(photo, ending, after.reason_detail if result.reason else None)
-    removal = [Remove()] if result.outcome is Outcome.NOT_A_PHOTO else []
+    removal = []
+    if ending in (JobEnding.IGNORED, JobEnding.FAILED, JobEnding.INCOMPLETE):
+        # It keeps its last good renditions, but none that the settings dropped while it was away.
+        removal = [Remove(only_unplanned=result.outcome is not Outcome.NOT_A_PHOTO)]
     return Decision(after, [*record, *removal, end])
 
 
@@ -477,6 +481,8 @@ def _rank(photo: Photo, priority: Priority, now: Now) -> float:
     # A possible move is quick to check, and holds up deletions until it has been.
     if priority is Priority.LIVE or photo.maybe_moved:
         return -now.wall  # the latest first, so that one photo does not wait behind a memory card
+    if priority is Priority.BACKFILL and MediaKind.of(photo.path) is MediaKind.SIDECAR:
+        return _SIDECARS  # first, or their photos might have to be rendered twice
     if priority is Priority.BACKFILL:
         return -photo.mtime / 1e9  # last summer comes before 2009
     return now.wall

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from photodrop.cli.doctor.finding import Finding, Verdict
 from photodrop.cli.doctor.folders import check_folders
 from photodrop.cli.doctor.rendering import check_rendering
-from photodrop.cli.sources import Sources
+from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.text import printable
 from photodrop.cli.wiring import make_config
-from photodrop.settings import SettingsError
+from photodrop.settings.values import SettingsError
 from photodrop.web.access import AccessRules
 
 
-def run_doctor(load: Callable[[], Sources], *, as_json: bool) -> int:
+def run_doctor(load: Callable[[], LayeredSettings], *, as_json: bool) -> int:
     """Gives the exit status."""
     findings = []
     for finding in _examine(load):
@@ -28,7 +28,7 @@ def run_doctor(load: Callable[[], Sources], *, as_json: bool) -> int:
     return 2 if "settings" in faults else 1 if faults else 0
 
 
-def _examine(load: Callable[[], Sources]) -> Iterator[Finding]:
+def _examine(load: Callable[[], LayeredSettings]) -> Iterator[Finding]:
     try:
         settings = load().settings
         config = make_config(settings)

@@ -1,16 +1,18 @@
 """JPEG XL, through libjxl, which makes the file's turn itself."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from photodrop.formats import jxl
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
-from photodrop.render import brotli
 from photodrop.render.decoders import jpeg
 from photodrop.render.errors import CutPicture, MissingExtra
 from photodrop.render.photo import Decoding, Packed, PhotoHeader, Pixels, decoder_errors, turned
 from photodrop.render.plan import installed_extras
 from photodrop.render.turning import unless_exifs
+
+_MOST_INFLATED = 4 << 20
 
 
 def read(data: bytes) -> PhotoHeader:
@@ -20,7 +22,7 @@ def read(data: bytes) -> PhotoHeader:
     if header is None:
         raise CutPicture("the JPEG XL file ends before its picture does")
     size = turned(header.size, header.orientation)
-    exif, xmp = (jxl.payload(data, kind, brotli.inflate) for kind in (b"Exif", b"xml "))
+    exif, xmp = (jxl.payload(data, kind, _inflate) for kind in (b"Exif", b"xml "))
     metadata = Metadata(Exif.in_block(exif), xmp)
 
     def run() -> Pixels:
@@ -43,3 +45,15 @@ def read(data: bytes) -> PhotoHeader:
     cost = 4 * len(data) + (30 if header.plain else 64) * size[0] * size[1]
     turn = unless_exifs(header.orientation, metadata)
     return PhotoHeader(Format.JXL, size, metadata, (Decoding(size, cost, run),), orientation=turn)
+
+
+def _inflate(compressed: bytes) -> bytes:
+    """Empty if it is damaged or too long. An extra that 0.1.0 installed has no Brotli."""
+    with suppress(ImportError):
+        import brotli
+
+        with suppress(brotli.error):
+            decoder = brotli.Decompressor()
+            inflated: bytes = decoder.process(compressed, output_buffer_limit=_MOST_INFLATED)
+            return inflated if decoder.is_finished() and len(inflated) <= _MOST_INFLATED else b""
+    return b""

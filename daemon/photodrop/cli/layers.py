@@ -16,14 +16,9 @@ from pydantic_settings import (
 from pydantic_settings import SettingsError as SourceError
 
 from photodrop.cli.mistakes import Key, explain, holds, line_of, quote_line, suggest
-from photodrop.settings import (
-    CONFIG_VARIABLE,
-    DEFAULT_RENDITIONS,
-    ENV_PREFIX,
-    Settings,
-    SettingsError,
-    known_keys,
-)
+from photodrop.settings import CONFIG_VARIABLE, ENV_PREFIX, Settings, known_keys
+from photodrop.settings.renditions import DEFAULT_RENDITIONS
+from photodrop.settings.values import SettingsError
 
 DEFAULT = "default"
 
@@ -44,7 +39,7 @@ class _Layer(NamedTuple):
     origin: Callable[[Key], str]
 
 
-class Sources:
+class LayeredSettings:
     """`flags` maps dotted keys to values, with None for a flag that was not given.
 
     A command that only checks can do without a token that is not its user's to read.
