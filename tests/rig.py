@@ -92,6 +92,7 @@ class Rig:
         self.drop = home / "drop"
         self.out = home / "out"
         self.drop.mkdir(exist_ok=True)
+        self.folders = None  # the arguments of `once` and `run`, if not DROP and OUT
         self.settings = {}
         self.prefix = []
         self.variables = {}  # for the environment, beside the settings
@@ -150,14 +151,14 @@ class Rig:
 
     def once(self, *, status=0, **settings):
         """The summary of `photodrop once`, with its log lines under "log"."""
-        ran = self.command("once", self.drop, self.out, "--json", **settings)
+        ran = self.command("once", *self._folders(), "--json", **settings)
         assert (ran.returncode, bool(ran.stdout)) == (status, True), ran.stdout + ran.stderr
         # On a kernel that has no Landlock, every run has this one line more.
         log = [line for line in parse_log(ran.stderr) if line["event"] != NOT_CONFINED]
         return json.loads(ran.stdout) | {"log": log}
 
     def start(self, *, program=None, wait=True, listen="127.0.0.1:0", **settings):
-        arguments = ["run", self.drop, self.out, "--listen", listen]
+        arguments = ["run", *self._folders(), "--listen", listen]
         environment, log = (
             self.environment(settings),
             self.home / f"daemon-{len(self._daemons)}.log",
@@ -194,6 +195,9 @@ class Rig:
             daemon.kill()
         while self._daemons:
             self.check_log(self._daemons.pop().log_text())
+
+    def _folders(self):
+        return [self.drop, self.out] if self.folders is None else self.folders
 
     def _can_fork(self, program):
         return self.forks and not program and not self.prefix

@@ -1,5 +1,6 @@
 """The writer's side of the engine on a real catalog and output, with a stepped clock."""
 
+import math
 from dataclasses import replace
 
 from blake3 import blake3
@@ -73,6 +74,12 @@ class Harness:
 
     def sync(self):
         self.writer.record_sync(self.writer.publisher.unsynced.copy())
+
+    def sweep(self):
+        """Gives the time until the next try."""
+        pause, ripe = self.reconciler.plan_sweep(math.inf, is_halted=False)
+        self.call(self.reconciler.sweep, ripe)
+        return pause
 
     @property
     def is_offered_again(self):

@@ -267,8 +267,7 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
     def wait_and_sweep(self, seconds):
         self.play.now += seconds
         self.call(self.writer.wake_due)
-        if self.call(self.play.reconciler.seconds_to_sweep, False) == 0:
-            self.call(self.play.reconciler.sweep)
+        self.play.sweep()
 
     # People
 
@@ -310,7 +309,7 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
         rows = self.rows()
         assert len(self.backlog.queued) <= CAPACITY
         assert self.backlog.queued.keys() <= {row.path for row in rows if row.is_ready}
-        assert self.monitor.counts == Counter(row.shown_state for row in rows)
+        assert self.monitor.counts == Counter(flag for row in rows for flag in row.flags)
 
     @invariant()
     def every_file_is_known_and_every_valid_record_tells_the_truth(self):

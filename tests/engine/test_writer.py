@@ -97,15 +97,14 @@ def test_a_sweep_waits_a_second_and_for_the_hash_of_a_possible_move(play, rig):
     play.answer(play.photo(), whole(FIRST))
     play.sync()
     play.see(None)
-    assert play.reconciler.seconds_to_sweep(is_halted=False) == 1
+    assert play.sweep() == 1
     play.see(SECOND, "b.jpg")
     play.now += 60
-    assert play.reconciler.seconds_to_sweep(is_halted=False) > 0
+    assert play.sweep() > 0
     play.answer(play.photo("b.jpg"), hashed(SECOND, b"another"))
     assert play.is_offered_again
     assert set(rig.renditions()) == all_sizes("a.jpg")
-    assert play.reconciler.seconds_to_sweep(is_halted=False) == 0
-    play.reconciler.sweep()
+    assert play.sweep() == 0
     assert rig.renditions() == {}
 
 

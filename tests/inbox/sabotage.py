@@ -10,14 +10,17 @@ import os
 import signal
 import threading
 import time
-from functools import partial
+from functools import partial, partialmethod
 from pathlib import Path
 
 from photodrop.engine.writer_thread import WriterThread
 from photodrop.inbox import files
+from photodrop.inbox.copier import Copier
 from photodrop.inbox.mover import Mover
 from tests.forks import run_forked
+from tests.inbox.shelf import shot
 
+STEPS = 28  # more than any move has
 LATE_BYTES = b"late bytes of %d"
 _CALLS = ("mkdir", "rename", "link", "unlink", "fsync", "fchown", "fchmod", "utime")
 
@@ -76,7 +79,7 @@ def _install(mishap, drop, struck):
 
         return step
 
-    def move(mover, library, row, filing, real=Mover.move):
+    def move(mover, library, row, filing, *, real):
         file = drop / os.path.basename(row.path)
         if file.stem.isdecimal() and not (struck / file.name).exists():
             current.file, current.steps = file, 0
@@ -89,7 +92,8 @@ def _install(mishap, drop, struck):
         setattr(os, name, stepping(getattr(os, name)))
     files.rename_new = stepping(files.rename_new)
     WriterThread.call_blocking = stepping(WriterThread.call_blocking, can_fail=False)
-    Mover.move = move
+    for kind in (Mover, Copier):
+        kind.move = partialmethod(move, real=kind.move)
 
 
 def once(rig, mishap=None):
@@ -104,3 +108,23 @@ def once(rig, mishap=None):
 def struck(rig):
     """The call that each mishap came before, by its step."""
     return {int(file.stem): file.read_text() for file in (rig.home / "struck").iterdir()}
+
+
+def fill(shelf, *, known=False):
+    """Each photo is of its own year, so that making folders is among its steps."""
+    wanted = {}
+    for step in range(1, STEPS + 1):
+        year = 1990 + step
+        wanted[f"{year}/{year}-05-17/{step}.jpg"] = data = shot(step, f"{year}:05:17 12:00:00")
+        shelf.rig.add(f"{step}.jpg", data)
+    if known:
+        for path, data in wanted.items():
+            shelf.put(path, data)
+    return wanted
+
+
+def require_every_step_was_struck(rig, last_call):
+    calls = struck(rig)
+    assert sorted(calls) == list(range(1, len(calls) + 1))
+    assert len(calls) < STEPS
+    assert last_call in calls.values()

@@ -72,7 +72,8 @@ class Shelf:
 
     def filed(self):
         found = files_in(self.library)
-        found.pop(".photodrop-library", None)
+        for own in (".photodrop-library", ".photodrop-imports/history.jsonl"):
+            found.pop(own, None)
         return found
 
     def inbox(self):

@@ -7,7 +7,8 @@ from io import FileIO
 from types import SimpleNamespace
 
 from photodrop.engine import FilingCatalog
-from photodrop.engine.opening import tree_of
+from photodrop.engine.layout import tree_of
+from photodrop.inbox.access import LibraryAccess
 from photodrop.inbox.filer import Filer, FileShot
 from photodrop.jobs import JobRequest, run_job
 from photodrop.jobs.inspection import read_video
@@ -28,6 +29,8 @@ class SteppedFiling(Harness):
         self._tree = tree_of(config)
         context = SimpleNamespace(
             config=config,
+            root=config.roots.sources[0],
+            owner="test",
             catalog=FilingCatalog(self.thread),
             tree=self._tree,
             view=self._tree.view(),
@@ -37,7 +40,7 @@ class SteppedFiling(Harness):
             ),
             is_watching=True,
         )
-        self.filer = Filer(context)
+        self.filer = Filer(context, LibraryAccess())
 
     def advance(self, seconds=QUIET):
         """Take in what has changed on the disk, and do all that falls due in that time."""
@@ -63,7 +66,7 @@ class SteppedFiling(Harness):
 
     def _catch_up(self):
         catalog = self.store.catalog
-        seen = {row.path: None for row in catalog.photos_after(0, 99)}
+        seen = {row.path: None for row in catalog.photos_after(0, 999)}
         seen |= dict(self._tree.walk("", lambda *_: None))
         changed = {path: now for path, now in seen.items() if _differs(catalog.photo(path), now)}
         self.call(self.reconciler.reconcile, changed, Priority.LIVE, True)
@@ -73,7 +76,7 @@ class SteppedFiling(Harness):
             self.decoded += [photo.path] if result.rendered else []
             self.call(self.writer.record_job, handle, result, policy, self.now)
             self.call(self.sync)
-        self.call(self.reconciler.sweep)
+        self.sweep()
         while self.messages:
             match self.messages.pop(0):
                 case PhotoChanged(_, after) if after and after.path.startswith("_inbox/"):

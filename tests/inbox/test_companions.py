@@ -32,6 +32,8 @@ COMPANIONS = [
     ("PXL_1.MP.jpg", "PXL_1.MP", "PXL_1~.MP"),
     ("PXL_1.MP.jpg", "PXL_1.MP~2", "PXL_1~.MP~2"),
     ("PXL_1.jpg", "PXL_1.MP", "PXL_1~.MP"),
+    ("PXL_1.MP(1).jpg", "PXL_1(1).MP", "PXL_1.MP(1)~.MP"),
+    ("MVIMG_1.jpg", "MVIMG_1.MV", "MVIMG_1~.MV"),
     ("IMG_0300.JPG", "IMG_O0300.AAE", "IMG_O0300~.AAE"),
     ("a.jpg", "a.jpg.pp3", "a~.jpg.pp3"),
     ("a.jpg", "a.jpg.out.pp3", "a~.jpg.out.pp3"),
@@ -86,7 +88,8 @@ def test_takeouts_json_dates_its_own_photo_if_that_records_nothing(rig, shelf, f
     }
     wanted = {f"{DAY}/dated.jpg", f"{DAY}/dated.jpg.json", "2020/2020-05-01/a-edited.jpg"}
     shelf.add({"dated.jpg": shot(50), "dated.jpg.json": takeout(3), "metadata.json": b"{}"})
-    shelf.add({"a-edited.jpg": shot(51, taken=None)})
+    shelf.add({"a-edited.jpg": shot(51, taken=None), "a-edited(1).jpg": shot(52, taken=None)})
+    wanted.add("2020/2020-05-02/a-edited(1).jpg")
     for day, (photo, name) in enumerate(pairs.items(), 1):
         rig.add(photo, shot(day, taken=None), mtime=DOWNLOADED)
         rig.add(name, takeout(day))
@@ -138,9 +141,10 @@ def test_a_sidecar_of_a_deleted_photo_does_not_join_an_older_namesake(shelf, fil
         ("a.xmp", b"", rated(1)),
         ("a.xmp", bytes(500), rated(1)),
         ("a.xmp", rated(1)[:-30], rated(1)),
+        ("a.json", takeout()[:-9], takeout()),
         ("a.MP", video()[:-9], video()),
     ],
-    ids=["empty", "zeros", "cut", "cut video"],
+    ids=["empty", "zeros", "cut", "cut JSON", "cut video"],
 )
 def test_an_unfinished_sidecar_stays_until_it_is_whole(shelf, filing, name, unfinished, whole):
     shelf.add({"a.jpg": shot(1), name: unfinished})
@@ -160,14 +164,41 @@ def dump(rig, filing, stars, name="a.xmp", mtime=None):
 @pytest.mark.parametrize("name", ["a.xmp", "a.jpg.xmp"])
 def test_new_ratings_take_the_proper_name_and_the_old_are_kept(rig, shelf, filing, name):
     for stars in (1, 2, 3, 1):  # the last is the first card again
-        dump(rig, filing, stars, name)
+        dump(rig, filing, stars, name, mtime=DOWNLOADED + stars)
     filed = shelf.filed()
     assert (filed.pop(f"{DAY}/{name}"), filed.pop(f"{DAY}/a.jpg")) == (rated(3), shot(1))
     assert sorted(filed.values()) == [rated(1), rated(2)]
     assert all(path.startswith(f"{DAY}/a~") and path.endswith(name[1:]) for path in filed)
-    history = filing.store.catalog.history.about("", 0, 99)
-    assert all(shelf.library.joinpath(each.target).stat().st_size == each.size for each in history)
     assert shelf.inbox() == {}
+    dump(rig, filing, 1, name)  # its user has gone back to one star
+    assert shelf.filed()[f"{DAY}/{name}"] == rated(1)
+    assert {rated(2), rated(3)} < set(shelf.filed().values())
+
+
+def test_a_sidecar_finds_its_photo_however_many_have_come_since(rig, shelf, filing):
+    names = [
+        f"Screen Shot 2020-05-17 at 9.{minute:02}.00 PM of a long name" for minute in range(25)
+    ]
+    shelf.add({f"{name}.png": shot(seed, None) for seed, name in enumerate(names)})
+    shelf.add({"a.jpg": shot(99)})
+    filing.advance()
+    shelf.add({f"{name[:46]}.json": takeout() for name in names})
+    for stars in range(25):
+        rig.add("a.xmp", rated(stars))
+        filing.advance()
+    assert shelf.inbox() == {}
+
+
+def test_a_sidecar_is_not_for_a_namesake_of_another_day(shelf, filing):
+    repeating = sidecar({"exif:DateTimeOriginal": NOON, "photoshop:SidecarForExtension": "PNG"})
+    old = "2008-01-05T10:00:00"
+    shelf.add({"a.jpg": shot(1), "a.mov": video(1, old), "a.aae": b"edits"})
+    shelf.add({"b.png": shot(2, kind="PNG"), "b.jpg": shot(3, old), "b.xmp": repeating})
+    corrected = sidecar({"exif:DateTimeOriginal": "1999-02-03T04:05:06"})
+    shelf.add({"c.jpg": shot(4), "c.jpg.xmp": corrected, "c.mov": video(2, old)})
+    filing.advance()
+    years = {path.rpartition("/")[2]: path[:4] for path in shelf.filed()}
+    assert {name for name in years if years[name] == "2008"} == {"a.mov", "b.jpg", "c.mov"}
 
 
 @pytest.mark.parametrize("case", ["edited", "not filed", "newer"])

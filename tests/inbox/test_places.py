@@ -6,8 +6,10 @@ from io import FileIO
 
 import pytest
 
+from photodrop.formats.capture_time import CaptureTime, DateSource
 from photodrop.jobs.inspection import read_video
-from photodrop.model.template import checked, folder_for
+from photodrop.model.roots import Roots
+from photodrop.model.template import Naming, checked
 from tests.clips import KINDS, clip
 from tests.inbox.sabotage import once
 from tests.inbox.shelf import DAY, shot, video
@@ -20,7 +22,8 @@ NOON = datetime(2020, 5, 17, 12)
 @pytest.mark.parametrize("camera", ["../../etc", "..", "/", "a\\b\0c", ".hidden", "é" * 999, ""])
 @pytest.mark.parametrize("template", ["{camera}", "{camera}{camera}", ".{camera}", "{camera}.tmp"])
 def test_a_camera_is_one_visible_folder_whatever_it_calls_itself(template, camera):
-    folder = folder_for(template, NOON, camera, "")
+    taken = CaptureTime(NOON, DateSource.CAMERA)
+    folder = Naming(template).stem_for("_inbox/a", taken, camera, Roots()).removesuffix("/a")
     assert not set(folder) & set("/\\\0")
     assert not folder.startswith(".")
     assert not folder.endswith(".tmp")

@@ -5,30 +5,8 @@ import os
 import pytest
 
 from tests.inbox import sabotage
-from tests.inbox.shelf import shot
+from tests.inbox.sabotage import fill, require_every_step_was_struck
 from tests.rig import all_sizes
-
-STEPS = 28  # more than any move has
-
-
-def fill(shelf, *, known=False):
-    """Each photo is of its own year, so that making folders is among its steps."""
-    wanted = {}
-    for step in range(1, STEPS + 1):
-        year = 1990 + step
-        wanted[f"{year}/{year}-05-17/{step}.jpg"] = data = shot(step, f"{year}:05:17 12:00:00")
-        shelf.rig.add(f"{step}.jpg", data)
-    if known:
-        for path, data in wanted.items():
-            shelf.put(path, data)
-    return wanted
-
-
-def require_every_step_was_struck(rig, last_call):
-    struck = sabotage.struck(rig)
-    assert sorted(struck) == list(range(1, len(struck) + 1))
-    assert len(struck) < STEPS
-    assert last_call in struck.values()
 
 
 @pytest.mark.parametrize("mishap", [sabotage.kill, sabotage.fail])

@@ -8,11 +8,13 @@ import pytest
 from photodrop.formats.capture_time import CaptureTime, DateSource
 from photodrop.model.companion_names import shot_of
 from photodrop.model.facts import Facts
-from photodrop.model.filing import Hold, ShotMember, in_order, place, quiet_since
+from photodrop.model.filing import Hold, Occupant, Rules, ShotMember, in_order, place, quiet_since
 from photodrop.model.history import Filing
 from photodrop.model.names import NAME_MAX
 from photodrop.model.photo import Photo
 from photodrop.model.shots import Original
+from photodrop.model.template import Naming
+from tests.model.rows import policy_with
 
 NOON, NOW = datetime(2020, 5, 17, 12), 1e9
 DIGEST, OTHER = bytes(range(32)), b"other"
@@ -35,8 +37,12 @@ class FakeIndex:
     def path_now(self, filing):
         return next((path for path, digest in self.files.items() if digest == filing.digest), None)
 
-    def capture_times(self, stem):
-        return (by_camera(time) for path, time in self.times.items() if shot_of(path) == stem)
+    def occupants(self, stem):
+        return (
+            Occupant(by_camera(time), path)
+            for path, time in self.times.items()
+            if shot_of(path) == stem
+        )
 
     def is_free(self, path):
         return path not in self.files
@@ -58,12 +64,12 @@ def original(name, taken=NOON, digest=DIGEST):
 
 
 def placed(first, index, *followers):
-    return place(first, followers, index, "{year}", NOW)
+    return place(first, followers, index, Rules(Naming("{year}"), policy_with().roots), NOW)
 
 
 def after_filing_a_photo(files=()):
     """It came as a.jpg, and someone has since renamed it to best/b.jpg."""
-    filing = Filing("_inbox/a.jpg", "2020/a.jpg", 1, 1, OTHER, by_camera(NOON), NOW, False)
+    filing = Filing("_inbox/a.jpg", "2020/a.jpg", 1, 1, OTHER, by_camera(NOON), NOW)
     return FakeIndex({"best/b.jpg": OTHER} | dict(files), history=[filing])
 
 

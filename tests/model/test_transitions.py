@@ -177,7 +177,12 @@ TRANSITIONS = {
         "Enqueue",
     ),
     "filed": (NEW, inputs.Filed(SAME, b"old", DONE), "done", "Adopt"),
-    "filed with other content": (NEW, inputs.Filed(SAME, b"new", DONE), "pending", "Enqueue"),
+    "filed with other content": (
+        NEW,
+        inputs.Filed(SAME, b"new", DONE),
+        "pending",
+        "CopyFacts Enqueue",
+    ),
     "held": (DONE, inputs.NotFiled(SAME, "why"), "done", "Notify"),
     "held again": (DONE._replace(held="why"), inputs.NotFiled(SAME, "why"), "done", ""),
     "stuck in the inbox": (DONE, Signal.STUCK_IN_INBOX, "ignored", "Remove"),

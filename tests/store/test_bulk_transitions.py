@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from photodrop.model.inputs import Absent, Signal
+from photodrop.model.roots import Extent
 from photodrop.model.transitions import Now, step
 from photodrop.store import schema
 from photodrop.store.catalog import Catalog
@@ -19,13 +20,18 @@ PATHS = ["disk.jpg", "disk/a.jpg", "disk/b/c.jpg", "disk/\udcff.jpg", "disk0/a.j
 
 # The method, its arguments, the input that it stands for, and the rows that it reaches.
 BULK = [
-    ("apply_absent", [NOW.monotonic], Absent(), lambda _: True),
+    ("apply_absent", [Extent(), NOW.monotonic], Absent(), lambda _: True),
     ("apply_restarted", [NOW.monotonic], Signal.RESTARTED, lambda _: True),
-    ("apply_source_replaced", [], Signal.SOURCE_REPLACED, lambda _: True),
-    ("apply_volume_offline", ["", 3], Signal.VOLUME_OFFLINE, lambda photo: photo.id <= 3),
+    (
+        "apply_source_replaced",
+        [Extent("", ("_inbox",))],
+        Signal.SOURCE_REPLACED,
+        lambda photo: photo.path != "_inbox/a.jpg",
+    ),
+    ("apply_volume_offline", [Extent(), 3], Signal.VOLUME_OFFLINE, lambda photo: photo.id <= 3),
     (
         "apply_volume_offline",
-        ["disk", 3],
+        [Extent("disk"), 3],
         Signal.VOLUME_OFFLINE,
         lambda photo: photo.id <= 3 and photo.path.startswith("disk/"),
     ),

@@ -17,7 +17,7 @@ NONSENSE = [
     "UPDATE photos SET path = x'61002e6a7067'",
     "UPDATE claims SET file = CAST('../drop/' || name AS BLOB)",
     "UPDATE facts SET facts = '{\"width'",
-    "INSERT INTO filings VALUES (x'61', x'62', 1, 1, x'00', '', 1, 0, 'dond', 1, NULL)",
+    "INSERT INTO filings VALUES (x'61', x'62', 1, 1, x'00', '', 1, 0, 'dond', 1, NULL, 0)",
     "UPDATE photos SET date_from = 'mtimd'",
     "INSERT INTO notes VALUES ('library', '2g')",
     "ALTER TABLE photos RENAME COLUMN attempts TO attemptr",

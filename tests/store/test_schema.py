@@ -24,7 +24,7 @@ def version(file):
 def test_the_columns_are_in_the_order_of_the_record(file):
     with closing(sqlite3.connect(file)) as connection:
         columns = [row[1] for row in connection.execute("PRAGMA table_info(photos)")]
-    assert columns == [*Photo._fields[:-4], "reason_code", *Photo._fields[-4:], "date_from"]
+    assert columns == [*Photo._fields[:19], "reason_code", *Photo._fields[19:], "date_from"]
 
 
 def test_an_older_catalog_gets_the_migrations_that_it_lacks(file, monkeypatch):

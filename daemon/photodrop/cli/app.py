@@ -53,6 +53,12 @@ WorkersOption = Annotated[int | None, typer.Option(metavar="N", help="The most w
 LibraryOption = Annotated[
     str | None, typer.Option(metavar="DIR", help="Move the originals into this dated library.")
 ]
+CopyOption = Annotated[
+    bool, typer.Option("--copy", help="Copy them into the library, and leave DROP as it is.")
+]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="Say what it would do, and write nothing.")
+]
 ClusterOption = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Lend rendering to this Dask scheduler.")
 ]
@@ -102,6 +108,10 @@ def _daemon_command(example: str) -> Callable[[Callable[..., None]], None]:
     return register
 
 
+def _library_flags(library: str | None, copy: bool) -> dict[str, Any]:
+    return {"library.path": library, "library.mode": "copy" if copy else None}
+
+
 def _show_version(wanted: bool) -> None:
     if wanted:
         print(f"photodrop {__version__}")
@@ -128,6 +138,7 @@ def run(
     workers: WorkersOption = None,
     listen: ListenOption = None,
     library: LibraryOption = None,
+    copy: CopyOption = False,
     cluster: ClusterOption = None,
 ) -> None:
     """Watch DROP, and keep renditions of its photos in OUT."""
@@ -136,7 +147,9 @@ def run(
     flags = {"drop": drop, "output": out, "workers.max": workers, "http.listen": listen}
     run_daemon(
         partial(
-            LayeredSettings, config, flags | {"library.path": library, "cluster.address": cluster}
+            LayeredSettings,
+            config,
+            flags | _library_flags(library, copy) | {"cluster.address": cluster},
         )
     )
 
@@ -148,16 +161,15 @@ def once(
     config: ConfigFile = None,
     workers: WorkersOption = None,
     library: LibraryOption = None,
+    copy: CopyOption = False,
     cluster: ClusterOption = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what it would do, and write nothing.")
-    ] = False,
+    dry_run: DryRunOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Bring OUT up to date with DROP, then exit."""
     from photodrop.cli.once import run_once
 
-    flags = {"drop": drop, "output": out, "workers.max": workers, "library.path": library}
+    flags = {"drop": drop, "output": out, "workers.max": workers} | _library_flags(library, copy)
     settings = LayeredSettings(config, flags | {"cluster.address": cluster}).settings
     if not dry_run:
         raise typer.Exit(run_once(settings, as_json=as_json))
@@ -218,10 +230,32 @@ def cancel(options: CommonOptions, paths: Paths) -> None:
 
 @_daemon_command("retry scans/")
 def retry(options: CommonOptions, paths: SomePaths = None) -> None:
-    """Try these failed, incomplete, cancelled or held files again; with no PATH, the failed."""
+    """Try these failed, incomplete, cancelled or held files again; with no PATH, the failed.
+
+    It also imports again what was deleted from the library, and accepts what verify calls damage.
+    """
     from photodrop.cli.steering import send_command
 
     send_command(options.target(), "retry", paths or [], as_json=options.as_json)
+
+
+@_daemon_command("refile --dry-run --config /etc/photodrop.toml")
+def refile(options: CommonOptions, paths: SomePaths = None, dry_run: DryRunOption = False) -> None:
+    """Move what photodrop has filed to where the present templates and dates would put it."""
+    from photodrop.cli import upkeep
+
+    target = options.target()
+    raise typer.Exit(
+        upkeep.refile(target, paths or [], is_dry_run=dry_run, as_json=options.as_json)
+    )
+
+
+@_daemon_command("verify /srv/photos/library/2019")
+def verify(options: CommonOptions, paths: SomePaths = None) -> None:
+    """Read the originals again, and report those that are damaged. It changes none of them."""
+    from photodrop.cli import upkeep
+
+    raise typer.Exit(upkeep.verify(options.target(), paths or [], as_json=options.as_json))
 
 
 @_daemon_command("pause")
@@ -247,13 +281,18 @@ def prune(options: CommonOptions) -> None:
 
 @app.command(epilog="Example: photodrop relink /mnt/new-disk/photos /srv/photos/renditions")
 def relink(
-    drop: Drop = None, out: Out = None, config: ConfigFile = None, library: LibraryOption = None
+    drop: Drop = None,
+    out: Out = None,
+    config: ConfigFile = None,
+    library: LibraryOption = None,
+    copy: CopyOption = False,
 ) -> None:
     """Tell OUT that its photos are now in DROP. Nothing is rendered again or deleted."""
-    flags = {"drop": drop, "output": out, "library.path": library}
+    flags = {"drop": drop, "output": out} | _library_flags(library, copy)
     folders = make_config(LayeredSettings(config, flags).settings)
     engine.relink(folders)
-    print(printable(f"{folders.output} now belongs to {folders.drop}"))
+    paths = ", ".join(str(root.path) for root in folders.roots.sources)
+    print(printable(f"{folders.output} now belongs to {paths}"))
 
 
 @_daemon_command("config --config /etc/photodrop.toml")
@@ -277,13 +316,15 @@ def doctor(
     listen: ListenOption = None,
     output: OutputOption = None,
     library: LibraryOption = None,
+    copy: CopyOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Check the settings, the folders and the codecs, and say how to fix each fault."""
     from photodrop.cli.doctor import run_doctor
 
     logging.getLogger("photodrop.pool").disabled = True  # the report says why no worker starts
-    flags = {"drop": drop, "output": out or output, "http.listen": listen, "library.path": library}
+    flags = {"drop": drop, "output": out or output, "http.listen": listen}
+    flags |= _library_flags(library, copy)
     raise typer.Exit(
         run_doctor(partial(LayeredSettings, config, flags, needs_token=False), as_json=as_json)
     )

@@ -19,6 +19,12 @@ from photodrop.settings import Settings
 from photodrop.store.errors import OutputOffline, Refused, Unavailable
 
 _SHOWN = 10  # of each list; --json has them whole
+_BY_SOURCE = {
+    "done": "to render",
+    "filed": "to file",
+    "duplicates": "that the library has",
+    "deleted_before": "to skip",
+}
 _VERBS = {"ignored": "ignore", "unrendered": "not render", "held": "leave in the inbox"}
 
 
@@ -41,7 +47,7 @@ def dry_run(settings: Settings, *, as_json: bool) -> None:
 
 
 async def _report(config: Config, engine: Engine) -> dict[str, Any]:
-    tally = Tally()
+    tally = Tally(config.roots)
     engine.subscribe(tally.on_event)
     with progress_bar(engine.monitor, "Looking"):
         preview = await engine.preview()
@@ -64,6 +70,13 @@ async def _report(config: Config, engine: Engine) -> dict[str, Any]:
         "to_file": preview.filed,
         "duplicates": preview.duplicates,
         "dates": {source: describe_date(taken) for source, taken in preview.dates.items()},
+        "deleted_before": preview.skipped,
+        "sources": {
+            root.name: {"path": str(root.path), "mode": root.mode}
+            | {"photos": len([*filter(partial(config.roots.is_in, root), preview.formats)])}
+            | {key: tally.by_source[root.name][key] for key in _BY_SOURCE}
+            for root in config.roots.sources
+        },
         "by_mtime": tally["by_mtime"],
         "held": preview.held,
         "estimate": {"seconds": round(seconds, 1), "bytes": size, "sampled": sampled},
@@ -79,12 +92,22 @@ def _lines(report: Mapping[str, Any]) -> Iterator[str]:
     yield f"Found {report['photos']:,} {noun}" + (f": {formats}" if formats else "")
     others = "".join(f", {report[n]:,} {n}" for n in ("unchanged", "moved") if report[n])
     yield f"Would render {report['to_render']:,}{others}"
+    if list(report["sources"]) not in (["drop"], ["inbox"]):
+        for name, source in report["sources"].items():
+            parts = "".join(
+                f", {source[key]:,} {words}" for key, words in _BY_SOURCE.items() if source[key]
+            )
+            yield f"  {name} ({source['mode']}): {source['photos']:,} found{parts}"
     for key, verb in _VERBS.items():
         for reason, paths in report[key].items():
             yield from _listed(f"Would {verb} {len(paths):,}, as {reason}:", paths)
     removed = report["to_remove"]
     yield from _listed(f"Would remove {len(removed):,} renditions:", removed)
-    for key, action in ("to_file", "file {:,}"), ("duplicates", "remove {:,} that the library has"):
+    skipped = report["deleted_before"]
+    yield from _listed(f"Would skip {len(skipped):,} that were deleted from the library:", skipped)
+    modes = {source["mode"] for source in report["sources"].values()}
+    spared = "not file {:,}" if "copy" in modes else "remove {:,}"
+    for key, action in ("to_file", "file {:,}"), ("duplicates", f"{spared} that the library has"):
         moves = [
             f"{source} -> {target}  (date from {report['dates'][source]['date_from']})"
             for source, target in report[key].items()

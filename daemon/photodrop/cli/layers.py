@@ -24,11 +24,14 @@ DEFAULT = "default"
 
 _MAX_FILE_BYTES = 1_000_000
 _MISTAKES_TO_NAME = 10
+_ANY = "*"
 _PATHS_IN_FILE = (
     ("drop",),
     ("output",),
     ("state",),
     ("library", "path"),
+    ("sources", _ANY, "path"),
+    *(("renditions", _ANY, "watermark", name) for name in ("image", "font")),
     ("http", "token_file"),
     *(("cluster", f"tls_{name}") for name in ("ca_file", "cert", "key")),
 )
@@ -148,12 +151,20 @@ def _from_file(file: Path) -> _Layer:
         if name.lower() in Settings.model_fields:  # pydantic-settings would take it
             where = f"{file}, line {line_of(text, (name,))}"
             raise SettingsError(f"{where}: {name} is not a setting; did you mean {name.lower()}?")
-    for *section, name in _PATHS_IN_FILE:  # the file means the same from any working folder
-        if holds(values, (*section, name)):
-            table = values[section[0]] if section else values
-            if isinstance(path := table[name], str) and path and not path.startswith("~"):
-                table[name] = os.path.join(file.expanduser().parent, path)
+    for key in _PATHS_IN_FILE:
+        _anchor_paths(values, key, file.expanduser().parent)
     return _Layer(values, lambda key: f"{file}, line {line_of(text, key)}")
+
+
+def _anchor_paths(table: object, key: tuple[str, ...], folder: Path) -> None:
+    """So that a settings file means the same from any working folder."""
+    if not isinstance(table, dict):
+        return
+    for name in table if key[0] == _ANY else table.keys() & {key[0]}:
+        if key[1:]:
+            _anchor_paths(table[name], key[1:], folder)
+        elif isinstance(path := table[name], str) and path and not path.startswith("~"):
+            table[name] = os.path.join(folder, path)
 
 
 def _credential(name: str) -> Path | None:

@@ -23,6 +23,10 @@ def explain(error: ErrorDetails, origin: Callable[[Key], str]) -> str:
         return f"{origin(key[:-1])}: the setting {name} is required"
     if error["type"] == "extra_forbidden":
         return f"{origin(key)}: {name} is not a setting{suggest(name, known_keys())}"
+    if key[0] == "sources" and error["type"] == "string_pattern_mismatch":
+        return (
+            f"{origin(key)}: a source's name has up to 64 letters, digits, _ and -, not {key[1]!r}"
+        )
     why = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if name in LISTS_OF_TABLES and error["type"] in ("list_type", "model_type"):
         why = f"each {name[:-1]} is a table, written [[{name}]]"

@@ -10,15 +10,25 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from photodrop.cli.cluster import using_cluster
+from photodrop.cli.source_lines import card_lines
 from photodrop.cli.text import printable, size_of
 from photodrop.cli.wiring import make_config, make_hooks, with_engine
-from photodrop.engine import Config, Engine, Monitor
+from photodrop.engine import Config, Engine, Monitor, describe_card
 from photodrop.formats.sniff import has_video_extension
 from photodrop.hooks.subscriber import Hooks
-from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled, RenditionsRemoved
+from photodrop.model.cards import CardReport
+from photodrop.model.events import (
+    CardChecked,
+    Event,
+    JobEnded,
+    JobEnding,
+    OriginalFiled,
+    OriginalSkipped,
+    RenditionsRemoved,
+)
 from photodrop.model.health import Trouble
 from photodrop.model.photo import MediaKind, Photo, State
-from photodrop.model.roots import INBOX
+from photodrop.model.roots import Roots
 from photodrop.settings import Settings
 from photodrop.telemetry.logs import standard_error
 
@@ -26,8 +36,11 @@ _LISTED = 100  # failed, incomplete and held files that the summary names
 
 
 class Tally(Counter[str]):
-    def __init__(self) -> None:
+    def __init__(self, roots: Roots) -> None:
         super().__init__()
+        self.by_source = {root.name: Counter[str]() for root in roots.sources}
+        self.cards: dict[str, CardReport] = {}
+        self._roots = roots
         self.awaiting_filing: set[str] = set()  # rendered now, so never "unchanged"
         self.filed_videos: set[str] = set()  # counted in the inbox; their copies are made later
 
@@ -40,7 +53,8 @@ class Tally(Counter[str]):
             case JobEnded(ending=JobEnding.RENDERED):
                 self.update(done=1, bytes_in=event.bytes_in, bytes_out=event.bytes_out)
                 self.update(remote=1 if event.helper else 0, skipped=1 if event.skipped else 0)
-                if event.path.startswith(f"{INBOX}/"):
+                self._count_for(event.path, "done")
+                if self._roots.is_in_inbox(event.path):
                     self.awaiting_filing.add(event.path)
             case OriginalFiled(source, target, is_duplicate, taken):
                 is_new_media = not is_duplicate and MediaKind.of(source) is not MediaKind.SIDECAR
@@ -48,14 +62,24 @@ class Tally(Counter[str]):
                     self["by_mtime"] += 1
                 if source in self.awaiting_filing and has_video_extension(target):
                     self.filed_videos.add(target)
-                self["duplicates" if is_duplicate else "filed"] += 1
+                self[outcome := "duplicates" if is_duplicate else "filed"] += 1
+                self._count_for(source, outcome)
                 if is_duplicate and source in self.awaiting_filing:
                     self["done and dropped"] += 1
                 self.awaiting_filing.discard(source)
+            case OriginalSkipped(source):
+                self["deleted_before"] += 1
+                self._count_for(source, "deleted_before")
+            case CardChecked(name, report) if not report.is_empty:
+                self.cards[name] = report
             case JobEnded(ending=JobEnding.MOVED):
                 self["moved"] += 1
             case RenditionsRemoved():
                 self["removed"] += 1
+
+    def _count_for(self, path: str, outcome: str) -> None:
+        if (root := self._roots.root_of(path)) and root.name in self.by_source:
+            self.by_source[root.name][outcome] += 1
 
     def unchanged(self, monitor: Monitor) -> int:
         changed = self["done"] + self["moved"] - self["done and dropped"]
@@ -70,7 +94,8 @@ def single_run_config(settings: Settings) -> Config:
 def run_once(settings: Settings, *, as_json: bool) -> int:
     """Gives the exit status."""
     started = time.monotonic()
-    tally = Tally()
+    config = single_run_config(settings)
+    tally = Tally(config.roots)
 
     async def work(engine: Engine) -> tuple[Monitor, list[Photo]]:
         _wait_for_log_reader()
@@ -87,7 +112,6 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
             return engine.monitor, []
         return engine.monitor, await engine.query(lambda listing: listing.unrendered(_LISTED))
 
-    config = single_run_config(settings)
     monitor, unrendered = with_engine(config, settings.log.level, work)
     standard_error.drain()  # so that on a terminal the summary comes last
     counts = {
@@ -103,6 +127,7 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
     }
     if config.library:
         counts |= {"filed": tally["filed"], "duplicates": tally["duplicates"], "held": monitor.held}
+        counts["deleted_before"] = tally["deleted_before"]
     if settings.cluster.address:
         counts["remote"] = tally["remote"]
     totals = {key: tally[key] for key in ("skipped", "bytes_in", "bytes_out")}
@@ -112,17 +137,20 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
     troubles = [
         why for kind, why in monitor.troubles.items() if kind != Trouble.CLUSTER_UNREACHABLE
     ]
+    cards = {name: describe_card(report) for name, report in tally.cards.items()}
     if as_json:
         photos = [
             {"path": p.path, "state": p.state, "reason": p.reason_detail, "held": p.held}
             for p in unrendered
         ]
         details = {"seconds": seconds, "unrendered": photos, "troubles": troubles}
+        details |= {"sources": tally.by_source, "cards": cards} if config.roots.named else {}
         print(json.dumps(counts | totals | details))
     else:
         _print_summary(counts, totals, seconds, unrendered)
-        for trouble in troubles:
-            print(printable(trouble))
+        lines = [f"{name}: {line}" for name, card in cards.items() for line in card_lines(card)]
+        for line in lines + troubles:
+            print(printable(line))
     return 1 if troubles or counts["failed"] or counts["incomplete"] else 0
 
 
@@ -146,7 +174,11 @@ def _print_summary(
     if by_mtime := totals.get("by_mtime"):
         print(f"{by_mtime:,} recorded no date, and went by mtime; photodrop history says which")
     always = ("done", "unchanged", "failed", "filed")
-    parts = [f"{count} {name}" for name, count in counts.items() if count or name in always]
+    parts = [
+        f"{count} {name.replace('_', ' ')}"
+        for name, count in counts.items()
+        if count or name in always
+    ]
     size_in, size_out = size_of(totals["bytes_in"]), size_of(totals["bytes_out"])
     print(f"{', '.join(parts)}; {size_in} in, {size_out} out; {seconds:.1f} s")
 

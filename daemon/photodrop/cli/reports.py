@@ -9,6 +9,7 @@ from pathlib import Path
 
 from photodrop.cli.effective import Effective, effective
 from photodrop.cli.layers import LayeredSettings
+from photodrop.cli.source_lines import source_lines
 from photodrop.cli.targets import Json, NoDaemon, Target, find_daemon, known_as, roots_in
 from photodrop.cli.text import duration, printable
 from photodrop.engine import Selection
@@ -82,13 +83,14 @@ def show_history(target: Target, path: Path | None, *, as_json: bool) -> None:
 
 
 def settings_in_effect(layered: LayeredSettings, *, has_address: bool) -> Effective:
-    """Settings that name a drop folder stand for themselves, unless --listen names a daemon."""
+    """Settings that name their folders stand for themselves, unless --listen names a daemon."""
     settings = layered.settings
-    if has_address or not settings.drop:
+    has_folders = settings.drop or settings.sources
+    if has_address or not has_folders:
         try:
             return find_daemon(settings, has_address=has_address).config()
         except NoDaemon:
-            if has_address and not settings.drop:
+            if has_address and not has_folders:
                 raise
             print("photodrop: no daemon answers, so these are not its settings", file=sys.stderr)
     return effective(layered)
@@ -124,13 +126,21 @@ def _status_lines(status: Json) -> list[str]:
     ]
     rows = [
         ("State", f"{state} (photodrop {status['version']})"),
-        ("Drop", status["drop"]),
+        *([("Drop", status["drop"])] if status["drop"] else []),
         ("Output", status["output"]),
         ("Backlog", backlog),
         ("Photos", ", ".join(photos)),
     ]
     if status["library"]:
         rows.append(("Library", f"{status['library']}; {status['held']:,} held in the inbox"))
+    sources = status.get("sources", [])  # an older daemon has none
+    if len(sources) > 1 or not status["drop"]:
+        for first, *details in map(source_lines, sources):
+            rows += [("Source", first), *(("", f"  {line}") for line in details)]
+    for source in status.get("removed_sources", []):
+        rows.append(("Removed", f"{source['name']}: photodrop prune removes its renditions"))
+    if damaged := status.get("damaged"):
+        rows.append(("Warning", f"{damaged:,} originals are damaged; photodrop verify names them"))
     if status["running"]:
         local = [each for each in status["workers"] if not each["helper"]]
         counted = [each for each in local if each["state"] != "suspended"]

@@ -18,6 +18,7 @@ from photodrop.engine import (
     Config,
     Engine,
     SerialThread,
+    check_inboxes,
     check_layout,
     check_sandbox,
     first_finished,
@@ -90,7 +91,8 @@ class _Daemon:
         log.info(
             "started",
             version=__version__,
-            drop=str(config.drop),
+            **({"drop": str(config.drop)} if config.drop else {}),
+            **({"sources": [root.name for root in named]} if (named := config.roots.named) else {}),
             output=str(config.output),
             **({"library": str(config.library)} if config.library else {}),
             workers=config.pool.max_workers,
@@ -120,9 +122,13 @@ class _Daemon:
 
     def _read_settings(self) -> tuple[Settings, Config, Effective]:
         layered, running = self._load(), self._engine.config
-        config = make_config(layered.settings).with_roots(running.roots)
+        settings = layered.settings
+        library = settings.library.model_copy(update={"path": running.library})
+        config = make_config(settings.model_copy(update={"drop": running.drop, "library": library}))
         config = replace(config, output=running.output, state=running.state)
         check_layout(config)  # a new rendition's folder could lead to the originals
+        if config.roots != running.roots:
+            check_inboxes(config)
         check_sandbox(config.pool)
         return layered.settings, config, effective(layered)
 

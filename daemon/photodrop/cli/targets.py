@@ -4,8 +4,10 @@ import json
 import os
 import sqlite3
 import threading
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,15 +16,19 @@ from urllib.parse import quote
 from photodrop.cli.wiring import make_config, state_folder, token_of, with_engine
 from photodrop.engine import (
     PAUSE_REASON,
+    Config,
     Engine,
     Status,
     describe_filing,
     describe_listed,
+    describe_refiling,
     describe_status,
+    describe_verification,
 )
 from photodrop.model.health import Trouble
 from photodrop.model.inputs import Command
-from photodrop.model.roots import Roots, joined
+from photodrop.model.roots import INBOX, Root, Roots, joined
+from photodrop.model.template import Naming
 from photodrop.settings import Settings
 from photodrop.settings.values import Address, parse_address
 from photodrop.store.catalog import CATALOG_NAME, Note
@@ -76,6 +82,12 @@ class DaemonTarget:
     def prune(self) -> int:
         return int(self._ask("POST", "prune")["pruned"])
 
+    def refile(self, paths: Sequence[str], *, is_dry_run: bool) -> Json:
+        return self._ask("POST", "refile", {"paths": paths, "dry_run": is_dry_run})
+
+    def verify(self, paths: Sequence[str]) -> Json:
+        return self._ask("POST", "verify", {"paths": paths})
+
     def _pages(self, route: str, query: str) -> Iterator[Json]:
         cursor: str | None = ""
         while cursor is not None:
@@ -115,11 +127,11 @@ class CatalogTarget:
         state = state_folder(settings, output)
         self._file = state / CATALOG_NAME
         try:
-            drop = settings.drop or Path(drop_folder_of(output))
+            marked = "" if settings.drop or settings.sources else drop_folder_of(output)
         except OSError as error:
             message = f"cannot open {output} as an output folder of photodrop: {error.strerror}"
             raise Refused(message) from None
-        self._settings = settings.model_copy(update={"drop": drop})
+        self._settings = settings
         try:
             self._file.stat()
         except OSError as error:
@@ -129,22 +141,36 @@ class CatalogTarget:
             ) from None
         with self._listing() as listing:
             listing.check()
-            library = settings.library.path or listing.library()
-        self._config = make_config(self._settings).with_roots(Roots(drop, library))
+            library, noted = settings.library.path or listing.library(), listing.sources()
+        drop = settings.drop or (Path(marked) if marked else None)
+        given: dict[str, object] = {
+            "drop": drop or (None if settings.sources else output)
+        }  # any folder will do
+        given |= {"library": settings.library.model_copy(update={"path": library})}
+        config = make_config(settings.model_copy(update=given))
+        roots = replace(config.roots, drop=drop)
+        if not (settings.drop or settings.sources):  # so they are as the daemon last had them
+            inbox = noted.get(INBOX) if drop else None
+            named = tuple(root for root in noted.values() if root != inbox and not root.is_removed)
+            roots = replace(roots, named=named, drop_mode=inbox.mode if inbox else roots.drop_mode)
+        self._config = config.with_roots(roots)
+        self._removed = [root for root in noted.values() if root.prefix not in roots.by_prefix]
 
     def status(self) -> Json:
         with self._listing() as listing:
             troubles = {Trouble.PAUSED: PAUSE_REASON} if listing.note(Note.PAUSED) else {}
-            status = Status(
-                self._config, listing.counts(), troubles, listing.count_held(), is_running=False
-            )
+            totals = listing.totals()
+        counts = sum(totals.values(), Counter[str]())
+        status = Status(
+            self._config, counts, troubles, totals, removed=self._removed, is_running=False
+        )
         return describe_status(status)
 
     def photos(self, selection: Selection) -> Iterator[Json]:
         with self._listing() as listing:
             after = ""
             while page := listing.page(selection, after, _PAGE):
-                yield from (describe_listed(listing, photo) for photo in page)
+                yield from (describe_listed(listing, photo, self._config.roots) for photo in page)
                 after = page[-1].path
 
     def history(self, path: str) -> Iterator[Json]:
@@ -162,6 +188,26 @@ class CatalogTarget:
 
     def prune(self) -> int:
         return self._do(Engine.prune)
+
+    def refile(self, paths: Sequence[str], *, is_dry_run: bool) -> Json:
+        if not (self._settings.drop or self._settings.sources):
+            self._config = self._config_of_last_run()
+        report = self._do(lambda engine: engine.refile(paths, is_dry_run=is_dry_run))
+        return describe_refiling(report, is_dry_run=is_dry_run)
+
+    def verify(self, paths: Sequence[str]) -> Json:
+        return describe_verification(self._do(lambda engine: engine.verify(paths)))
+
+    def _config_of_last_run(self) -> Config:
+        """The defaults would undo its templates, and leave renditions of its own behind."""
+        config, given = self._config, self._settings.library
+        with self._listing() as listing:
+            naming, recipes = listing.note(Note.NAMING), listing.note(Note.RECIPES)
+        if not naming or recipes != repr(config.policy.recipes):
+            raise Refused("refile needs the settings that photodrop runs with: give --config")
+        templates = json.loads(naming)
+        templates |= {key: getattr(given, key) for key in templates.keys() & given.model_fields_set}
+        return replace(config, source=replace(config.source, naming=Naming(**templates)))
 
     @contextmanager
     def _listing(self) -> Iterator[Listing]:
@@ -224,14 +270,23 @@ def _recorded_address(state: Path) -> Address | None:
 
 
 def roots_in(status: Json) -> Roots:
-    return Roots(Path(status["drop"]), status["library"] and Path(status["library"]))
+    """With the sources that were removed, whose paths the catalog and the history still have."""
+    drop, library = (status[key] and Path(status[key]) for key in ("drop", "library"))
+    listed = status.get("sources", []) + status.get("removed_sources", [])  # 0.1.0 has neither
+    own = Roots(drop, library).by_prefix
+    named = (
+        Root(s["name"], s["folder"], Path(s["path"])) for s in listed if s["folder"] not in own
+    )
+    return Roots(drop, library, tuple(named))
 
 
 def known_as(roots: Roots, typed: Path) -> str:
     """The catalog's path for one that a person typed, through any links on the way."""
-    real = Path(os.path.realpath(typed))
-    for name, root in roots.by_name.items():
-        if real.is_relative_to(real_root := os.path.realpath(root)):
-            return joined(name, *real.relative_to(real_root).parts)
-    library = f" or the library {roots.library}" if roots.library else ""
-    raise Refused(f"{typed.absolute()} is not in the drop folder {roots.drop}{library}")
+    path = Path(os.path.realpath(typed))
+    # Resolving a folder that hangs would hang too, so the paths as they are given come first.
+    for resolve in (os.path.abspath, os.path.realpath):
+        for root in roots.by_prefix.values():
+            if path.is_relative_to(top := resolve(root.path)):
+                return joined(root.prefix, *path.relative_to(top).parts)
+    titles = " or ".join(map(roots.title, sorted(roots.by_prefix.values(), key=roots.is_library)))
+    raise Refused(f"{typed.absolute()} is not in {titles}")

@@ -5,16 +5,25 @@ import os
 import signal
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from photodrop.cli.renditions import copy_specs, picture_specs
-from photodrop.engine import Config, Engine, PoolConfig, RunFiling, SourceConfig, workers_that_fit
+from photodrop.engine import (
+    Config,
+    Engine,
+    LibraryKeeper,
+    PoolConfig,
+    SourceConfig,
+    workers_that_fit,
+)
 from photodrop.hooks.hook import Hook, renditions_named_in
 from photodrop.model.limits import MinFree
 from photodrop.model.photo import Priority
 from photodrop.model.policy import FolderRule, Policy
-from photodrop.model.roots import Roots
+from photodrop.model.roots import Mode, Root, Roots, prefix_for
+from photodrop.model.template import Naming
 from photodrop.pool.resources import usable_cores, usable_memory
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import Plan
@@ -54,9 +63,10 @@ def worker_limits(settings: Settings) -> tuple[int, int]:
 
 
 def make_config(settings: Settings) -> Config:
-    if settings.drop is None or settings.output is None:
-        key, argument = ("drop", "DROP and OUT") if settings.drop is None else ("output", "OUT")
-        raise SettingsError(f"the setting {key} is required: give {argument}, or a --config file")
+    if not (settings.drop or settings.sources):
+        raise SettingsError("the setting drop is required: give DROP and OUT, or a --config file")
+    if settings.output is None:
+        raise SettingsError("the setting output is required: give OUT, or a --config file")
     workers, watch, limits = settings.workers, settings.watch, settings.limits
     max_workers, budget = worker_limits(settings)
     enabled = {name: each for name, each in sorted(settings.renditions.items()) if each.enabled}
@@ -77,7 +87,9 @@ def make_config(settings: Settings) -> Config:
             ignore=tuple(watch.ignore),
             scan_seconds=watch.scan_seconds,
             blind_scan_seconds=watch.blind_scan_seconds,
-            template=settings.library.template,
+            naming=Naming(
+                settings.library.template, settings.library.name, settings.library.undated
+            ),
             quiet_seconds=settings.library.quiet_seconds,
         ),
         pool=PoolConfig(
@@ -90,7 +102,7 @@ def make_config(settings: Settings) -> Config:
             reuse_buffers=fast.reuse_buffers,
         ),
         policy=Policy(
-            roots=Roots(settings.drop, settings.library.path),
+            roots=_roots(settings),
             plan=Plan(picture_specs(enabled), limits.max_megapixels, without),
             video=VideoPlan(
                 copy_specs(enabled), int(limits.max_video_size), limits.max_video_hours
@@ -106,7 +118,25 @@ def make_config(settings: Settings) -> Config:
         min_free=parse_min_free(settings.min_free) if settings.min_free else _USUAL_MIN_FREE,
         capacity=settings.queue.capacity,
         backfill_hours=parse_hours(hours) if hours else None,
+        verify_days=settings.library.verify_days,
     )
+
+
+def _roots(settings: Settings) -> Roots:
+    library, drop_mode = settings.library.path, Mode(settings.library.mode)
+    if drop_mode is Mode.COPY and not library:
+        raise SettingsError("copying needs a library: give --library, or the setting library.path")
+    roots = Roots(settings.drop, library, (), drop_mode)
+    taken, named = {root.name for root in roots.by_prefix.values()}, []
+    for name, source in settings.sources.items():
+        if name.casefold() in taken:
+            raise SettingsError(f"the name {name} is taken: give [sources.{name}] another")
+        if not library and (source.mode != "watch" or source.counts_as_library):
+            raise SettingsError(f"the source {name} needs a library: give the setting library.path")
+        taken.add(name.casefold())  # an output may ignore case
+        flags = source.removable, source.counts_as_library
+        named.append(Root(name, prefix_for(name), source.path, Mode(source.mode), *flags))
+    return replace(roots, named=tuple(named))
 
 
 def make_hooks(settings: Settings) -> list[Hook]:
@@ -125,12 +155,12 @@ def make_hooks(settings: Settings) -> list[Hook]:
     ]
 
 
-def _filing_for(config: Config) -> RunFiling | None:
+def _filing_for(config: Config) -> LibraryKeeper | None:
     if not config.library:
         return None
-    from photodrop.inbox.scheduler import run_filing  # without a library, its memory is spared
+    from photodrop.inbox.service import FilingService  # without a library, its memory is spared
 
-    return run_filing
+    return FilingService()
 
 
 def with_engine(

@@ -1,30 +1,37 @@
 """Carries out the model's decisions. Other packages use only the names that are listed here."""
 
-from photodrop.engine.concurrency import SerialThread, Trigger, first_finished, next_beat
+from photodrop.engine.concurrency import (
+    SerialThread,
+    Trigger,
+    answers_within,
+    first_finished,
+    next_beat,
+)
 from photodrop.engine.config import Config, PoolConfig, SourceConfig
-from photodrop.engine.context import FilingContext, RemoteLoad, RunFiling
+from photodrop.engine.context import FilingContext, LibraryKeeper, RemoteLoad
 from photodrop.engine.engine import Engine
 from photodrop.engine.fetch import NoRendition, OpenRendition
 from photodrop.engine.filing_catalog import FilingCatalog
+from photodrop.engine.layout import answering, check_inboxes, check_layout, watched
 from photodrop.engine.monitor import Monitor
 from photodrop.engine.opening import (
-    check_inbox,
-    check_layout,
     check_library_online,
     check_ownership,
     check_start,
     describe_fault,
     relink,
-    watched,
 )
 from photodrop.engine.status import (
     Status,
+    describe_card,
     describe_date,
     describe_facts,
     describe_filing,
     describe_listed,
     describe_photo,
+    describe_refiling,
     describe_status,
+    describe_verification,
 )
 from photodrop.engine.supervisor import PAUSE_REASON
 from photodrop.engine.workers import PhotoAssignment, Workers, check_sandbox, workers_that_fit
@@ -44,6 +51,7 @@ __all__ = [
     "ExitReason",
     "FilingCatalog",
     "FilingContext",
+    "LibraryKeeper",
     "Listing",
     "Monitor",
     "NoRendition",
@@ -51,7 +59,6 @@ __all__ = [
     "PhotoAssignment",
     "PoolConfig",
     "RemoteLoad",
-    "RunFiling",
     "Selection",
     "SerialThread",
     "SourceConfig",
@@ -60,13 +67,16 @@ __all__ = [
     "Unavailable",
     "WorkerState",
     "Workers",
-    "check_inbox",
+    "answering",
+    "answers_within",
+    "check_inboxes",
     "check_layout",
     "check_library_online",
     "check_ownership",
     "check_sandbox",
     "check_start",
     "descend",
+    "describe_card",
     "describe_date",
     "describe_exit",
     "describe_facts",
@@ -74,7 +84,9 @@ __all__ = [
     "describe_filing",
     "describe_listed",
     "describe_photo",
+    "describe_refiling",
     "describe_status",
+    "describe_verification",
     "first_finished",
     "is_store_fault",
     "next_beat",

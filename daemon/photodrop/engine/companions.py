@@ -4,8 +4,10 @@ import os
 from collections.abc import Callable
 from datetime import datetime
 
+from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.recorded import Recorded
 from photodrop.model import dates, live_photos
+from photodrop.model.companion_names import numbered_edits
 from photodrop.model.facts import Correction, Facts, correction_of, from_sidecars
 from photodrop.model.inputs import Dated, Input, PartnersChanged, Signal
 from photodrop.model.photo import MediaKind, Photo, State, can_stand_in
@@ -33,7 +35,8 @@ class Companions:
         self._to_date.add(shot := self._catalog.shot_name(photo.path))
         is_sidecar = MediaKind.of(photo.path) is MediaKind.SIDECAR
         if is_sidecar and old.recorded != new.recorded and not old.is_partial:
-            self._to_correct.add(shot)
+            self._to_date.update(edits := numbered_edits(shot))
+            self._to_correct.update([shot, *edits])
 
     def forget_changes(self) -> None:
         for noted in (self._changed, self._to_date, self._to_correct):
@@ -50,30 +53,37 @@ class Companions:
         if MediaKind.of(photo.path) is MediaKind.SIDECAR:
             return Recorded()
         shot = self._shot(self._catalog.shot_name(photo.path))
-        return from_sidecars(photo.path, self._recorded_by_sidecars(shot))
+        return from_sidecars(photo.path, self._recorded_in(shot))
+
+    def date(self, photo: Photo, own: Recorded, sidecars: Recorded) -> CaptureTime:
+        times = *sidecars.times, *own.times
+        return dates.date_of(photo.origin or photo.path, photo.mtime, times, self._now())
 
     def correction(self, photo: Photo, own: Recorded, sidecars: Recorded) -> Correction:
-        return correction_of(photo.path, own, sidecars, self._now())
+        return correction_of(photo.origin or photo.path, own, sidecars, self._now())
 
     def _shot(self, name: str) -> list[Photo]:
         """A sidecar counts until its deletion is confirmed, as editors save one by replacing it."""
-        shot = self._catalog.shot(name, absent_too=True)
+        shot = self._catalog.shot(name, for_dating=True)
         return [each for each in shot if each.absence is not State.GONE or _is_sidecar(each)]
 
-    def _recorded_by_sidecars(self, shot: list[Photo]) -> dict[str, Recorded]:
-        facts = self._catalog.facts
-        return {p.path: facts(p).recorded if _is_sidecar(p) else Recorded() for p in shot}
+    def _recorded_in(self, shot: list[Photo]) -> dict[str, Recorded]:
+        has_sidecars = any(map(_is_sidecar, shot))  # or nothing is made of it
+        return {p.path: self._catalog.facts(p).recorded for p in shot} if has_sidecars else {}
 
     def _review_shot(self, name: str) -> None:
         shot, may_correct = self._shot(name), name in self._to_correct
         self._to_correct.discard(name)
-        recorded = self._recorded_by_sidecars(shot)
-        for photo in shot:
+        recorded, of_still = self._recorded_in(shot), None
+        for photo in sorted(shot, key=lambda each: MediaKind.of(each.path)):
             if _is_sidecar(photo) and photo.taken:
                 continue
             facts, sidecars = self._catalog.facts(photo), from_sidecars(photo.path, recorded)
-            times = *sidecars.times, *facts.recorded.times
-            self._apply(photo, Dated(dates.date_of(photo.path, photo.mtime, times, self._now())))
+            taken = self.date(photo, facts.recorded, sidecars)
+            if can_stand_in(photo.path) and taken.source.is_recorded:
+                of_still = of_still or taken
+            is_undated_half = photo.is_live_video and taken.source.is_last_resort
+            self._apply(photo, Dated(of_still if of_still and is_undated_half else taken))
             may_redo = may_correct and photo.digest
             if may_redo and self.correction(photo, facts.recorded, sidecars) != facts.correction:
                 self._apply(self._catalog.photo(photo.path), Signal.CORRECTION_CHANGED)

@@ -3,24 +3,28 @@
 import asyncio
 import math
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Executor, Future
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Coroutine
+from concurrent.futures import Executor, Future, wait
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, ParamSpec, TypeVar, TypeVarTuple
 
 Arguments = TypeVarTuple("Arguments")
 Parameters = ParamSpec("Parameters")
+Key = TypeVar("Key")
 Value = TypeVar("Value")
+
+_MOST_HUNG = 64  # folders, each of which keeps the thread that found it so
 
 
 class ThreadPool(Executor):
-    """Unlike those of the standard library's pool, these threads are not joined at exit."""
+    """Threads start when they are needed, and unlike the standard library's are never joined."""
 
     def __init__(self, name: str, size: int) -> None:
         self._calls: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        for _ in range(size):
-            threading.Thread(target=self._serve, name=name, daemon=True).start()
+        self._name = name
+        self._unstarted, self._free = threading.Semaphore(size), threading.Semaphore(0)
 
     def submit(
         self,
@@ -39,6 +43,8 @@ class ThreadPool(Executor):
                     future.set_exception(error)
 
         self._calls.put(call)
+        if not self._free.acquire(blocking=False) and self._unstarted.acquire(blocking=False):
+            threading.Thread(target=self._serve, name=self._name, daemon=True).start()
         return future
 
     def run(
@@ -53,6 +59,8 @@ class ThreadPool(Executor):
         while call := self._calls.get():
             call()
             del call  # it may hold a photo's renditions
+            if self._calls.empty():
+                self._free.release()
         self._calls.put(None)  # for the next thread
 
 
@@ -63,21 +71,45 @@ class SerialThread(ThreadPool):
         super().__init__(name, 1)
 
 
+class RootThreads:
+    """Each watched folder has its own, so that one which hangs holds up no other."""
+
+    def __init__(self) -> None:
+        self.look = SerialThread("look")
+        self.scan = SerialThread("scan")
+        self.filing = SerialThread("filing")
+        self.verify = SerialThread("verify")
+
+
 class Threads:
     """Work that must not wait for other work has a thread to itself."""
 
     def __init__(self) -> None:
         self.writer = SerialThread("writer")
         self.sync = SerialThread("sync")
-        self.look = SerialThread("look")
-        self.scan = SerialThread("scan")
-        self.heartbeat = SerialThread("heartbeat")
+        self.heartbeat = ThreadPool("heartbeat", _MOST_HUNG)
         self.query = SerialThread("query")
-        self.filing = SerialThread("filing")
+        self.whole_tree = SerialThread("tree")  # for commands that look at every folder
+        self._by_prefix: defaultdict[str, RootThreads] = defaultdict(RootThreads)
+
+    def of(self, prefix: str) -> RootThreads:
+        return self._by_prefix[prefix]
 
     def close(self) -> None:
-        for thread in vars(self).values():
-            thread.shutdown()
+        for group in (self, *self._by_prefix.values()):
+            for thread in vars(group).values():
+                if isinstance(thread, ThreadPool):
+                    thread.shutdown()
+
+
+def answers_within(
+    seconds: float, function: Callable[[Key], Value], keys: Collection[Key]
+) -> dict[Key, Value]:
+    """Calls it with each key at once, and gives up on those that hang. It blocks."""
+    with ThreadPool("ask", len(keys)) as threads:
+        calls = {key: threads.submit(function, key) for key in keys}
+        wait(calls.values(), seconds)
+    return {key: call.result() for key, call in calls.items() if call.done()}
 
 
 class Trigger:

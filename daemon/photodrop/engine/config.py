@@ -7,6 +7,7 @@ from photodrop.jobs import SandboxMode
 from photodrop.model.limits import DailyHours, MinFree
 from photodrop.model.policy import Policy
 from photodrop.model.roots import Roots
+from photodrop.model.template import Naming
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +17,7 @@ class SourceConfig:
     ignore: tuple[str, ...]
     scan_seconds: float  # 0 for never
     blind_scan_seconds: float  # where events are known not to come; 0 for never
-    template: str
+    naming: Naming
     quiet_seconds: float
 
 
@@ -35,7 +36,7 @@ class PoolConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """`output`, `state` and the policy's roots are absolute, and never change under an engine."""
+    """Its folders are absolute. Of them, only the named sources can change under an engine."""
 
     output: Path
     state: Path
@@ -46,6 +47,7 @@ class Config:
     min_free: MinFree
     capacity: int
     backfill_hours: DailyHours | None
+    verify_days: float = 0
     heartbeat_seconds: float = 10
     patience_seconds: float = 5  # after which a folder that has not answered is offline
     follows_stages: bool = True  # each stage of a job wakes the supervisor, for the status
@@ -59,7 +61,7 @@ class Config:
         return self.policy.roots
 
     @property
-    def drop(self) -> Path:
+    def drop(self) -> Path | None:
         return self.roots.drop
 
     @property

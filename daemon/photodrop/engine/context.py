@@ -1,9 +1,9 @@
 """The parts that last as long as the engine, and the two ways in which it can be extended."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from photodrop.engine.concurrency import SerialThread, Threads
 from photodrop.engine.config import Config
@@ -15,6 +15,8 @@ from photodrop.jobs.inspection import InspectedVideo
 from photodrop.model.backlog import Viewers
 from photodrop.model.limits import Space
 from photodrop.model.photo import Photo
+from photodrop.model.refiling import RefileReport
+from photodrop.model.roots import INBOX, Root
 from photodrop.pool.borrowed import Slot
 from photodrop.watch.reader import OpenPhoto
 from photodrop.watch.tree import Tree, TreeView
@@ -36,9 +38,10 @@ class Executor(Protocol):
 
 
 class FilingContext(NamedTuple):
-    """What filing gets for one view of the inbox and the library."""
+    """What filing gets for one view of an inbox and the library."""
 
     config: Config
+    root: Root  # the inbox; or the library itself, whose own tasks are done in the same way
     monitor: Monitor
     catalog: FilingCatalog
     thread: SerialThread
@@ -51,8 +54,17 @@ class FilingContext(NamedTuple):
     is_watching: bool
     is_preview: bool
 
+    @property
+    def owner(self) -> str:
+        """Tells this filer's temporary files from those of any other, in any daemon."""
+        return self.catalog.output_id[:8] + ("" if self.root.prefix == INBOX else self.root.prefix)
 
-RunFiling = Callable[[FilingContext], Coroutine[Any, Any, None]]
+
+class LibraryKeeper(Protocol):
+    async def run(self, context: FilingContext) -> None: ...
+
+    def refile(self, context: FilingContext, paths: Sequence[str]) -> RefileReport:
+        """It blocks. Raises `Unavailable`."""
 
 
 @dataclass
@@ -60,7 +72,7 @@ class Context:
     config: Config  # replaced by a reload
     monitor: Monitor
     workers: Workers
-    run_filing: RunFiling | None = None
+    filing: LibraryKeeper | None = None
     executor: Executor | None = None
     job_function: JobFunction = run_job
     is_preview: bool = False

@@ -7,24 +7,25 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 
-from photodrop.engine import opening
+from photodrop.engine import layout, opening
 from photodrop.engine.concurrency import Value, first_finished, next_beat, warn_if_slow
 from photodrop.engine.config import Config
-from photodrop.engine.context import Context, Executor, RunFiling
+from photodrop.engine.context import Context, Executor, LibraryKeeper
 from photodrop.engine.fetch import OpenRendition, fetch
 from photodrop.engine.monitor import Monitor
 from photodrop.engine.pace import Pace
 from photodrop.engine.preview import Preview, Previewer
-from photodrop.engine.source import look_at_folders
 from photodrop.engine.status import Status
 from photodrop.engine.supervisor import Supervisor, report_output_hung
 from photodrop.engine.transaction import Store
+from photodrop.engine.verifier import VerifyReport
 from photodrop.engine.workers import PhotoAssignment, Workers, check_sandbox
 from photodrop.engine.writer import STORE_FAULTS
 from photodrop.jobs import JobResult
 from photodrop.model.health import Stops, Trouble
 from photodrop.model.inputs import Command
 from photodrop.model.limits import Space
+from photodrop.model.refiling import RefileReport
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import InUse, OutputOffline, Refused, Unavailable
 from photodrop.store.integrity import is_damage
@@ -41,11 +42,11 @@ class Engine:
     The commands, such as `prune`, work with or without `run`. They raise `Unavailable`.
     """
 
-    def __init__(self, config: Config, run_filing: RunFiling | None = None) -> None:
+    def __init__(self, config: Config, filing: LibraryKeeper | None = None) -> None:
         self.monitor = Monitor()
         self.subscribe = self.monitor.subscribe
         self._workers = Workers(self.monitor, config.roots)
-        self._context = Context(config, self.monitor, self._workers, run_filing)
+        self._context = Context(config, self.monitor, self._workers, filing)
         self._open_store: Callable[[Config, str, bool], Store] = opening.open_store
         self._pace = Pace(self.monitor, asyncio.get_running_loop().time)
         self._supervisor: Supervisor | None = None
@@ -63,7 +64,7 @@ class Engine:
         self._context.executor = executor
 
     def reconfigure(self, config: Config) -> None:
-        """Running jobs end under the old settings. The folders have to stay the same."""
+        """Running jobs end under the old settings. Of the folders, only named sources change."""
         if config != self.config:
             self._context.config = config
             if self._supervisor:
@@ -124,7 +125,12 @@ class Engine:
             self.config,
             self.monitor.counts,
             self.monitor.troubles,
-            held=self.monitor.held,
+            totals=self.monitor.totals,
+            source_troubles=self.monitor.by_source,
+            removed=supervisor.writer.writer.volumes.removed if supervisor else (),
+            cards={p: card.report for p, card in supervisor.sources.cards.items()}
+            if supervisor
+            else {},
             queue_depths=Counter(entry.priority for entry in queued),
             workers=scheduler.pool.load().workers if scheduler and scheduler.pool else (),
             remote=executor.load() if executor else (),
@@ -180,6 +186,14 @@ class Engine:
         async with self._supervised() as supervisor:
             return await supervisor.prune()
 
+    async def refile(self, paths: Sequence[str], *, is_dry_run: bool) -> RefileReport:
+        async with self._supervised() as supervisor:
+            return await supervisor.refile(paths, is_dry_run)
+
+    async def verify(self, paths: Sequence[str]) -> VerifyReport:
+        async with self._supervised() as supervisor:
+            return await supervisor.verifier.verify(paths)
+
     async def _once(self, on_done: Callable[[Supervisor], Awaitable[None]] | None) -> bool:
         halted = self.monitor.until(lambda: Stops.RUNNING_JOBS in self.monitor.stops)
         await first_finished(self._work(watch=False, on_done=on_done), halted)
@@ -225,13 +239,10 @@ class Engine:
     @asynccontextmanager
     async def _open(self) -> AsyncIterator[Supervisor]:
         context, config, threads = self._context, self.config, self._context.threads
-        checking = threads.heartbeat.run(opening.check_layout, config)
+        checking = threads.heartbeat.run(layout.check_layout, config)
         await warn_if_slow(checking, config.patience_seconds, lambda: report_output_hung(context))
         if config.library and not self._known_id:  # later, filing guards a library that turns up
-            with suppress(OSError):  # opening the store says what is wrong with the inbox
-                await look_at_folders(context)
-            self.monitor.report(Trouble.DROP_UNREACHABLE, None)
-            await threads.look.run(opening.check_inbox, config)
+            await threads.whole_tree.run(layout.check_inboxes, config)
         store = await threads.writer.run(self._open_store, config, self._known_id, self._is_damaged)
         self._known_id, self._is_damaged = store.marker.id, False
         supervisor = self._supervisor = Supervisor(context, store)

@@ -38,6 +38,7 @@ async def fetch(
     path: str,
 ) -> OpenRendition:
     monitor, has_news = context.monitor, asyncio.Event()
+    prefix = context.config.roots.split(path)[0]
 
     def on_event(event: Event) -> None:
         match event:
@@ -47,7 +48,7 @@ async def fetch(
                 has_news.set()
 
     async def attempt() -> OpenRendition | None:
-        is_halted = Stops.NEW_JOBS in monitor.stops
+        is_halted = Stops.NEW_JOBS in monitor.stops_at(prefix)
         async with supervised() as supervisor:
             writer = supervisor.writer
             found = await writer.call(_open, writer.writer, name, path, is_halted)
@@ -55,9 +56,10 @@ async def fetch(
             return found
         if found.shown_state is not State.PENDING:
             raise NoRendition(found)
-        if reasons := [
-            why for each, why in monitor.troubles.items() if Stops.NEW_JOBS in each.stops
-        ]:
+        if Stops.NEW_JOBS in monitor.stops_at(prefix):
+            reasons = (
+                why for each, why in monitor.troubles.items() if Stops.NEW_JOBS in each.stops
+            )
             raise Unavailable("; ".join(reasons))
         return None
 
@@ -65,7 +67,7 @@ async def fetch(
     with monitor.subscribed(on_event), suppress(TimeoutError), ExitStack() as viewing:
         async with asyncio.timeout(patience):
             async with supervised() as supervisor:
-                await supervisor.source.notice(path)
+                await supervisor.sources.notice(path)
                 path = await supervisor.writer.call(_holder, supervisor.writer.writer, name, path)
             if not (found := await attempt()):
                 change_view([], [path])

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -54,18 +55,19 @@ class SourceFile:
 
 class FileOpener:
     def __init__(self, roots: Roots, timeout_seconds: float) -> None:
-        self._roots = roots
+        self.roots = roots
         self._timeout_seconds = timeout_seconds
-        self._threads = {name: ThreadPool("files", _THREADS_A_FOLDER) for name in roots.by_name}
+        self._threads = defaultdict[str, ThreadPool](lambda: ThreadPool("files", _THREADS_A_FOLDER))
         self._open: set[SourceFile] = set()
         self._loop = asyncio.get_running_loop()
         self._loop.add_signal_handler(signal.SIGURG, self._give_way)  # a lease's, to its holder
 
     async def open(self, path: str, *, trust_lease: bool) -> SourceFile:
         """Raises `NotOpened`."""
-        name, rest = self._roots.split(path)
-        threads, closer = self._threads[name], ExitStack()
-        opener = open_photo(str(self._roots.by_name[name]), rest, trust_lease=trust_lease)
+        if not (root := self.roots.root_of(path)):
+            raise NotOpened(JobResult(Outcome.VANISHED))
+        threads, closer, rest = self._threads[root.prefix], ExitStack(), self.roots.split(path)[1]
+        opener = open_photo(str(root.path), rest, trust_lease=trust_lease)
         opening: Future[OpenPhoto] = threads.submit(closer.enter_context, opener)
         try:
             async with asyncio.timeout(self._timeout_seconds):
@@ -90,9 +92,9 @@ class FileOpener:
 
     async def look_again(self, path: str, result: JobResult) -> JobResult:
         """The news of a deletion or a change can take longer than the rest of a job."""
-        threads = self._threads[self._roots.split(path)[0]]
+        threads = self._threads[self.roots.split(path)[0]]
         try:
-            looking = threads.run(os.lstat, self._roots.absolute(path))
+            looking = threads.run(os.lstat, self.roots.absolute(path))
             stat = await asyncio.wait_for(looking, self._timeout_seconds)
         except FileNotFoundError:
             return JobResult(Outcome.VANISHED)

@@ -1,4 +1,4 @@
-"""Checks the folders and opens the output with its catalog. Every call here can block."""
+"""Opens the output with its catalog, if it belongs to these folders. Every call can block."""
 
 import os
 import sqlite3
@@ -10,8 +10,9 @@ from pathlib import Path
 
 from photodrop.engine import library_identity
 from photodrop.engine.config import Config
+from photodrop.engine.layout import check_inboxes, check_layout, is_same
 from photodrop.engine.transaction import Store
-from photodrop.model.roots import INBOX
+from photodrop.model.roots import Extent
 from photodrop.store import schema
 from photodrop.store.catalog import CATALOG_NAME, Catalog, Note
 from photodrop.store.errors import OutputOffline, OutputUnwritable, Refused
@@ -20,57 +21,7 @@ from photodrop.store.listing import Listing
 from photodrop.store.marker import MARKER_NAME, Marker, drop_folder_of
 from photodrop.store.output import OutputFolder
 from photodrop.watch import library_marker
-from photodrop.watch.folder import DropFolder
 from photodrop.watch.ignore import IgnoreRules
-from photodrop.watch.library_marker import LIBRARY_MARKER
-from photodrop.watch.mounts import mount_of, read_mounts
-from photodrop.watch.tree import Tree
-
-
-def check_layout(config: Config) -> None:
-    """Refuse folders that cannot work together, whether or not they exist."""
-    # The path as given comes first, as resolving it can hang on just such a mount.
-    _refuse_network_state(config.state)
-    _refuse_network_state(config.state.resolve())
-    drop, output = config.drop.resolve(), config.output.resolve()
-    written = [output, *(output / spec.name for spec in config.policy.plan.renditions)]
-    if _lies_in(drop, *written):
-        raise Refused(
-            f"the drop folder {config.drop} is, or lies inside, the output folder "
-            f"{config.output}, where originals could be overwritten; are DROP and OUT swapped?"
-        )
-    if _is_same(config.state.resolve(), drop):
-        raise Refused("the setting state names the drop folder; give the catalog its own folder")
-    if config.library:
-        library = config.library.resolve()
-        if _lies_in(library, drop) or _lies_in(drop, library):
-            raise Refused(
-                f"the library {config.library} and the drop folder {config.drop} overlap, so a "
-                "photo could be its own duplicate; put them side by side"
-            )
-        if _lies_in(library, *written) or _lies_in(library, config.state.resolve()):
-            raise Refused(
-                f"the library {config.library} is, or lies inside, the output or the state folder, "
-                "where originals could be overwritten; give it a folder of its own"
-            )
-
-
-def check_inbox(config: Config) -> None:
-    """Refuse to move files out of a library. This lists every folder of the inbox."""
-    if not config.library:
-        return
-    if found := library_marker.library_around(config.drop):
-        relation = "is" if _is_same(found, config.drop) else "lies in"
-    else:
-        folders = watched(config, config.drop).folders()
-        marked = (config.drop / path for path, names in folders if LIBRARY_MARKER in names)
-        found, relation = next(marked, None), "holds"
-    if found:
-        raise Refused(
-            f"the drop folder {config.drop} {relation} the library {found}, which filing would "
-            "empty; are DROP and the library swapped? If not, name a drop folder outside every "
-            f"library or, if that one is no longer a library, delete {found / LIBRARY_MARKER}"
-        )
 
 
 def check_ownership(config: Config) -> None:
@@ -96,31 +47,17 @@ def check_library_online(config: Config) -> None:
         closing(Listing(config.state / CATALOG_NAME, leave_no_trace=True)) as listing,
     ):
         noted_id = listing.note(Note.LIBRARY_ID)
-    library_identity.require_online(config.drop, config.library, noted_id)
+    library_identity.require_online(config, noted_id)
 
 
 def check_start(config: Config) -> None:
     """Raise what a run would at its start, as far as that takes no write."""
     check_layout(config)
     _require_drop(config.drop)
-    check_inbox(config)
+    check_inboxes(config)
     check_library_online(config)
     _require_library(config.library)
     check_ownership(config)
-
-
-def tree_of(config: Config) -> Tree:
-    roots = config.roots
-    return Tree(roots, {name: watched(config, path) for name, path in roots.by_name.items()})
-
-
-def watched(config: Config, root: Path) -> DropFolder:
-    real = root.resolve()
-    ours = (config.output.resolve(), config.state.resolve())
-    inside = [str(folder.relative_to(real)) for folder in ours if folder.is_relative_to(real)]
-    if root == config.library:
-        inside.append(INBOX)
-    return DropFolder(str(root), IgnoreRules(config.source.ignore, inside), marker=MARKER_NAME)
 
 
 def open_store(config: Config, known_id: str = "", is_damaged: bool = False) -> Store:
@@ -133,7 +70,7 @@ def open_store(config: Config, known_id: str = "", is_damaged: bool = False) -> 
                 _require_drop(config.drop)
             if config.library and not os.path.exists(file):
                 # The catalog may have gone with the library's disk, so nothing may be created.
-                library_identity.require_online(config.drop, config.library)
+                library_identity.require_online(config)
             if not is_known:
                 _require_library(config.library)
             marker = _take_marker(config, is_known)
@@ -150,14 +87,12 @@ def open_store(config: Config, known_id: str = "", is_damaged: bool = False) -> 
             undo.callback(catalog.close)
             bound_id = catalog.note(Note.OUTPUT)
             _require_id(config, marker, bound_id)
-            if not marker.id:  # it was cut short
-                marker.write(bound_id or known_id or uuid.uuid4().hex, config.drop)
+            if not marker.id or (config.drop and not marker.drop):  # or it was cut short
+                marker.write(marker.id or bound_id or known_id or uuid.uuid4().hex, config.drop)
             is_first_use = not catalog.note(Note.LIBRARY)
             _note_library(config, catalog)
             if config.library:
-                library_identity.remember(
-                    config.drop, config.library, catalog, is_first_use=is_first_use
-                )
+                library_identity.remember(config, catalog, is_first_use=is_first_use)
             if not bound_id:
                 catalog.put_note(Note.OUTPUT, marker.id)
                 catalog.commit()
@@ -173,7 +108,7 @@ def relink(config: Config) -> None:
     """Declare that this output belongs to this drop folder, this library and this catalog."""
     check_layout(config)
     _require_drop(config.drop)
-    check_inbox(config)
+    check_inboxes(config)
     _require_library(config.library)
     file = config.state / CATALOG_NAME
     is_marked = os.path.exists(config.output / MARKER_NAME)
@@ -188,8 +123,10 @@ def relink(config: Config) -> None:
             stack.callback(marker.close)
             catalog = _open_catalog(config, is_damaged=False)
             stack.callback(catalog.close)
+            if not (config.drop or config.library):
+                _seek_elsewhere(catalog)
             marker.write(catalog.note(Note.OUTPUT) or marker.id or uuid.uuid4().hex, config.drop)
-            library_identity.take_up(config.drop, config.library, catalog)
+            library_identity.take_up(config, catalog)
             if config.library:
                 _note_library(config, catalog)
             else:
@@ -209,7 +146,9 @@ def _relink_inbox_alone(config: Config) -> None:
     if not (config.library and is_new_library):
         raise Refused(f"photodrop has never used {config.output}, so there is nothing to relink")
     try:
-        library_marker.mark_inbox(config.drop, library_marker.mark_library(config.library))
+        library_id = library_marker.mark_library(config.library)
+        for inbox in library_identity.marked_inboxes(config):
+            library_marker.mark_inbox(inbox, library_id)
     except OSError as error:
         raise Refused(describe_fault(config, error)) from error
 
@@ -231,28 +170,11 @@ def describe_fault(config: Config, error: Exception) -> str:
     )
 
 
-def _lies_in(folder: Path, *others: Path) -> bool:
-    return any(_is_same(each, other) for each in (folder, *folder.parents) for other in others)
-
-
-def _is_same(one: Path, other: Path) -> bool:
-    with suppress(OSError):
-        return one.samefile(other)  # sees through bind mounts
-    return one == other
-
-
-def _refuse_network_state(state: Path) -> None:
-    mount = mount_of(str(state), read_mounts())
-    if mount.is_network:
-        raise Refused(
-            f"the catalog cannot be kept safely in {state}, on a network mount ({mount.type}): "
-            "use the setting state to name a folder on a local disk"
-        )
-
-
-def _require_drop(drop: Path) -> None:
+def _require_drop(drop: Path | None) -> None:
+    """A named source that is not there is only offline, as it must not stop the others."""
     try:
-        os.scandir(drop).close()
+        if drop:
+            os.scandir(drop).close()
     except OSError as error:
         raise Refused(f"cannot read the drop folder {drop}: {error.strerror}") from None
 
@@ -277,12 +199,17 @@ def _note_library(config: Config, catalog: Catalog) -> None:
         )
     if known is None:
         _require_library(config.library)
-        # The photos have moved to the inbox, where the scan finds them.
-        catalog.apply_absent(time.monotonic())
-        for volume in catalog.volumes():
-            catalog.delete_volume(volume)
+        _seek_elsewhere(catalog)
     catalog.put_note(Note.LIBRARY, os.fsencode(config.library).hex())
     catalog.commit()
+
+
+def _seek_elsewhere(catalog: Catalog) -> None:
+    """The photos whose paths had no prefix now have one, under which a scan finds them."""
+    extent = Extent("", tuple(catalog.sources()))
+    catalog.apply_absent(extent, time.monotonic())
+    for volume in filter(extent.holds, catalog.volumes()):
+        catalog.delete_volume(volume)
 
 
 def _take_marker(config: Config, is_known: bool) -> Marker:
@@ -346,8 +273,13 @@ def _require_id(config: Config, marker: Marker, expected: str) -> None:
 
 def _require_own_drop(config: Config, marked_drop: str) -> None:
     owner = Path(marked_drop)
-    if marked_drop and owner != config.drop and not _is_same(owner, config.drop):
-        if config.library and _is_same(owner, config.library):
+    if marked_drop and not (config.drop or config.library):
+        raise Refused(
+            f"the output folder {config.output} belongs to the drop folder {owner}. If its photos "
+            "are now in a named source, run photodrop relink with these settings"
+        )
+    if marked_drop and config.drop and owner != config.drop and not is_same(owner, config.drop):
+        if config.library and is_same(owner, config.library):
             raise Refused(
                 f"the output folder {config.output} belongs to the drop folder {owner}, which is "
                 "now given as the library; are DROP and the library swapped? If every photo in "

@@ -9,7 +9,7 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
-from photodrop.engine import opening
+from photodrop.engine import layout, opening
 from photodrop.engine.config import Config
 from photodrop.engine.context import Context
 from photodrop.engine.estimate import Estimate, estimate
@@ -20,7 +20,7 @@ from photodrop.engine.writer import BATCH, CatalogWriter
 from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.sniff import Format, has_raw_extension
 from photodrop.jobs import preview_job
-from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled
+from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled, OriginalSkipped
 from photodrop.model.health import Trouble
 from photodrop.model.limits import MinFree
 from photodrop.model.names import is_litter
@@ -43,6 +43,7 @@ class Preview:
     filed: dict[str, str] = field(default_factory=dict)  # these two by source, with the target
     duplicates: dict[str, str] = field(default_factory=dict)
     dates: dict[str, CaptureTime | None] = field(default_factory=dict)  # of both, by source
+    skipped: list[str] = field(default_factory=list)  # as they were deleted from the library
     to_remove: list[str] = field(default_factory=list)  # renditions, under the output
     warnings: list[str] = field(default_factory=list)
     estimate: Estimate = field(default_factory=Estimate)
@@ -54,6 +55,7 @@ class Previewer:
         self._preview = Preview()
         self._output: SimulatedOutput | None = None
         self._rendered: set[str] = set()
+        self._imported: set[str] = set()  # by an earlier run, so that there is no need to open them
         self._known_formats: dict[str, str] = {}
         # It shows what there is to do, so it neither waits for quiet nor is held back.
         config = context.config
@@ -86,7 +88,7 @@ class Previewer:
         preview.warnings += [
             why for each, why in troubles if each is not Trouble.UNREADABLE_FOLDERS
         ]
-        files = await context.threads.scan.run(self._list_files)
+        files = await context.threads.whole_tree.run(self._list_files)
         for file in files:
             if found := self._known_formats.get(file.path) or await self._read_format(file.path):
                 is_raw = found == Format.TIFF and has_raw_extension(file.path)
@@ -109,6 +111,8 @@ class Previewer:
         match event:
             case JobEnded(path, JobEnding.RENDERED):
                 self._rendered.add(path)
+            case OriginalSkipped(source):
+                self._preview.skipped.append(source)
             case OriginalFiled(source, target, is_duplicate, taken):
                 self._preview.dates[source] = taken
                 (self._preview.duplicates if is_duplicate else self._preview.filed)[source] = target
@@ -122,6 +126,8 @@ class Previewer:
                 path, reason = sources.get(photo.path, photo.path), photo.reason_detail
                 if photo.shown_state is State.DONE:
                     self._known_formats[path] = writer.catalog.facts(photo).format
+                elif photo.shown_state is State.IMPORTED and path not in preview.dates:
+                    self._imported.add(path)
                 elif photo.shown_state is State.IGNORED:
                     preview.ignored[reason or "it is not a photo"].append(path)
                 elif photo.shown_state in (State.FAILED, State.INCOMPLETE, State.CANCELLED):
@@ -133,8 +139,10 @@ class Previewer:
         """Those that are not ignored. It notes what a scan passes over without giving it a row."""
         config, preview, files = self._context.config, self._preview, []
         patterns = IgnoreRules(config.source.ignore)
-        ignored = {path for paths in preview.ignored.values() for path in paths}
-        for name, folder in opening.tree_of(config).folders.items():
+        ignored = self._imported | {path for paths in preview.ignored.values() for path in paths}
+        roots = config.roots.by_prefix.values()
+        there = [root for root in roots if not self._context.monitor.is_unreachable(root.prefix)]
+        for name, folder in layout.tree_of(config, there).folders.items():
 
             def note_unreadable(path: str, error: OSError, name: str = name) -> None:
                 preview.unrendered[f"it cannot be read: {error.strerror}"].append(

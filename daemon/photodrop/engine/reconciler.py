@@ -3,11 +3,12 @@
 It runs on the writer's thread, and makes the look-ups that `step` cannot.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from photodrop.engine.writer import BATCH, CatalogWriter
 from photodrop.model.inputs import Absent, Seen, Signal
 from photodrop.model.photo import Photo, Priority, Signature
+from photodrop.model.roots import Extent
 from photodrop.model.transitions import NEXT_SCAN
 
 Sightings = Mapping[str, Signature | None]  # by path, with None for a file that is not there
@@ -31,7 +32,7 @@ class Reconciler:
                 is_offline = bool(photo.absence) and self._writer.volumes.is_offline_at(photo.path)
                 self._writer.apply(photo, Absent(is_witnessed, is_offline))
 
-        paths = [path for path in seen if path not in self._writer.being_filed]
+        paths = [path for path in seen if not self._writer.is_being_filed(path)]
         # Absences go first, so that the other end of a move finds its photo gone.
         self._writer.for_each(sorted(paths, key=lambda path: seen[path] is not None), compare)
 
@@ -47,26 +48,31 @@ class Reconciler:
         if self._catalog.photo(path).signature != signature:
             self.reconcile({path: signature}, Priority.LIVE, is_witnessed=False)
 
-    def end_full_scan(self) -> None:
-        self._writer.apply_each(self._catalog.due_at(NEXT_SCAN), Signal.FULL_SCAN_ENDED)
+    def end_full_scan(self, extent: Extent) -> None:
+        waiting = [*filter(extent.holds, self._catalog.due_at(NEXT_SCAN))]
+        self._writer.apply_each(waiting, Signal.FULL_SCAN_ENDED)
 
-    def seconds_to_sweep(self, is_halted: bool) -> float | None:
-        """How long until it is worth asking again: 0 to sweep now, None if there is no need."""
-        awaits_hashes = self._catalog.awaits_hashes()
+    def plan_sweep(self, until: float, is_halted: bool) -> tuple[float | None, list[str]]:
+        """The photos that have been gone for long enough, by `until`, not to have been moved.
+
+        With them comes how long until it is worth asking again, or None if there is no need.
+        """
+        awaits_hashes, now = self._catalog.awaits_hashes(), self._writer.clock().monotonic
         # While work is halted no hash comes, and it may be deletions that are to make room.
-        if (is_halted or not awaits_hashes) and (oldest := self._catalog.gone(1)):
-            return max(0, self._wait_left(oldest[0]))
-        return HASH_POLL_SECONDS if awaits_hashes else None
-
-    def sweep(self) -> None:
-        """Forget the photos that have been gone for long enough not to have been moved."""
+        if not (gone := self._catalog.gone(BATCH) if is_halted or not awaits_hashes else []):
+            return HASH_POLL_SECONDS if awaits_hashes else None, []
+        waits = {photo.path: photo.since + self._sweep_seconds - min(now, until) for photo in gone}
+        if (soonest := min(waits.values())) > 0:
+            return max(soonest, HASH_POLL_SECONDS / 2) if until < now else soonest, []
         # Most of their wait will do for the others, so that a long deletion is swept in batches.
-        gone = self._catalog.gone(BATCH)
-        ripe = [photo.path for photo in gone if self._wait_left(photo) <= self._sweep_seconds / 4]
-        self._writer.apply_each(ripe, Signal.DELETION_CONFIRMED)
+        return 0, [path for path, wait in waits.items() if wait <= self._sweep_seconds / 4]
 
-    def _wait_left(self, photo: Photo) -> float:
-        return photo.since + self._sweep_seconds - self._writer.clock().monotonic
+    def sweep(self, paths: Sequence[str]) -> None:
+        """Forget those that are still gone, and that no file waiting to be hashed may be."""
+        still_gone = {photo.path for photo in self._catalog.gone(BATCH)}
+        self._writer.apply_each(
+            [*filter(still_gone.__contains__, paths)], Signal.DELETION_CONFIRMED
+        )
 
     def _note_present(self, photo: Photo, signature: Signature, priority: Priority) -> None:
         size, mtime, _ = signature

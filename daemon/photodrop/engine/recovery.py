@@ -33,6 +33,7 @@ class Recovery:
 
     async def start(self) -> None:
         await self._call(self._writer.volumes.recount)  # first, as the output may be full
+        await self._call(self._writer.volumes.note_roots)
         await self._call(self._recover)
         await self.apply_policy()
 
@@ -155,8 +156,10 @@ def _fingerprints(policy: Policy) -> dict[Note, str]:
     program = __version__, _READERS_REVISION, sorted(installed_extras())
     abilities = program, limits, dict(policy.picture_recipes)
     rules = [(rule.pattern, rule.priority, rule.render, rule.file) for rule in policy.rules]
+    modes = [(root.prefix, root.mode.value) for root in policy.roots.sources]
     return {
         Note.ABILITIES: repr(abilities),
+        Note.RECIPES: repr(policy.recipes),
         Note.VIDEO_ABILITIES: repr((policy.video, policy.renders_videos)),
-        Note.RULES: repr((rules, policy.skip_paired_raw, sorted(policy.on_view))),
+        Note.RULES: repr((rules, policy.skip_paired_raw, sorted(policy.on_view), modes)),
     }

@@ -1,7 +1,7 @@
 """Keeps the workers supplied with the most urgent part of the backlog, and records the results."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -45,7 +45,10 @@ class _Submission:
 
 class Scheduler:
     def __init__(
-        self, context: Context, writer: WriterThread, is_blind_at: Callable[[str], bool]
+        self,
+        context: Context,
+        writer: WriterThread,
+        can_trust_lease: Callable[[str], Awaitable[bool]],
     ) -> None:
         self.backlog = Backlog(self, context.viewers, context.config.capacity)
         self.pool: WorkerPool[str, JobResult] | None = None
@@ -53,7 +56,7 @@ class Scheduler:
         self._context = context
         self._monitor = context.monitor
         self._call, self._writer = writer.call, writer.writer
-        self._is_blind_at = is_blind_at
+        self._can_trust_lease = can_trust_lease
         self._now = asyncio.get_running_loop().time
         self._threads_when_alone = min(usable_cores(), _MOST_THREADS)
         self._pool_config = context.config.pool  # of the open pool
@@ -97,7 +100,8 @@ class Scheduler:
         self.backlog.restrict(limit, config.capacity)
         must_stop = self.pool is None or Stops.RUNNING_JOBS in stops
         for path in [*self.backlog.started]:
-            if must_stop or self._is_long_and_outdated(path):
+            is_stuck = self._monitor.is_unreachable(config.roots.split(path)[0])
+            if must_stop or is_stuck or self._is_long_and_outdated(path):
                 self.backlog.put_back(path)
         self._update()
 
@@ -258,6 +262,7 @@ class Scheduler:
         # Renditions wait in memory for their turn, so a slow output has to slow the workers.
         if self._results.qsize() >= self._pool_config.max_workers:
             await self._results.join()
+        trust_lease = await self._can_trust_lease(path)
         submission.policy, handle = context.config.policy, submission.entry.handle
         copy = next_copy(handle, submission.policy)
         if copy and not context.is_preview:
@@ -267,7 +272,7 @@ class Scheduler:
             handle,
             submission.policy,
             memory_grant(handle, self._pool_config),
-            trust_lease=not self._is_blind_at(path),
+            trust_lease=trust_lease,
             spool=submission.spool,
             threads=self._threads_when_alone if copy or self._monitor.backlog <= 1 else 1,
             reports_stages=context.config.follows_stages,

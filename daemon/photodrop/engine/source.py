@@ -1,35 +1,33 @@
-"""The lifetime of the watched folders: their events, their scans and the sweeps after them.
+"""The lifetime of one watched folder, be it a source or the library: its events and its scans.
 
-A view is what the folders' paths lead to. When it changes, as by a mount, all this starts anew.
+A view is what the folder's path leads to. When it changes, as by a mount, all this starts anew.
 """
 
 import asyncio
 import errno
 import math
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
+from typing import Any, Protocol
 
-from photodrop.engine.concurrency import Trigger, first_finished, next_beat, warn_if_slow
-from photodrop.engine.context import Context, FilingContext
+from photodrop.engine.concurrency import Trigger, first_finished, warn_if_slow
+from photodrop.engine.context import Context
 from photodrop.engine.discovery import Discovery
-from photodrop.engine.filing_catalog import FilingCatalog
-from photodrop.engine.opening import tree_of
-from photodrop.engine.reconciler import HASH_POLL_SECONDS
+from photodrop.engine.layout import tree_of
 from photodrop.engine.writer_thread import WriterThread
-from photodrop.jobs.inspection import InspectedVideo
 from photodrop.model.events import Event, EventsLost, PhotoChanged, TroubleChanged, VolumeReturned
 from photodrop.model.health import Stops, Trouble
 from photodrop.model.photo import Priority, State
-from photodrop.store.errors import OutputUnwritable
+from photodrop.model.roots import Root
 from photodrop.watch.hints import Hints, HintUrgency
 from photodrop.watch.observer import Watcher
-from photodrop.watch.reader import OpenPhoto
 from photodrop.watch.tree import Tree, TreeView
 
 # A write is nearly always followed by a close, which is the better moment to look.
 _AFTER_WRITE_SECONDS = 1
-_NOTICE_SECONDS = 1
 _WATCH_LIMITS = {
     errno.ENOSPC: "fs.inotify.max_user_watches",
     errno.EMFILE: "fs.inotify.max_user_instances",
@@ -41,30 +39,61 @@ class Restart(Enum):
     NEW_SETTINGS = auto()
 
 
+@dataclass(eq=False)
+class OpenView:
+    discovery: Discovery
+    hints: Hints
+    closed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class SourceOwner(Protocol):
+    """What a source needs of `Sources`, which knows the others."""
+
+    async def serve(self, source: "Source", opened: OpenView) -> None:
+        """Runs for as long as the view is open."""
+
+    async def look_elsewhere(self, paths: list[str]) -> None: ...
+
+    def on_work_done(self) -> None: ...
+
+    def on_scanned(self, started: float, *, is_thorough: bool) -> None: ...
+
+
 class Source:
-    def __init__(self, context: Context, writer: WriterThread) -> None:
+    def __init__(
+        self, root: Root, context: Context, writer: WriterThread, owner: SourceOwner
+    ) -> None:
+        self.root = root
+        self.opened: OpenView | None = None
+        self.is_up, self.is_down = asyncio.Event(), asyncio.Event()  # neither, while it is opened
+        self.following_since = math.inf  # when it began on the hints that it has in hand
+        self.threads = context.threads.of(root.prefix)
         self._is_watching = False
-        self.discovery: Discovery | None = None  # of the present view
-        self.has_opened = asyncio.Event()
         self._context = context
         self._monitor = context.monitor
-        self._threads = context.threads
-        self._writer = writer
+        self._writer, self._volumes = writer, writer.writer.volumes
+        self._owner = owner
         self._loop = asyncio.get_running_loop()
         self._config = context.config.source  # of the present view
         self._restart: asyncio.Future[Restart] = self._loop.create_future()
-        self._scan_wanted, self._has_hints, self._sweep_wanted = Trigger(), Trigger(), Trigger()
-        self._following = asyncio.Lock()  # no sweep comes between the two ends of a move
-        self._surveyed = asyncio.Event()
-        self._filing_idle = asyncio.Event()
+        self._scan_wanted, self._has_hints = Trigger(), Trigger()
+        self._absent: Tree | None = None  # while the heartbeat is to look for its return
+        self._may_be_back = asyncio.Event()
 
     @property
     def idle(self) -> list[asyncio.Event]:
-        idle = [self._scan_wanted.idle, self._has_hints.idle, self._sweep_wanted.idle]
-        return [*idle, self._filing_idle] if self._context.run_filing else idle
+        return [self._scan_wanted.idle, self._has_hints.idle]
+
+    @property
+    def is_hanging(self) -> bool:
+        return self.is_down.is_set() and self._absent is None
+
+    @property
+    def is_scanning(self) -> bool:
+        return not (self.is_down.is_set() or self._scan_wanted.idle.is_set())
 
     async def run(self, *, watch: bool) -> None:
-        self._is_watching = watch
+        self._is_watching, reason = watch, Restart.VIEW_CHANGED
         with self._monitor.subscribed(self._on_event):
             while True:
                 self._scan_wanted.set()
@@ -72,103 +101,128 @@ class Source:
                     self._loop.create_future(),
                     self._context.config.source,
                 )
-                reason = await self._serve_view(*await self._wait_for_folders())
+                if reason is Restart.VIEW_CHANGED and self.root.is_removable:
+                    await self._forget_card()
+                reason = await self._serve_view(*await self._wait_for_folder())
                 self._scan_wanted.set()
                 if reason is Restart.VIEW_CHANGED:
-                    await self._writer.call(self._writer.writer.volumes.doubt_deletions)
+                    await self._writer.call(self._volumes.doubt_deletions, self.root.prefix)
 
     def apply_settings(self) -> None:
         if self._config != self._context.config.source:
             self._restart_for(Restart.NEW_SETTINGS)
 
+    def check(self) -> None:
+        """On the heartbeat's thread, where it blocks for as long as the folder hangs."""
+        if opened := self.opened:
+            opened.discovery.confirm_view()
+        elif (tree := self._absent) and tree.can_list(self.root.prefix):
+            self._absent = None
+
     def on_heartbeat(self) -> None:
-        """After `discovery.confirm_view`, which the heartbeat calls on its own thread."""
-        if self.discovery is None:
+        """After `check`."""
+        if self.opened is None:
+            if self._absent is None:
+                self._may_be_back.set()
             return
-        is_outdated = self.discovery.is_outdated
-        has_died = not is_outdated and any(watcher.has_died for watcher in self.discovery.watchers)
+        discovery = self.opened.discovery
+        has_died = not discovery.is_outdated and discovery.watcher.has_died
         if has_died:
             self._monitor.emit(EventsLost("the observer died, and a new one takes its place"))
-        if has_died or is_outdated or Trouble.DROP_UNREACHABLE in self._monitor.troubles:
+        if has_died or discovery.is_outdated:
             self._restart_for(Restart.VIEW_CHANGED)
 
-    def is_blind_at(self, path: str) -> bool:
-        return self.discovery is None or self.discovery.view.is_blind_at(path)
-
-    async def notice(self, path: str) -> None:
-        """Take in a new or changed file now, if its folder is quick to answer."""
-        if Trouble.DROP_UNREACHABLE in self._monitor.troubles:
-            return
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_NOTICE_SECONDS):
-                await self.has_opened.wait()  # a request can come just after the start
-                if self.discovery:
-                    await self.discovery.notice(path)
-
-    async def report_offline(self) -> None:
-        reason = await self._writer.call(self._writer.writer.volumes.describe_offline)
-        self._monitor.report(Trouble.DROP_EMPTIED, reason)
+    def on_hang(self) -> None:
+        """From now on only its own thread waits for it."""
+        self._go_down(describe_hang(self._context, self.root))
+        self._absent = None
+        self._may_be_back.set()
+        self._restart_for(Restart.VIEW_CHANGED)
 
     def _restart_for(self, reason: Restart) -> None:
         if not self._restart.done():
             self._restart.set_result(reason)
 
-    async def _wait_for_folders(self) -> tuple[Tree, TreeView]:
+    def _report(self, trouble: Trouble, reason: str | None) -> None:
+        self._monitor.report(trouble, reason, self.root.prefix)
+
+    def _go_down(self, reason: str | None) -> None:
+        self.is_up.clear()
+        self.is_down.set()
+        self._report(Trouble.DROP_UNREACHABLE, reason)
+        self._owner.on_work_done()
+
+    async def _forget_card(self) -> None:
+        after: str | None = ""
+        while after is not None:
+            after = await self._writer.call(self._writer.writer.forget_card, self.root, after)
+
+    async def _wait_for_folder(self) -> tuple[Tree, TreeView]:
+        config, tree = self._context.config, None
+
+        def look() -> tuple[Tree, TreeView]:
+            nonlocal tree
+            tree = tree_of(config, [self.root])
+            return tree, tree.view()
+
+        def on_slow() -> None:
+            self._go_down(describe_hang(self._context, self.root))
+
         while True:
-            config = self._context.config
             try:
-                return await look_at_folders(self._context)
+                looking = self.threads.look.run(look)
+                return await warn_if_slow(looking, config.patience_seconds, on_slow)
             except OSError as error:
-                reason = f"cannot read the drop folder {config.drop}: {error.strerror}"
-                self._monitor.report(Trouble.DROP_UNREACHABLE, reason)
-            await next_beat(config.heartbeat_seconds)
+                reason = f"cannot read {config.roots.title(self.root)}: {error.strerror}"
+                is_normal = self.root.is_removable and not isinstance(error, PermissionError)
+                self._go_down(None if is_normal else reason)
+            self._absent = tree
+            self._may_be_back.clear()
+            await self._may_be_back.wait()
 
     async def _serve_view(self, tree: Tree, view: TreeView) -> Restart:
-        context, hints = self._context, Hints(self._wake_from_thread)
-        watchers = [Watcher(tree.folders[n], v.root, hints, n) for n, v in view.views.items()]
-        discovery = self.discovery = Discovery(context, self._writer, tree, view, watchers)
-        self._surveyed.clear()
-        self._monitor.report(Trouble.DROP_UNREACHABLE, None)
-        self.has_opened.set()
+        prefix, hints = self.root.prefix, Hints(self._wake_from_thread)
+        real_path = view.views[prefix].root if view.views else None
+        watcher = Watcher(tree.folders[prefix], real_path, hints, prefix)
+        parts = self.root, tree, view, watcher, self._owner.look_elsewhere
+        discovery = Discovery(self._context, self._writer, *parts)
+        opened = self.opened = OpenView(discovery, hints)
+        if self._restart.done() and self._config == self._context.config.source:
+            self._restart = self._loop.create_future()  # it was for a view that has gone since
+        self.is_down.clear()
+        self.is_up.set()
+        self._report(Trouble.DROP_UNREACHABLE, None)
 
-        async def file_until_restart() -> Restart:
-            if context.run_filing:
-                catalog = FilingCatalog(self._writer)
-                parts = context.config, self._monitor, catalog, self._threads.filing, tree, view
-                signals = self._read_video, hints.add, self._surveyed, self._filing_idle
-                filing = FilingContext(*parts, *signals, self._is_watching, context.is_preview)
-                await first_finished(context.run_filing(filing), asyncio.wait([self._restart]))
+        async def until_restart(work: Callable[[], Coroutine[Any, Any, None]]) -> Restart:
+            await first_finished(work(), asyncio.wait([self._restart]))
             return await self._restart
 
         try:
             return await first_finished(
                 self._scan(discovery),
                 self._follow(discovery, hints),
-                self._sweep(discovery),
-                file_until_restart(),
+                until_restart(partial(self._owner.serve, self, opened)),
             )
         finally:
-            self.discovery = None
-            for watcher in watchers:
-                self._threads.scan.submit(watcher.stop)
-
-    def _read_video(self, file: OpenPhoto) -> InspectedVideo:
-        reading = self._context.workers.read_video(self._context.config.pool, file)
-        return asyncio.run_coroutine_threadsafe(reading, self._loop).result()
+            self.opened, self.following_since = None, math.inf
+            self.is_up.clear()
+            opened.closed.set()
+            self.threads.scan.submit(watcher.stop)
 
     def _on_event(self, event: Event) -> None:
+        is_own = partial(self._context.config.roots.is_in, self.root)
         match event:
-            case VolumeReturned() | EventsLost() | TroubleChanged(Trouble.OUTPUT_UNWRITABLE, None):
+            case VolumeReturned(volume) if is_own(volume):
                 self._scan_wanted.set()
-            case TroubleChanged(Trouble.WATCH_REFUSED, str()):
+            case TroubleChanged(Trouble.OUTPUT_UNWRITABLE, None):
                 self._scan_wanted.set()
-            case TroubleChanged(trouble, None) if Stops.NEW_JOBS in trouble.stops:
-                self._sweep_wanted.set()
+            case TroubleChanged(Trouble.WATCH_REFUSED, str(), self.root.prefix):
+                self._scan_wanted.set()
             case PhotoChanged(before, after) if before and after and not self._is_watching:
                 # Filing found a file of the library gone, and no event will say where it went.
-                is_in_library = not self._context.config.roots.is_in_inbox(after.path)
                 has_just_gone = after.absence is State.GONE and not before.absence
-                if has_just_gone and is_in_library and self._following.locked():
+                is_following = self.following_since < math.inf
+                if has_just_gone and is_following and not self.root.is_inbox and is_own(after.path):
                     self._scan_wanted.set()
 
     def _wake_from_thread(self, urgency: HintUrgency) -> None:
@@ -180,77 +234,50 @@ class Source:
     async def _follow(self, discovery: Discovery, hints: Hints) -> Restart:
         while not discovery.is_outdated:
             await self._has_hints.wait()
-            batch = hints.take()
-            if any(watcher.health.detached for watcher in discovery.watchers):
+            batch, health = hints.take(), discovery.watcher.health
+            if health.detached:
                 break
-            if _refusal_of(discovery):
+            if health.refusal:
                 self._report_blindness(discovery)
             if batch.events_lost and not self._scan_wanted.is_set():
                 cure = "raising the sysctl fs.inotify.max_queued_events avoids this"
                 self._monitor.emit(EventsLost(f"the kernel's event queue overflowed; {cure}"))
+                self._scan_wanted.set()
             if batch.files or batch.folders:
-                async with self._following:
-                    await discovery.follow_hints([*batch.files], batch.outermost_folders())
-            self._sweep_wanted.set()
+                self.following_since = self._loop.time()
+                await discovery.follow_hints([*batch.files], batch.outermost_folders())
+                self.following_since = math.inf
+            self._owner.on_work_done()
         return Restart.VIEW_CHANGED
 
     async def _scan(self, discovery: Discovery) -> Restart:
         if self._is_watching:
-            for watcher in discovery.watchers:
-                await self._threads.scan.run(watcher.start)
+            await self.threads.scan.run(discovery.watcher.start)
             self._report_blindness(discovery)
         thorough_due = blind_due = math.inf
+        has_scanned = False
         while not discovery.is_outdated:
             is_wanted = await self._scan_wanted.wait(until=min(thorough_due, blind_due))
-            is_due = self._loop.time() >= thorough_due
-            if is_due and _refusal_of(discovery):
+            started = self._loop.time()
+            is_thorough = is_wanted or started >= thorough_due
+            if started >= thorough_due and discovery.watcher.health.refusal:
                 break  # the limit may have been raised since
             # Where scans stand in for events, what a later one finds has just been dropped.
-            is_live = Stops.EVENTS in self._monitor.stops and self._surveyed.is_set()
-            priority = Priority.LIVE if is_live else Priority.BACKFILL
-            await discovery.scan(priority, is_thorough=is_wanted or is_due)
-            self._sweep_wanted.set()
+            is_blind = Stops.EVENTS in self._monitor.stops_at(self.root.prefix)
+            priority = Priority.LIVE if is_blind and has_scanned else Priority.BACKFILL
+            await discovery.scan(priority, is_thorough=is_thorough)
+            has_scanned = True
+            if not discovery.is_outdated:
+                self._owner.on_scanned(started, is_thorough=is_thorough)
 
-            if self._is_watching and (is_wanted or is_due):
+            if self._is_watching and is_thorough:
                 thorough_due = self._after(self._config.scan_seconds)
-            is_blind = Stops.EVENTS in self._monitor.stops
+            is_blind = Stops.EVENTS in self._monitor.stops_at(self.root.prefix)
             blind_due = self._after(self._config.blind_scan_seconds if is_blind else 0)
         return Restart.VIEW_CHANGED
 
     def _after(self, seconds: float) -> float:
         return self._loop.time() + (seconds or math.inf)
-
-    async def _sweep(self, discovery: Discovery) -> Restart:
-        retry_at = math.inf
-        while not discovery.is_outdated:
-            await self._sweep_wanted.wait(until=retry_at)
-            retry_at = math.inf
-            while (pause := await self._sweep_some(discovery)) is not None:
-                if pause == HASH_POLL_SECONDS and Stops.NEW_JOBS in self._monitor.stops:
-                    # No hash is coming, so this must not keep `once` from ending.
-                    retry_at = self._after(self._context.config.heartbeat_seconds)
-                    break
-                await asyncio.sleep(pause)
-        return Restart.VIEW_CHANGED
-
-    async def _sweep_some(self, discovery: Discovery) -> float | None:
-        """Gives the time until the next try, or None to wait for the next scan or hint."""
-        async with self._following:
-            is_halted = Stops.NEW_JOBS in self._monitor.stops
-            pause = await self._writer.call(discovery.reconciler.seconds_to_sweep, is_halted)
-            if pause == 0:
-                await self._threads.look.run(discovery.confirm_view)
-            if discovery.is_outdated or not self._scan_wanted.idle.is_set():
-                return None
-            if pause is None:  # only now have all moves been looked for
-                await self.report_offline()
-                self._surveyed.set()
-            elif pause == 0:
-                try:
-                    await self._writer.call(discovery.reconciler.sweep)
-                except OutputUnwritable:
-                    return self._context.config.heartbeat_seconds
-            return pause
 
     def _report_blindness(self, discovery: Discovery) -> None:
         interval = self._config.blind_scan_seconds or self._config.scan_seconds
@@ -259,33 +286,16 @@ class Source:
         )
         remedy += " (the setting watch.blind_scan_seconds)"
         refused = blind = None
-        if error := _refusal_of(discovery):
+        if error := discovery.watcher.health.refusal:
             limit = _WATCH_LIMITS.get(error.errno or 0)
             cure = f"; raise the sysctl {limit}, then restart photodrop" if limit else ""
             refused = f"not every folder can be watched: {error.strerror}; {remedy}{cure}"
         if mounts := [f"{m.point} ({m.type})" for m in discovery.view.mounts if m.is_blind]:
             cure = "for instant renditions, watch the disk that holds the photos"
             blind = f"changes made behind {', '.join(mounts)} raise no events; {remedy}; {cure}"
-        self._monitor.report(Trouble.WATCH_REFUSED, refused)
-        self._monitor.report(Trouble.BLIND_MOUNT, blind)
+        self._report(Trouble.WATCH_REFUSED, refused)
+        self._report(Trouble.BLIND_MOUNT, blind)
 
 
-async def look_at_folders(context: Context) -> tuple[Tree, TreeView]:
-    """Raises `OSError` if the drop folder cannot be listed, and waits for as long as it hangs."""
-
-    def look() -> tuple[Tree, TreeView]:
-        tree = tree_of(context.config)
-        return tree, tree.view()
-
-    looking, patience = context.threads.look.run(look), context.config.patience_seconds
-    return await warn_if_slow(looking, patience, partial(report_drop_hung, context))
-
-
-def report_drop_hung(context: Context) -> None:
-    library = f", the library {context.config.library}" if context.config.library else ""
-    reason = f"the drop folder {context.config.drop}{library}, or a mount in it, is not answering"
-    context.monitor.report(Trouble.DROP_UNREACHABLE, reason)
-
-
-def _refusal_of(discovery: Discovery) -> OSError | None:
-    return next(filter(None, (watcher.health.refusal for watcher in discovery.watchers)), None)
+def describe_hang(context: Context, root: Root) -> str:
+    return f"{context.config.roots.title(root)}, or a mount in it, is not answering"

@@ -8,13 +8,18 @@ from typing import Any, NamedTuple
 from photodrop import __version__
 from photodrop.engine.config import Config
 from photodrop.engine.context import RemoteLoad
+from photodrop.engine.verifier import VerifyReport
 from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.sniff import has_video_extension
 from photodrop.jobs import Sandbox, SandboxMode, sandbox_for
-from photodrop.model.health import Trouble
+from photodrop.model.cards import CardReport
+from photodrop.model.health import Scope, Stops, Trouble, stopped_by
 from photodrop.model.history import Filing, Stage
 from photodrop.model.limits import Space
 from photodrop.model.photo import Photo, Priority, ReasonCode, State
+from photodrop.model.refiling import RefileReport
+from photodrop.model.roots import Root, Roots
+from photodrop.model.verification import Condition
 from photodrop.pool.status import WorkerLoad
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import RenditionSpec
@@ -52,9 +57,12 @@ class JobProgress(NamedTuple):
 @dataclass(frozen=True)
 class Status:
     config: Config
-    counts: Counter[State]
+    counts: Counter[str]  # by `Photo.flags`
     troubles: Mapping[Trouble, str]
-    held: int = 0
+    totals: Mapping[str, Counter[str]] = field(default_factory=dict)  # as `Recounted` has them
+    source_troubles: Mapping[tuple[Trouble, str], str] = field(default_factory=dict)  # by prefix
+    removed: Sequence[Root] = ()  # sources whose renditions wait for `prune`
+    cards: Mapping[str, CardReport] = field(default_factory=dict)  # by prefix, while mounted
     is_running: bool = True
     queue_depths: Counter[Priority] = field(default_factory=Counter)
     workers: tuple[WorkerLoad, ...] = ()
@@ -68,6 +76,23 @@ class Status:
     @property
     def is_paused(self) -> bool:
         return any(trouble.is_pause for trouble in self.troubles)
+
+    def counts_of(self, root: Root) -> Counter[str]:
+        if root.prefix:
+            return self.totals.get(root.prefix, Counter())
+        others = {each.prefix for each in (*self.config.roots.sources, *self.removed)} - {""}
+        return sum((each for top, each in self.totals.items() if top not in others), Counter())
+
+    def troubles_of(self, root: Root) -> dict[Trouble, str]:
+        own = (
+            (trouble, why)
+            for (trouble, at), why in self.source_troubles.items()
+            if at == root.prefix
+        )
+        return {trouble: why for trouble, why in own if trouble.scope is Scope.SOURCE}
+
+    def is_online(self, root: Root) -> bool:
+        return Stops.ACCESS not in stopped_by(self.troubles_of(root))
 
     def progress_of(self, path: Hashable) -> float | None:
         job = self.jobs.get(path)
@@ -113,9 +138,11 @@ def describe_status(status: Status) -> dict[str, Any]:
     return {
         "running": status.is_running,
         "version": __version__,
-        "drop": str(config.drop),
+        "drop": config.drop and str(config.drop),
         "output": str(config.output),
         "library": config.library and str(config.library),
+        "sources": [describe_source(status, root) for root in config.roots.sources],
+        "removed_sources": [describe_source(status, root) for root in status.removed],
         "paused": status.is_paused,
         "troubles": [
             {"kind": trouble.name.lower(), "reason": reason}
@@ -125,7 +152,8 @@ def describe_status(status: Status) -> dict[str, Any]:
         "rate": round(status.rate, 3),
         "seconds_left": seconds_left if backlog else 0,
         "photos": {state.value: status.counts[state] for state in State},
-        "held": status.held,
+        "held": status.counts["held"],
+        "damaged": status.counts["damaged"],
         "queue": {priority.name.lower(): status.queue_depths[priority] for priority in Priority},
         "queue_capacity": config.capacity,
         "workers": local + remote,
@@ -141,11 +169,35 @@ def describe_status(status: Status) -> dict[str, Any]:
     }
 
 
-def describe_photo(photo: Photo) -> dict[str, Any]:
-    state = photo.shown_state
+def describe_source(status: Status, root: Root) -> dict[str, Any]:
+    counts, card = status.counts_of(root), status.cards.get(root.prefix)
+    return {
+        "name": root.name,
+        "folder": root.prefix,
+        "path": str(root.path),
+        "mode": root.mode,
+        "removable": root.is_removable,
+        "counts_as_library": root.counts_as_library,
+        "online": status.is_online(root) if status.is_running else None,
+        "troubles": [trouble.name.lower() for trouble in status.troubles_of(root)],
+        "photos": {state.value: counts[state] for state in State},
+        "held": counts["held"],
+        "card": describe_card(card) if card and not card.is_empty else None,
+    }
+
+
+def describe_card(card: CardReport) -> dict[str, Any]:
+    listed = {kind: [*getattr(card, kind)] for kind in ("deleted", "held", "ignored")}
+    counts = {"in_library": card.in_library, "not_in_library": card.not_in_library}
+    return {"safe": card.is_safe, "checked": card.is_final} | counts | listed
+
+
+def describe_photo(photo: Photo, roots: Roots) -> dict[str, Any]:
+    state, root = photo.shown_state, roots.root_of(photo.origin or photo.path)
     return {
         "path": photo.path,
         "kind": "video" if has_video_extension(photo.path) else "photo",
+        "source": root.name if root and (root.prefix or not roots.library) else None,
         "live": photo.is_live_video,
         "state": state,
         "copying": photo.is_copying and state is State.PENDING,
@@ -156,6 +208,7 @@ def describe_photo(photo: Photo) -> dict[str, Any]:
         "reason": photo.reason_detail,
         "advice": _advice(photo),
         "held": photo.held if photo.is_held else None,
+        "damaged": photo.is_damaged,
     } | describe_date(photo.taken)
 
 
@@ -180,22 +233,40 @@ def describe_facts(listing: Listing, photo: Photo) -> dict[str, object]:
     return {key: value for key, value in known.items() if value is not None}
 
 
-def describe_listed(listing: Listing, photo: Photo) -> dict[str, Any]:
+def describe_listed(listing: Listing, photo: Photo, roots: Roots) -> dict[str, Any]:
     """With a video's length, which takes a look at the catalog."""
     duration = listing.facts(photo).duration if has_video_extension(photo.path) else None
-    return describe_photo(photo) | {"duration": duration}
+    return describe_photo(photo, roots) | {"duration": duration}
 
 
 def describe_filing(filing: Filing) -> dict[str, Any]:
     return {
         "time": filing.time,
-        "outcome": "duplicate" if filing.is_duplicate else "filed",
+        "outcome": filing.outcome.name.lower(),
         "source": filing.source,
         "target": filing.target,
         "size": filing.size,
         "blake3": filing.digest.hex(),
         "in_inbox": filing.stage is Stage.PLACED,
     } | describe_date(filing.taken)
+
+
+def describe_refiling(report: RefileReport, *, is_dry_run: bool) -> dict[str, Any]:
+    moved = [
+        {"source": f.source, "target": f.target} | describe_date(f.taken) for f in report.moved
+    ]
+    return {"dry_run": is_dry_run, "moved": moved, "left": [each._asdict() for each in report.left]}
+
+
+def describe_verification(report: VerifyReport) -> dict[str, Any]:
+    counts = {condition.value: report.counts[condition] for condition in Condition}
+    files = [each._asdict() for each in report.notable]
+    return {
+        "checked": report.counts.total(),
+        "counts": counts,
+        "files": files,
+        "unknown": report.unknown,
+    }
 
 
 def _advice(photo: Photo) -> str | None:

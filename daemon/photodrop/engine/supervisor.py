@@ -1,26 +1,32 @@
 """All the work that goes on while one output folder and its catalog are open."""
 
 import asyncio
+import json
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 
-from photodrop.engine.concurrency import Trigger, first_finished, next_multiple, warn_if_slow
+from photodrop.engine.concurrency import Trigger, first_finished, next_multiple
 from photodrop.engine.context import Context
 from photodrop.engine.discovery import prune
-from photodrop.engine.opening import tree_of
+from photodrop.engine.layout import tree_of
 from photodrop.engine.recovery import Recovery
 from photodrop.engine.scheduler import Scheduler
-from photodrop.engine.source import Source, report_drop_hung
+from photodrop.engine.source import Source
+from photodrop.engine.sources import Sources
 from photodrop.engine.transaction import Message, Store, SyncWanted, Transaction
+from photodrop.engine.unfinished import report_unfinished
+from photodrop.engine.verifier import Verifier
 from photodrop.engine.writer import BATCH, CatalogWriter
 from photodrop.engine.writer_thread import WriterThread
 from photodrop.model.events import Event, JobEnded
 from photodrop.model.health import Stops, Trouble
 from photodrop.model.inputs import Command
 from photodrop.model.limits import Space
+from photodrop.model.refiling import RefileReport
 from photodrop.store.catalog import Note
-from photodrop.store.errors import OutputUnwritable
+from photodrop.store.errors import OutputUnwritable, Unavailable
 
 PAUSE_REASON = "rendering was paused by hand; photodrop resume carries on"
 
@@ -38,8 +44,9 @@ class Supervisor:
         self._store = store
         self._writer = CatalogWriter(transaction, context.config.policy)
         self.writer = WriterThread(self._writer, context.threads.writer, context.monitor)
-        self.source = Source(context, self.writer)
-        self.scheduler = Scheduler(context, self.writer, self.source.is_blind_at)
+        self.sources = Sources(context, self.writer)
+        self.scheduler = Scheduler(context, self.writer, self.sources.can_trust_lease)
+        self.verifier = Verifier(context, self.writer)
         self._recovery = Recovery(self.writer, context.config.state)
         self._unsynced_jobs: list[str] = []
         self._sync_wanted, self._sync_urgent = Trigger(), Trigger()
@@ -53,13 +60,11 @@ class Supervisor:
         self._report_pause(bool(await self.writer.call(self._store.catalog.note, Note.PAUSED)))
         for trouble in (Trouble.OUTPUT_OFFLINE, Trouble.OUTPUT_UNWRITABLE):
             self._monitor.report(trouble, None)
-        await self.source.report_offline()
-        lasting = (
-            self.source.run(watch=watch),
-            self._schedule(),
-            self._sync(),
-            self._follow_policy(),
-        )
+        await self.sources.report_offline()
+        lasting = [self.sources.run(watch=watch), self.scheduler.run(), self._sync()]
+        lasting.append(self._follow_policy())
+        if watch:
+            lasting += [self._verify(), report_unfinished(self._context, self.writer)]
         return bool(await first_finished(*lasting, self._beat(), self._finish(watch)))
 
     def apply_settings(self) -> None:
@@ -68,11 +73,14 @@ class Supervisor:
         self._policy_changed.set()
         self._beat_wanted.set()
         self.scheduler.apply_limits()
-        self.source.apply_settings()
+        self.sources.apply_settings()
+        self.verifier.settings_changed.set()
 
     async def command(self, command: Command, paths: Sequence[str]) -> tuple[int, list[str]]:
         """Gives the number of photos changed, and the paths where no photo is known."""
         changed, unknown = 0, []
+        if command is Command.RETRY:
+            paths = await self.writer.call(self._writer.with_sources_of_deleted, paths)
         for path in paths:
             after = ""
             while batch := await self.writer.call(self._store.catalog.paths_at, path, after, BATCH):
@@ -89,10 +97,23 @@ class Supervisor:
         self._report_pause(is_paused)
 
     async def prune(self) -> int:
-        tree = await self._context.threads.look.run(tree_of, self._context.config)
-        pruned = await prune(self._context, self.writer, tree)
-        await self.source.report_offline()
+        hanging = [prefix for prefix, each in self.sources.by_prefix.items() if each.is_hanging]
+        await self.writer.call(self._writer.volumes.note_roots)
+        pruned = await prune(self._context, self.writer, hanging)
+        await self.sources.report_offline()
         return pruned
+
+    async def refile(self, paths: Sequence[str], is_dry_run: bool) -> RefileReport:
+        context, keeper = self._context, self._context.filing
+        if not (keeper and context.config.library):
+            raise Unavailable("there is no library to refile")
+        if Stops.ACCESS in self._monitor.stops_at(""):
+            raise Unavailable("; ".join(self._monitor.troubles.values()))
+        await self.writer.call(self._writer.volumes.note_roots)
+        root, thread = context.config.roots.by_prefix[""], context.threads.of("").filing
+        tree = await thread.run(tree_of, context.config, [root])
+        filing = self.sources.filing_context(root, tree, await thread.run(tree.view))
+        return await thread.run(keeper.refile, filing._replace(is_preview=is_dry_run), paths)
 
     async def sync(self) -> None:
         """Make all that has been published durable, and only then record it as done."""
@@ -130,12 +151,15 @@ class Supervisor:
                 pass
             await self.sync()
 
-    async def _schedule(self) -> None:
-        await self.source.has_opened.wait()  # only its mounts tell whether a lease can be trusted
-        await self.scheduler.run()
+    async def _verify(self) -> None:
+        await self.sources.surveyed.wait()  # or it would take an edit for a missing file
+        await self.verifier.run()
 
     async def _follow_policy(self) -> None:
-        while await self._policy_changed.wait():
+        while True:
+            naming = json.dumps(asdict(self._context.config.source.naming))
+            await self.writer.call(self._store.catalog.put_note, Note.NAMING, naming)
+            await self._policy_changed.wait()
             await self._recovery.apply_policy()
 
     async def _beat(self) -> bool:
@@ -155,28 +179,36 @@ class Supervisor:
 
     async def _check_folders(self) -> bool:
         """Whether the catalog is in place. It is one call, as each one wakes an idle daemon."""
-        config, discovery, has_output_answered = self._context.config, self.source.discovery, False
+        sources, patience = (
+            [*self.sources.by_prefix.values()],
+            self._context.config.patience_seconds,
+        )
+        found: tuple[Space, bool] | None = None
+        in_hand: Source | None = None
 
-        def check() -> tuple[Space, bool]:
-            nonlocal has_output_answered
+        def check() -> None:
+            nonlocal found, in_hand
             self._store.require_in_place()
             found = self._store.output.space(), self._store.catalog.is_in_place()
-            has_output_answered = True
-            if discovery:
-                discovery.confirm_view()
-            return found
+            for in_hand in sources:
+                in_hand.check()
 
-        def on_slow() -> None:
-            if has_output_answered:
-                report_drop_hung(self._context)
-            else:
+        checking, slow = self._context.threads.heartbeat.run(check), None
+        while not (await asyncio.wait([checking], timeout=patience / 2))[0]:
+            is_stuck, slow = slow == [in_hand], [in_hand]
+            if is_stuck and in_hand:
+                in_hand.on_hang()
+                checking.cancel()  # its thread is left to it, and the next beat takes another
+                break
+            if is_stuck:
                 report_output_hung(self._context)
-
-        checking = self._context.threads.heartbeat.run(check)
-        space, has_catalog = await warn_if_slow(checking, config.patience_seconds, on_slow)
-        self._note_space(space)
-        self.source.on_heartbeat()
-        return has_catalog
+        else:
+            checking.result()
+        assert found
+        self._note_space(found[0])
+        for source in sources:
+            source.on_heartbeat()
+        return found[1]
 
     async def _finish(self, watch: bool) -> bool:
         def is_drained() -> bool:
@@ -185,13 +217,13 @@ class Supervisor:
             )
 
         def is_at_rest() -> bool:
-            return is_drained() and all(each.is_set() for each in idle)
+            return is_drained() and self.scheduler.idle.is_set() and not self.sources.busy_with()
 
-        idle = [self.scheduler.idle, *self.source.idle]
         while True:
             while not is_at_rest():
-                for each in idle:
-                    await each.wait()
+                await self.scheduler.idle.wait()
+                while endings := self.sources.busy_with():
+                    await first_finished(*(each.wait() for each in endings))
                 await self._monitor.until(is_drained)
             # While backfill is held back, an inbox photo may still be waiting to settle.
             if self._monitor.backlog and await self.writer.call(self._store.catalog.has_settling):
@@ -201,6 +233,7 @@ class Supervisor:
         self.scheduler.apply_limits()
         # A file in the output may belong to a photo that is waiting, or that cannot be seen.
         is_blind = {
+            Trouble.DROP_UNREACHABLE,
             Trouble.DROP_EMPTIED,
             Trouble.UNREADABLE_FOLDERS,
         } & self._monitor.troubles.keys()

@@ -162,11 +162,11 @@ class Workers:
             granted_bytes=granted,
             known_digest=photo.digest,
             missing=tuple(spec.name for spec in plan.renditions if spec.name in handle.missing),
-            hash_only=bool(photo.maybe_moved),
+            hash_only=bool(photo.maybe_moved) or handle.may_be_imported,
             can_skim=is_predictable and not policy.roots.is_in_inbox(photo.path),
             lacks_facts=handle.lacks_facts,
             beside=handle.sidecars._replace(
-                times=present([*handle.sidecars.times, *dates.in_name(photo.path)])
+                times=present([*handle.sidecars.times, *dates.in_name(photo.origin or photo.path)])
             ),
             video=policy.video,
             is_verified=is_unchanged and (photo.is_verified or photo.is_copying),

@@ -18,10 +18,12 @@ from photodrop.model import effects, inputs
 from photodrop.model.backlog import PhotoHandle
 from photodrop.model.events import JobEnded, JobEnding, PhotoChanged
 from photodrop.model.facts import Facts
+from photodrop.model.history import Filing, FilingOutcome, Stage
 from photodrop.model.inputs import Input, Signal
 from photodrop.model.photo import MediaKind, Photo, Reason, ReasonCode, State
 from photodrop.model.policy import Policy
-from photodrop.model.results import JobResult, unexpected_fault
+from photodrop.model.results import NOT_HASHED, JobResult, unexpected_fault
+from photodrop.model.roots import Extent, Mode, Root
 from photodrop.model.transitions import Now, step
 from photodrop.render.result import Rendered
 from photodrop.render.video.plan import CopySpec
@@ -52,8 +54,9 @@ class CatalogWriter:
         self.policy = policy
         self.clock = clock
         self.publisher = Publisher(transaction, lambda: self.policy)
-        self.volumes = Volumes(transaction, policy.roots)
-        self.being_filed: Collection[str] = ()  # events and scans pass over these paths
+        self.volumes = Volumes(transaction, lambda: self.policy.roots)
+        # Events and scans pass over these paths. Each filer has its entry.
+        self.being_filed: dict[object, Collection[str]] = {}
         self.companions = Companions(self.catalog, self.apply, lambda: self.clock().local)
 
     def apply(self, photo: Photo, change: Input) -> bool:
@@ -99,6 +102,41 @@ class CatalogWriter:
     def apply_each(self, paths: Sequence[str], change: Input) -> int:
         return self.for_each(paths, lambda photo: self.apply(photo, change))
 
+    def is_being_filed(self, path: str) -> bool:
+        return any(path in paths for paths in self.being_filed.values())
+
+    def counts_as_library(self, path: str) -> bool:
+        root = self.policy.roots.root_of(path)
+        return bool(
+            root and root.counts_as_library and self.volumes.extent(root.prefix).holds(path)
+        )
+
+    def is_in_library(self, photo: Photo) -> bool:
+        """Whether the catalog knows a file of its content there."""
+        twins = self.catalog.with_content(photo.size, photo.content) if photo.content else []
+        return any(self.counts_as_library(twin.path) for twin in twins)
+
+    def with_sources_of_deleted(self, paths: Sequence[str]) -> list[str]:
+        """A file that was deleted from the library stands for those that it can be copied from."""
+        found = []
+        for path in paths:
+            last = self.catalog.history.last_to(path) if self.catalog.photo(path).absence else None
+            twins = self.catalog.with_content(last.size, last.digest) if last else []
+            found += [twin.path for twin in twins if twin.state is State.IMPORTED][:1] or [path]
+        return found
+
+    def forget_card(self, root: Root, after: str) -> str | None:
+        """The next one that is mounted may be another. Gives where to go on, if there is more."""
+        paths = [photo.path for photo in self.catalog.photos_in(Extent(root.prefix), after, BATCH)]
+        if root.is_inbox:
+            signals = Signal.MOVED_AWAY, Signal.DELETION_CONFIRMED
+        else:
+            signals = Signal.REMOUNTED, Signal.VOLUME_OFFLINE
+            self.catalog.put_volume(root.prefix, offline=self.catalog.last_id())
+        for signal in signals:
+            self.apply_each(paths, signal)
+        return paths[-1] if paths else None
+
     def check_renditions(self, photo: Photo) -> None:
         """Queue a finished photo if a rendition is missing, changed or from other settings."""
         if photo.shown_state is State.DONE:
@@ -125,11 +163,14 @@ class CatalogWriter:
                 twin = self.catalog.absent_twin(size, result.digest)
             job = inputs.JobFinished(result, queued.photo, policy, started, may_have_moved, twin)
             if result.rendered and spool is None:
-                made, due = (
-                    self.companions.correction(photo, result.rendered.recorded, sidecars)
-                    for sidecars in (queued.sidecars, self.companions.sidecars_of(photo))
-                )
-                job = job._replace(correction=made, is_overruled=made != due)
+                own, sidecars = result.rendered.recorded, self.companions.sidecars_of(photo)
+                made = self.companions.correction(photo, own, queued.sidecars)
+                is_overruled = made != self.companions.correction(photo, own, sidecars)
+                taken = self.companions.date(photo, own, sidecars)
+                job = job._replace(correction=made, is_overruled=is_overruled, taken=taken)
+            if result.digest and self.policy.roots.mode_at(photo.path) is Mode.COPY:
+                imports = self.catalog.history.of_content(size, result.digest, 1)
+                job = job._replace(was_imported=bool(imports))
             self.apply(photo, job._replace(is_outdated=policy != self.policy, spool=spool))
 
         self.for_each([queued.photo.path], record)
@@ -143,7 +184,8 @@ class CatalogWriter:
     def command(self, paths: Sequence[str], command: inputs.Command) -> int:
         def obey(photo: Photo) -> bool:
             is_too_late = command is inputs.Command.CANCEL and self.publisher.is_unsynced(photo)
-            return not is_too_late and self.apply(photo, command)
+            is_needless = photo.state is State.IMPORTED and self.is_in_library(photo)
+            return not (is_too_late or is_needless) and self.apply(photo, command)
 
         return self.for_each(paths, obey)
 
@@ -165,8 +207,12 @@ class CatalogWriter:
 
     def handle(self, photo: Photo) -> PhotoHandle:
         lacks_facts = bool(photo.digest) and self.catalog.facts(photo).is_partial
-        sidecars = self.companions.sidecars_of(photo)
-        return self.publisher.handle(photo)._replace(sidecars=sidecars, lacks_facts=lacks_facts)
+        is_unhashed_copy = not photo.content and self.policy.roots.mode_at(photo.path) is Mode.COPY
+        return self.publisher.handle(photo)._replace(
+            sidecars=self.companions.sidecars_of(photo),
+            lacks_facts=lacks_facts,
+            may_be_imported=is_unhashed_copy and self.catalog.history.has_size(photo.size),
+        )
 
     def _carry_out(self, effect: effects.Effect, photo: Photo, change: Input) -> None:
         job = change if isinstance(change, inputs.JobFinished) else None
@@ -190,6 +236,10 @@ class CatalogWriter:
                 self._put_facts(photo, self.catalog.facts(donor))
             case effects.Invalidate():
                 self.publisher.invalidate_pictures(photo)
+            case effects.AcceptChange() if last := self.catalog.history.last_to(photo.path):
+                content = photo.size, photo.mtime, photo.content or NOT_HASHED, last.taken
+                rest = self.clock().wall, FilingOutcome.ACCEPTED, Stage.DONE
+                self.catalog.history.put(Filing(photo.path, photo.path, *content, *rest))
             case effects.Disown():
                 for record in self.catalog.renditions(photo):
                     self.catalog.delete_rendition(record)

@@ -15,6 +15,10 @@ class CannotRemove(Held):
     """It has been filed, so its companions need not wait for it."""
 
 
+class Busy(Held):
+    """Another source's filer is in the way, and will not be for long."""
+
+
 class NoRoom(Held):
     """It is larger than the library's free space. Smaller files may still fit."""
 

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
 from photodrop.engine import FilingContext
+from photodrop.inbox.access import LibraryAccess
+from photodrop.inbox.copier import Copier
 from photodrop.inbox.emptied import Subfolders
 from photodrop.inbox.errors import (
+    Busy,
     CannotRemove,
     Changed,
     Held,
@@ -17,30 +20,35 @@ from photodrop.inbox.errors import (
     concerns_every_file,
     reason_for,
 )
-from photodrop.inbox.files import digest_of, open_folder, path_of
+from photodrop.inbox.files import open_folder
 from photodrop.inbox.index import CheckedIndex, MovedFileSearch
-from photodrop.inbox.library import Library, offline
+from photodrop.inbox.journal import JOURNAL
+from photodrop.inbox.library import Library
 from photodrop.inbox.mover import Mover, PendingRemoval
+from photodrop.inbox.refiler import Refiler
 from photodrop.inbox.removal import own_name, put_back
 from photodrop.model import shots
 from photodrop.model.companion_names import shot_of
 from photodrop.model.dates import date_of
 from photodrop.model.filing import (
     Hold,
+    Rules,
     ShotMember,
     in_order,
+    is_unwanted,
     place,
     quiet_since,
+    stem_by_template,
     why_it_stays,
 )
-from photodrop.model.history import Filing, Stage
-from photodrop.model.photo import MediaKind, Photo, State
-from photodrop.model.roots import INBOX, joined
+from photodrop.model.history import Filing, FilingOutcome, Stage
+from photodrop.model.photo import MediaKind, Photo, ReasonCode, State
+from photodrop.model.roots import Mode, joined
 from photodrop.model.shots import Original
-from photodrop.watch.library_marker import id_in_inbox, mark_inbox
-from photodrop.watch.reader import StillBeingWritten
+from photodrop.watch.reader import StillBeingWritten, digest_of
 
 _SOONEST_RETRY = 1.0
+_SHOTS_A_SAVE = 100  # of the history, while there are more to file
 
 
 @dataclass(frozen=True)
@@ -59,31 +67,39 @@ class SettleHistory:
 
 
 @dataclass(frozen=True)
+class SaveHistory:
+    """Adds the history's new lines to the library's own record."""
+
+
+@dataclass(frozen=True)
 class CheckRoom:
     """Brings back the shots that were too large for the library, once they fit."""
 
 
-Task = FileShot | RemoveIfEmpty | SettleHistory | CheckRoom | PendingRemoval
+Task = FileShot | RemoveIfEmpty | SettleHistory | SaveHistory | CheckRoom | PendingRemoval
 Waits = dict[Task, float]  # in seconds
 
 
 class Filer:
-    def __init__(self, context: FilingContext) -> None:
+    def __init__(self, context: FilingContext, access: LibraryAccess) -> None:
+        self._context = context
+        self._access = access
+        self._root = context.root
         self._catalog = context.catalog
         self._started = context.catalog.clock().monotonic
-        self._template = context.config.source.template
+        self._rules = Rules(context.config.source.naming, context.tree.roots)
         self._quiet_seconds = context.config.source.quiet_seconds
         self._heartbeat_seconds = context.config.heartbeat_seconds
         self._tree = context.tree
-        self._view = context.view
         self._hint = context.hint
         self._read_video = context.read_video
         self._is_watching = context.is_watching
         self._seen_to_change: set[str] = set()
         self._room_wanted: dict[FileShot, int] = {}  # in bytes
-        self._mover = Mover(context)
+        self._unsaved_shots = 0
+        self._mover = Copier(context) if self._root.mode is Mode.COPY else Mover(context)
         self._search = MovedFileSearch(self._tree.folders[""])
-        self._subfolders = Subfolders(self._tree.roots.drop, self._quiet_seconds)
+        self._subfolders = Subfolders(self._root.path, self._quiet_seconds)
 
     def do(self, task: Task, waits: Waits) -> None:
         """Adds the tasks that follow, even if it raises `LibraryUnusable` and is to be redone."""
@@ -92,14 +108,17 @@ class Filer:
                 with self._holding_on_error(stem):
                     self._file_shot(stem, waits)
             case RemoveIfEmpty(folder):
-                with self._holding_on_error(joined(INBOX, folder)):
+                with self._holding_on_error(joined(self._root.prefix, folder)):
                     if later := self._subfolders.remove_if_empty(folder):
                         waits[RemoveIfEmpty(later[0])] = later[1]
             case SettleHistory():
-                with self._holding_on_error(INBOX):
+                with self._holding_on_error(self._root.prefix):
                     self._settle()
+            case SaveHistory():
+                with self._holding_on_error(JOURNAL), self._library() as library:
+                    self._save_history(library)
             case CheckRoom():
-                with self._holding_on_error(INBOX):
+                with self._holding_on_error(self._root.prefix):
                     self._check_room(waits)
             case PendingRemoval(_, filing):
                 with self._holding_on_error(filing.source):
@@ -107,28 +126,37 @@ class Filer:
 
     def review(self, waits: Waits) -> None:
         """Give every file of the inbox another turn."""
-        self._restore_hidden(waits)
+        self._mover.kept.clear()
+        self._room_wanted.clear()
+        if self._root.mode is Mode.MOVE:
+            self._restore_hidden(waits)
         path = ""
-        while paths := self._catalog.inbox_after(path):
+        while self._root.is_inbox and (paths := self._catalog.inbox_after(self._root.prefix, path)):
             waits |= {FileShot(shot_of(each)): 0 for each in paths}
             path = paths[-1]
 
+    def put_back(self, removals: list[PendingRemoval]) -> None:
+        """For the originals that are hidden when their inbox is closed, perhaps for good."""
+        for pending in removals:
+            with suppress(OSError):
+                pending.removal.undo()
+
     def _restore_hidden(self, waits: Waits) -> None:
         """Put back the files that were left hidden, and find the folders that were left empty."""
-        inbox = self._tree.folders[INBOX]
-        self._mover.kept.clear()
-        self._room_wanted.clear()
+        inbox = self._tree.folders[self._root.prefix]
         for folder, names in inbox.folders():
             for hidden in set(names) - self._mover.hidden:
                 if name := own_name(hidden):
                     with (
-                        self._holding_on_error(joined(INBOX, folder, hidden)),
+                        self._holding_on_error(joined(self._root.prefix, folder, hidden)),
                         suppress(OSError),
                         open_folder(inbox.path, folder) as descriptor,
                     ):
-                        self._hint(joined(INBOX, folder, put_back(descriptor, hidden, name)))
+                        self._hint(
+                            joined(self._root.prefix, folder, put_back(descriptor, hidden, name))
+                        )
             if folder and not names:
-                with self._holding_on_error(path := joined(INBOX, folder)):
+                with self._holding_on_error(path := joined(self._root.prefix, folder)):
                     if self._catalog.was_filed_from(path):
                         waits[RemoveIfEmpty(folder)] = 0
 
@@ -154,26 +182,45 @@ class Filer:
 
     def _settle(self) -> None:
         with self._library() as library:
-            last_id = 0
-            while filings := self._catalog.unfinished_after(last_id):
-                last_id = filings[-1].id
+            if not self._root.is_inbox:
+                Refiler(self._context, self._access).finish_plans(library)
+            last_id, is_own = 0, partial(self._tree.roots.is_in, self._root)
+            while self._root.is_inbox and (filings := self._catalog.unfinished_after(last_id)):
+                last_id, filings = filings[-1].id, [each for each in filings if is_own(each.source)]
                 seen = self._tree.look([filing.source for filing in filings], lambda *_: None)
                 for filing in filings:
                     is_there = (seen.get(filing.source) or ())[:2] == (filing.size, filing.mtime)
                     with self._holding_on_error(filing.source):
                         self._settle_filing(library, filing, is_in_inbox=is_there)
+            self._save_history(library)
 
     def _settle_filing(self, library: Library, filing: Filing, *, is_in_inbox: bool) -> None:
+        is_copied = self._root.mode is Mode.COPY
         if filing.stage is Stage.PLANNED:
             library.clean_up_after(filing.target)
-            if (library.signature(filing.target) or [None])[0] != filing.size:
+            has_arrived = (library.signature(filing.target) or [None])[0] == filing.size
+            # What the history has is never copied again, so for a copy only certainty will do.
+            if not has_arrived or (is_copied and library.digest(filing.target) != filing.digest):
                 self._catalog.drop_plan(filing)
                 return
-        if (stage := Stage.PLACED if is_in_inbox else Stage.DONE) is not filing.stage:
+            if is_copied:
+                library.secure(filing.target)
+        stage = Stage.PLACED if is_in_inbox and not is_copied else Stage.DONE
+        if stage is not filing.stage:
             self._catalog.advance(filing, stage)
 
+    def _save_history(self, library: Library) -> None:
+        self._unsaved_shots = 0
+        self._access.save_history(library, self._context)
+
     def _file_shot(self, stem: str, waits: Waits) -> None:
-        members = self._catalog.members(stem)
+        everything = self._catalog.members(stem)
+        members = [
+            member
+            for member in everything
+            if member.row.state is not State.IMPORTED and not is_unwanted(member, self._root.mode)
+        ]
+        has_imports = any(member.row.state is State.IMPORTED for member in everything)
         if any(member.row.state is State.PENDING for member in members):
             return  # the end of its job brings the shot back
         reasons = {m.row: why_it_stays(m) for m in members}
@@ -191,14 +238,23 @@ class Filer:
             return
         folder = os.path.dirname(self._tree.roots.split(stem)[1])
         with self._library() as library, self._subfolders.changing(folder):
-            self._file(library, going, [row.path for row in staying], waits)
-        waits[RemoveIfEmpty(folder)] = 0
+            self._file(library, going, [row.path for row in staying], has_imports, waits)
+            self._unsaved_shots += 1
+            if self._unsaved_shots >= _SHOTS_A_SAVE:
+                self._save_history(library)
+        waits[SaveHistory()] = 0
+        if self._root.mode is Mode.MOVE:
+            waits[RemoveIfEmpty(folder)] = 0
 
     def _file(
-        self, library: Library, going: list[ShotMember], staying: list[str], waits: Waits
+        self,
+        library: Library,
+        going: list[ShotMember],
+        staying: list[str],
+        has_photo_left: bool,
+        waits: Waits,
     ) -> None:
-        index = CheckedIndex(library, self._catalog, self._search, self._tree, self._read_video)
-        originals, has_photo_left = [], False
+        index, originals = CheckedIndex(library, self._context, self._search), []
         attempt = partial(self._attempt, staying=staying, waits=waits)
         for member in going:
             with attempt(member.row):
@@ -211,15 +267,18 @@ class Filer:
                     originals.append(self._examine(member))
         with suppress(Held, StillBeingWritten, OSError):  # it comes up again at its turn
             originals = in_order(originals, index)
-        for turn, original in enumerate(originals, 1):
-            path = original.row.path
-            with attempt(original.row):
-                if awaited := shots.awaited_by(path, staying, has_photo_left):
-                    raise Held(f"it waits for its companion {os.path.basename(awaited)}")
-                planned = self._plan(library, original, originals[turn:], index)
-                if pending := self._mover.move(library, original.row, planned):
-                    waits[pending] = self._quiet_seconds
-            has_photo_left = has_photo_left or path not in staying
+        with ExitStack() as claims:
+            for turn, original in enumerate(originals, 1):
+                path, claim = original.row.path, self._access.claims.holding
+                with attempt(original.row), claim(original.digest):
+                    if awaited := shots.awaited_by(path, staying, has_photo_left):
+                        raise Held(f"it waits for its companion {os.path.basename(awaited)}")
+                    if original.kind is not MediaKind.SIDECAR:
+                        claims.enter_context(claim(stem_by_template(original, self._rules)))
+                    planned = self._plan(library, original, originals[turn:], index)
+                    if pending := self._mover.move(library, original.row, planned):
+                        waits[pending] = self._quiet_seconds
+                has_photo_left = has_photo_left or path not in staying
 
     def _examine(self, member: ShotMember) -> Original:
         row, times = member.row, [member.row.taken]
@@ -229,9 +288,13 @@ class Filer:
                 if video.is_cut:
                     raise Held("the video is cut short; let the copy finish, or copy it again")
                 times += video.times
-            digest = digest_of(file)
+            # A copy is checked against its job's hash, and nothing is lost if they differ.
+            is_copied = self._root.mode is Mode.COPY
+            digest = row.content if row.content and is_copied else digest_of(file)
         if (row.digest or row.content) not in (None, digest):
             raise Changed
+        if row.reason_code is ReasonCode.SEEN_BEFORE:  # so no job has read its date
+            times += [each.taken for each in self._catalog.imports_of(row.size, digest)]
         taken = date_of(row.path, row.mtime, times, self._catalog.clock().local)
         return Original(row, digest, taken, member.facts.camera)
 
@@ -239,13 +302,15 @@ class Filer:
         self, library: Library, original: Original, followers: list[Original], index: CheckedIndex
     ) -> Filing:
         now, row = self._catalog.clock().wall, original.row
-        placement = place(original, followers, index, self._template, now)
+        placement = place(original, followers, index, self._rules, now)
         if isinstance(placement, Hold):
             raise Held(placement.reason)
+        if placement.outcome is FilingOutcome.FILED and row.reason_code is ReasonCode.SEEN_BEFORE:
+            raise Changed  # the history has lost it since, and only a job can show it to be whole
         if placement.replaces:
-            self._mover.make_way(library, placement.replaces)
+            self._mover.make_way(library, *placement.replaces)
         facts = row.size, row.mtime, original.digest, placement.taken, now
-        return Filing(row.path, placement.target, *facts, placement.is_duplicate)
+        return Filing(row.path, placement.target, *facts, placement.outcome)
 
     @contextmanager
     def _attempt(self, row: Photo, staying: list[str], waits: Waits) -> Iterator[None]:
@@ -273,7 +338,7 @@ class Filer:
     def _plan_retry(self, row: Photo, error: Exception, waits: Waits) -> None:
         """For the causes that can pass with no event for the file. Others wait for a scan."""
         shot = FileShot(shot_of(row.path))
-        if isinstance(error, StillBeingWritten):
+        if isinstance(error, StillBeingWritten | Busy):
             waits[shot] = max(self._quiet_seconds, _SOONEST_RETRY)
         elif isinstance(error, NoRoom):
             self._room_wanted[shot] = min(row.size, self._room_wanted.get(shot, row.size))
@@ -289,19 +354,5 @@ class Filer:
                 raise
             self._catalog.hold_all(name, reason_for(error))
 
-    @contextmanager
-    def _library(self) -> Iterator[Library]:
-        path, known_id = self._tree.roots.by_name[""], self._catalog.library_id()
-        with ExitStack() as stack:
-            try:
-                root = stack.enter_context(open_folder(path, ""))
-                library = Library(path, path_of(root), self._view, self._catalog.output_id)
-                found_id = library.identify(known_id or id_in_inbox(self._tree.roots.drop))
-            except OSError as error:
-                raise offline(path, str(error.strerror)) from error
-            if not known_id:
-                self._catalog.set_library_id(found_id)
-            # The inbox may have been swapped since the start, or a sync tool may have tidied it.
-            with suppress(OSError):
-                mark_inbox(self._tree.roots.drop, found_id)
-            yield library
+    def _library(self) -> AbstractContextManager[Library]:
+        return self._access.open(self._context)

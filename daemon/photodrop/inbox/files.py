@@ -7,10 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from blake3 import blake3
-
 from photodrop.engine import descend
-from photodrop.watch.reader import OpenPhoto
 
 _RENAME_NOREPLACE = 1
 _renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
@@ -35,26 +32,25 @@ def rename_new(old_folder: int, old: str, folder: int, name: str) -> None:
 
 
 def reveal(folder: int, hidden: str, name: str) -> None:
-    """Give a hidden file a name that is free. NFS and some FUSE mounts can only do so by a link."""
+    """Give a hidden file a name that is free."""
+    move_new(folder, hidden, folder, name)
+
+
+def move_new(old_folder: int, old: str, folder: int, name: str) -> None:
+    """As `rename_new`, which NFS and some FUSE mounts can only do by a link."""
     try:
-        rename_new(folder, hidden, folder, name)
+        rename_new(old_folder, old, folder, name)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOSYS):
             raise
-        os.link(hidden, name, src_dir_fd=folder, dst_dir_fd=folder)
-        os.unlink(hidden, dir_fd=folder)
+        os.link(old, name, src_dir_fd=old_folder, dst_dir_fd=folder)
+        os.unlink(old, dir_fd=old_folder)
 
 
-def sync_folder(folder: int) -> None:
+def sync(descriptor: int) -> None:
+    """For a folder, or for a file that photodrop has not written."""
     try:
-        os.fsync(folder)
+        os.fsync(descriptor)
     except OSError as error:
-        if error.errno != errno.EINVAL:  # its filesystem has no such thing
+        if error.errno not in (errno.EINVAL, errno.EROFS):  # its filesystem has no such thing
             raise
-
-
-def digest_of(file: OpenPhoto) -> bytes:
-    digest = blake3()
-    for chunk in file.chunks():
-        digest.update(chunk)
-    return digest.digest()

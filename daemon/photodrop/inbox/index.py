@@ -1,22 +1,21 @@
 """Answers what placing asks about the library, from the catalog and checked against the disk."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
-from photodrop.engine import FilingCatalog
-from photodrop.formats.capture_time import CaptureTime
+from photodrop.engine import FilingContext, answers_within
+from photodrop.formats.capture_time import CaptureTime, choose
 from photodrop.inbox.errors import Held
 from photodrop.inbox.library import Library
-from photodrop.jobs.inspection import InspectedVideo
 from photodrop.model.dates import date_of
+from photodrop.model.filing import Occupant
 from photodrop.model.history import Filing
-from photodrop.model.photo import MediaKind, Photo
+from photodrop.model.photo import MediaKind, Photo, State
 from photodrop.model.shots import Original
 from photodrop.watch.folder import DropFolder
-from photodrop.watch.reader import NotAFile, OpenPhoto
-from photodrop.watch.tree import Tree
+from photodrop.watch.reader import NotAFile
 
 _WALKS = 3  # a walk misses a folder that is renamed while it goes on
 
@@ -54,34 +53,41 @@ def _differing_starts(old: str, new: str) -> tuple[str, str]:
     return "/".join([*old_names, ""]), "/".join([*new_names, ""])
 
 
-@dataclass
 class CheckedIndex:
     """A `model.filing.LibraryIndex`."""
 
-    _library: Library
-    _catalog: FilingCatalog
-    _search: MovedFileSearch
-    _tree: Tree
-    _read_video: Callable[[OpenPhoto], InspectedVideo]
+    def __init__(self, library: Library, context: FilingContext, search: MovedFileSearch) -> None:
+        self._library = library
+        self._catalog = context.catalog
+        self._search = search
+        self._tree = context.tree
+        self._read_video = context.read_video
+        self._patience = context.config.patience_seconds
 
     def twin_of(self, original: Original) -> str | None:
         rows = self._catalog.possible_twins(original.row.size, original.digest)
+        rows.sort(key=self._is_in_archive)  # an archive that is offline matters only if need be
         for row in rows:
             is_alike = not row.absence and row.signature == original.row.signature
-            if is_alike and self._shares_folder(row, original.row):
+            if is_alike and not self._is_in_archive(row) and self._shares_folder(row, original.row):
                 raise Held(f"it is the library's own {row.path}, seen through a mount")
         lost = []
         for row in rows:
+            if self._is_in_archive(row):
+                self._require_online(row.path)
             digest = self._library.digest(row.path)
             if digest == original.digest:
                 return row.path
             if self._library.signature(row.path) != row.signature:
-                lost.append(row.path)
+                lost += [] if self._is_in_archive(row) else [row.path]
             elif digest:
                 self._catalog.note_content(row, digest)
         if lost:
             return self._search.find(self._library, lost, original.row.size, original.digest)
         return None
+
+    def imports_of(self, original: Original) -> list[Filing]:
+        return self._catalog.imports_of(original.row.size, original.digest)
 
     def earlier_filings(self, path: str) -> list[Filing]:
         return self._catalog.earlier_filings(path)
@@ -89,22 +95,38 @@ class CheckedIndex:
     def path_now(self, filing: Filing) -> str | None:
         if not (known := self._catalog.last_known(filing)):
             return None
+        if self._tree.roots.split(known.target)[0]:
+            self._require_online(known.target)
         if not self._library.is_free(known.target):
             return known.target
         return self._search.find(self._library, [known.target], known.size, known.digest)
+
+    def camera_time(self, filing: Filing) -> CaptureTime | None:
+        known = self._catalog.last_known(filing)
+        times = self._catalog.facts_at(known.target).recorded.times if known else ()
+        return choose(times, self._catalog.clock().local)
 
     def as_filed(self, path: str) -> Filing | None:
         filings = self._catalog.filings_to(path)
         digest = self._library.digest(path) if filings else None
         return next((filing for filing in filings if filing.digest == digest), None)
 
-    def capture_times(self, stem: str) -> Iterator[CaptureTime]:
+    def occupants(self, stem: str) -> Iterator[Occupant]:
         for row, facts, *_ in self._catalog.members(stem):
-            times = [row.taken]
-            if MediaKind.of(row.path) is MediaKind.VIDEO and not facts.format:
+            kind, times, origin = MediaKind.of(row.path), [row.taken], row.origin or row.path
+            if kind is MediaKind.SIDECAR or self._library.is_free(row.path):
+                continue
+            if kind is MediaKind.VIDEO and not facts.format:
                 with suppress(OSError, NotAFile), self._library.open(row.path) as file:
                     times += self._read_video(file).times
-            yield date_of(row.path, row.mtime, times, self._catalog.clock().local)
+            yield Occupant(date_of(origin, row.mtime, times, self._catalog.clock().local), origin)
+
+    def waiting_beside(self, original: Original) -> Iterator[Occupant]:
+        folder = os.path.dirname(original.row.path)
+        for row in self._catalog.taken_in_second(original.taken):
+            is_waiting = row.state in (State.DONE, State.PENDING) and not row.is_held
+            if row.taken and is_waiting and os.path.dirname(row.path) == folder:
+                yield Occupant(row.taken, row.path)
 
     def is_free(self, path: str) -> bool:
         return self._library.is_free(path)
@@ -114,6 +136,21 @@ class CheckedIndex:
 
     def is_ignored(self, path: str) -> bool:
         return self._tree.folders[""].rules.hides(path)
+
+    def _is_in_archive(self, row: Photo) -> bool:
+        """In a source that counts as library, and not in the library itself."""
+        return bool(self._tree.roots.split(row.path)[0])
+
+    def _require_online(self, path: str) -> None:
+        """So that an archive which hangs holds this file, and not the filer."""
+        roots = self._tree.roots
+        prefix = roots.split(path)[0]
+        is_open = prefix in self._tree.folders and not self._catalog.is_offline_at(path)
+        if not (
+            is_open and answers_within(self._patience, self._tree.can_list, [prefix]).get(prefix)
+        ):
+            title = roots.title(roots.by_prefix[prefix])
+            raise Held(f"it may be a duplicate of a file in {title}, which is offline")
 
     def _shares_folder(self, one: Photo, other: Photo) -> bool:
         absolute = self._tree.roots.absolute

@@ -8,21 +8,30 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from stat import S_ISREG
+from typing import BinaryIO
 
 from photodrop.inbox import files, readers
 from photodrop.inbox.attributes import copy_attributes, copy_times, creation_mode, make_like_parent
 from photodrop.inbox.errors import Changed, Held, LibraryUnusable, NoRoom
-from photodrop.inbox.files import digest_of, open_folder, path_of
+from photodrop.inbox.files import open_folder, path_of
 from photodrop.model.health import Trouble
 from photodrop.model.history import Filing
 from photodrop.model.photo import Signature
+from photodrop.model.roots import Mode
 from photodrop.watch.library_marker import (
     UNKNOWN_LIBRARY,
     describe_offline,
     id_of_library,
     mark_library,
 )
-from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo, signature_of
+from photodrop.watch.reader import (
+    NotAFile,
+    OpenPhoto,
+    StillBeingWritten,
+    digest_of,
+    open_photo,
+    signature_of,
+)
 from photodrop.watch.tree import TreeView
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
@@ -30,15 +39,18 @@ _NO_ROOM = "the library's disk has no room for it"
 
 
 class Library:
-    def __init__(self, path: Path, root: str, view: TreeView, owner: str) -> None:
-        """`root` leads to the open folder. `owner` tells this daemon's temporary files apart."""
-        self.path = path
+    """Its paths are the catalog's. It can also read those of a source that counts as library."""
+
+    def __init__(self, root: str, view: TreeView, owner: str) -> None:
+        """`root` leads to the open folder. `owner` tells this filer's temporary files apart."""
+        self.path = view.roots.by_prefix[""].path
+        self.id = ""
         self._root = root
         self._view = view
-        self._temporary = f".photodrop-{owner[:8]}.tmp"
+        self._temporary = f".photodrop-{owner}.tmp"
 
-    def identify(self, known_id: str) -> str:
-        """Gives the library's id, marking it at first use. Raises `LibraryUnusable`."""
+    def identify(self, known_id: str) -> None:
+        """Sets the library's id, marking it at first use. Raises `LibraryUnusable`."""
         found = id_of_library(Path(self._root))
         if known_id and found != known_id:
             raise offline(self.path, UNKNOWN_LIBRARY)
@@ -47,17 +59,17 @@ class Library:
         with self._faults():
             if self.free_space() < 1:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-            return found or mark_library(Path(self._root))
+            self.id = found or mark_library(Path(self._root))
 
     def free_space(self) -> float:
         return _free_space(self._root)
 
     def is_free(self, path: str) -> bool:
-        return not os.path.lexists(f"{self._root}/{path}")
+        return not os.path.lexists(os.path.join(*self._locate(path)))
 
     def signature(self, path: str) -> Signature | None:
         with suppress(OSError):
-            stat = os.lstat(f"{self._root}/{path}")
+            stat = os.lstat(os.path.join(*self._locate(path)))
             return signature_of(stat) if S_ISREG(stat.st_mode) else None
         return None
 
@@ -83,25 +95,30 @@ class Library:
     def secure(self, path: str) -> None:
         """Make a file durable, whoever wrote it, with every folder that leads to it."""
         with self.open(path) as file:
-            os.fsync(file.fileno())
-        for parent in Path(path).parents:
-            with open_folder(self._root, "/".join(parent.parts)) as folder:
-                files.sync_folder(folder)
+            files.sync(file.fileno())
+        root, rest = self._locate(path)
+        for parent in Path(rest).parents:
+            with open_folder(root, "/".join(parent.parts)) as folder:
+                files.sync(folder)
 
     def require_same_readers(self, source_folder: int, source: OpenPhoto, path: str) -> None:
-        with open_folder(self._root, os.path.dirname(path)) as folder, self.open(path) as file:
-            require_readers_kept(source_folder, source, folder, file.fileno(), self.path / path)
+        (root, rest), shown = self._locate(path), self._view.roots.absolute(path)
+        with open_folder(root, os.path.dirname(rest)) as folder, self.open(path) as file:
+            require_readers_kept(source_folder, source, folder, file.fileno(), shown)
 
     def bring(self, source_folder: int, source: OpenPhoto, filing: Filing) -> bool:
         """Gives True if it was renamed, and False if it was copied."""
         old, name = os.path.basename(filing.source), os.path.basename(filing.target)
+        may_move = self._view.roots.mode_at(filing.source) is Mode.MOVE
         with self._folder_for(filing.target) as folder:
 
             def require_readers(file: int) -> None:
-                require_readers_kept(source_folder, source, folder, file, self.path / filing.target)
+                if may_move:  # or whoever can read it in its source still can
+                    shown = self.path / filing.target
+                    require_readers_kept(source_folder, source, folder, file, shown)
 
             is_renamed = False
-            if os.fstat(folder).st_dev == os.fstat(source_folder).st_dev:
+            if may_move and os.fstat(folder).st_dev == os.fstat(source_folder).st_dev:
                 require_readers(source.fileno())
                 source.require_unchanged()
                 # If this fails, it is another mount, a read-only inbox, or there is no such call.
@@ -110,16 +127,55 @@ class Library:
                     is_renamed = True
             if not is_renamed:
                 self._copy(source, folder, name, filing.digest, require_readers)
-            files.sync_folder(folder)
+            files.sync(folder)
         if is_renamed:
-            files.sync_folder(source_folder)
+            files.sync(source_folder)
         return is_renamed
 
+    def can_rename(self, path: str, new_path: str) -> bool:
+        return self._device_at(os.path.dirname(path)) == self._device_at(os.path.dirname(new_path))
+
     def rename(self, path: str, new_path: str) -> None:
-        """Within one folder."""
-        with open_folder(self._root, os.path.dirname(path)) as folder:
-            files.reveal(folder, os.path.basename(path), os.path.basename(new_path))
-            files.sync_folder(folder)
+        names = os.path.basename(path), os.path.basename(new_path)
+        with (
+            open_folder(self._root, os.path.dirname(path)) as old_folder,
+            self._folder_for(new_path) as folder,
+        ):
+            try:
+                files.move_new(old_folder, names[0], folder, names[1])
+            except FileExistsError:  # where that takes a link, a crash can have left both names
+                old, new = os.lstat(names[0], dir_fd=old_folder), os.lstat(names[1], dir_fd=folder)
+                if not (
+                    os.path.samestat(old, new)
+                    and old.st_nlink > 1
+                    and path.casefold() != new_path.casefold()
+                ):
+                    raise
+                os.unlink(names[0], dir_fd=old_folder)
+            files.sync(folder)
+            files.sync(old_folder)
+
+    def remove_emptied(self, folder: str) -> None:
+        """With the parents that this empties."""
+        with suppress(OSError):
+            while folder:
+                folder, name = os.path.split(folder)
+                with open_folder(self._root, folder) as parent:
+                    os.rmdir(name, dir_fd=parent)
+
+    @contextmanager
+    def open_own(self, path: str, *, to_write: bool = True) -> Iterator[BinaryIO]:
+        """A file that photodrop keeps for itself. It is made if it is to be written."""
+        parent, name = os.path.split(path)
+        flags = os.O_RDWR | os.O_CREAT | os.O_APPEND if to_write else os.O_RDONLY
+        with self._folder_for(path) if to_write else open_folder(self._root, parent) as folder:
+            # Whoever can write to its folder may feed the library, and so has to add to it.
+            mode = os.fstat(folder).st_mode & 0o666
+            descriptor = os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, mode, dir_fd=folder)
+            with open(descriptor, "a+b" if to_write else "rb") as file:
+                if to_write and not os.fstat(descriptor).st_size:
+                    files.sync(folder)
+                yield file
 
     def _copy(
         self, source: OpenPhoto, folder: int, name: str, digest: bytes, check: Callable[[int], None]
@@ -143,6 +199,8 @@ class Library:
                 os.fsync(copy.fileno())
                 os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
                 if digest_of(OpenPhoto(copy, leased=False)) != digest:
+                    if digest_of(source) != digest:
+                        raise Changed
                     raise Held(f"its copy in {self.path} did not read back the same")
             files.reveal(folder, self._temporary, name)
         except FileExistsError:
@@ -167,7 +225,16 @@ class Library:
             self._discard_temporary(folder)
 
     def open(self, path: str) -> AbstractContextManager[OpenPhoto]:
-        return open_photo(self._root, path, trust_lease=not self._view.is_blind_at(path))
+        return open_photo(*self._locate(path), trust_lease=not self._view.is_blind_at(path))
+
+    def _locate(self, path: str) -> tuple[str, str]:
+        prefix, rest = self._view.roots.split(path)
+        return str(self._view.roots.by_prefix[prefix].path) if prefix else self._root, rest
+
+    def _device_at(self, path: str) -> int:
+        """Of a folder or, if it has yet to be made, of the nearest one above it."""
+        places = Path(self._root, path, "-").parents
+        return next(place for place in places if os.path.exists(place)).stat().st_dev
 
     @contextmanager
     def _folder_for(self, path: str) -> Iterator[int]:
@@ -198,8 +265,7 @@ class Library:
         try:
             yield
         except OSError as error:
-            nearest = next(p for p in Path(self._root, path, "-").parents if os.path.exists(p))
-            if error.errno in _FULL and nearest.stat().st_dev == os.stat(self._root).st_dev:
+            if error.errno in _FULL and self._device_at(path) == os.stat(self._root).st_dev:
                 raise self._unwritable(f"{error.strerror} for {path or 'any file'}") from error
             raise
 
@@ -240,4 +306,4 @@ def _make_folder(parent: int, name: str, temporary: str) -> None:
         os.rmdir(temporary, dir_fd=parent)
         if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # someone else has just made it
             raise
-    files.sync_folder(parent)
+    files.sync(parent)

@@ -14,10 +14,9 @@ from photodrop.inbox.errors import CannotRemove, Changed, Held, LibraryUnusable,
 from photodrop.inbox.files import open_folder, path_of
 from photodrop.inbox.library import Library
 from photodrop.inbox.removal import Removal, RemovalOutcome
-from photodrop.model.filing import name_for_replaced
-from photodrop.model.history import Filing, Stage
+from photodrop.model.history import Filing, FilingOutcome, Stage
 from photodrop.model.photo import Photo, Signature
-from photodrop.model.roots import INBOX, joined
+from photodrop.model.roots import Mode, joined
 from photodrop.watch.library_marker import library_around
 from photodrop.watch.reader import NotAFile, OpenPhoto, open_photo, signature_of
 
@@ -34,7 +33,8 @@ class Mover:
     def __init__(self, context: FilingContext) -> None:
         self._catalog = context.catalog
         self._view = context.view
-        self._inbox = context.view.roots.drop
+        self._root = context.root
+        self._inbox = context.root.path
         self._hint = context.hint
         self.hidden: set[str] = set()  # the names of those that are pending
         # Why each file was put back, by its path and digest. To try it again now would be a loop.
@@ -44,7 +44,7 @@ class Mover:
     def open_source(self, row: Photo) -> Iterator[tuple[int, OpenPhoto]]:
         """With its folder. Raises `Changed`, `Held` or `StillBeingWritten`."""
         folder, name = os.path.split(self._view.roots.split(row.path)[1])
-        if library := library_around(self._inbox / folder):
+        if self._root.mode is Mode.MOVE and (library := library_around(self._inbox / folder)):
             raise Held(f"it is in the library {library}, and no file is moved out of a library")
         trust_lease = not self._view.is_blind_at(row.path)
         try:
@@ -81,10 +81,12 @@ class Mover:
                 return None
             return self._remove(library, filing, proven)
 
-    def make_way(self, library: Library, sidecar: Filing) -> None:
+    def make_way(self, library: Library, sidecar: Filing, kept: str) -> None:
         """Keep a sidecar of the library under a suffix, so that a newer one can have its name."""
-        library.rename(sidecar.target, kept := name_for_replaced(sidecar))
-        self._catalog.note_renamed(sidecar, kept)
+        library.rename(sidecar.target, kept)
+        line = sidecar._replace(source=sidecar.target, target=kept, time=self._catalog.clock().wall)
+        line = line._replace(outcome=FilingOutcome.REFILED, stage=Stage.PLANNED, id=0)
+        self._catalog.advance(line, Stage.DONE)
         self._hint(sidecar.target, kept)
 
     def resume(self, library: Library, row: Photo, filing: Filing) -> PendingRemoval | None:
@@ -124,7 +126,7 @@ class Mover:
             reason = f"it was put back, as its removal or the last check of {filing.target} failed"
             self.kept[filing.source, filing.digest] = reason
         self._catalog.advance(filing, Stage.DONE)
-        self._hint(joined(INBOX, removal.folder, removal.name))
+        self._hint(joined(self._root.prefix, removal.folder, removal.name))
         return None
 
     def _bring(self, library: Library, filing: Filing, folder: int, file: OpenPhoto) -> bool:
@@ -165,7 +167,7 @@ class Mover:
         except Exception as error:
             with suppress(OSError):
                 removal.undo()
-                path = joined(INBOX, removal.folder, removal.name)
+                path = joined(self._root.prefix, removal.folder, removal.name)
                 self.kept[path, digest] = reason_for(error)
                 self._hint(path)
             raise
@@ -173,7 +175,7 @@ class Mover:
     @contextmanager
     def _ignoring_events(self, filing: Filing) -> Iterator[None]:
         """Events for either end wait until both rows are right, or it would be decoded again."""
-        paths = [filing.source] if filing.is_duplicate else [filing.source, filing.target]
+        paths = [filing.source, filing.target] if filing.has_placed_file else [filing.source]
         self._catalog.set_being_filed(paths)
         try:
             yield

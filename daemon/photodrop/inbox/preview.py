@@ -1,36 +1,44 @@
 """Filing in a dry run. Every decision is the real one, and only the catalog's copy is changed."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from photodrop.engine import FilingContext
+from photodrop.inbox.access import LibraryAccess
 from photodrop.inbox.filer import Filer, FileShot, Task, Waits
 from photodrop.inbox.files import open_folder
 from photodrop.inbox.library import Library, require_readers_kept
 from photodrop.inbox.mover import Mover
-from photodrop.model.history import Filing, Stage
+from photodrop.model.history import Filing, FilingOutcome, Stage
 from photodrop.model.photo import Photo, Signature
+from photodrop.model.roots import Mode
+from photodrop.watch.library_marker import id_of_library
 from photodrop.watch.reader import OpenPhoto, open_photo
 from photodrop.watch.tree import TreeView
+
+# For each path of the library that would change: where its file is now, or None if it would go.
+Changes = dict[str, str | None]
 
 
 class SimulatedLibrary(Library):
     """The real library, and the files that would have been filed, read where they still are."""
 
-    def __init__(self, view: TreeView) -> None:
-        super().__init__(view.roots.by_name[""], str(view.roots.library), view, owner="")
-        self.arrivals: dict[str, Filing] = {}  # by their targets
+    def __init__(self, view: TreeView, changes: Changes) -> None:
+        super().__init__(str(view.roots.library), view, owner="")
+        self.changes = changes
 
     def is_free(self, path: str) -> bool:
-        return path not in self.arrivals and super().is_free(path)
+        return not self.changes[path] if path in self.changes else super().is_free(path)
 
     def signature(self, path: str) -> Signature | None:
-        filing = self.arrivals.get(path)
-        return (filing.size, filing.mtime, 0) if filing else super().signature(path)
+        if path not in self.changes:
+            return super().signature(path)
+        found = (real := self.changes[path]) and super().signature(real)
+        return (*found[:2], 0) if found else None
 
     def rename(self, path: str, new_path: str) -> None:
-        """Its name is about to be an arrival's, and nothing looks for it under the new one."""
+        self.changes |= {new_path: self.changes.get(path, path), path: None}
 
     def require_same_readers(self, source_folder: int, source: OpenPhoto, path: str) -> None:
         if super().signature(path):
@@ -42,21 +50,44 @@ class SimulatedLibrary(Library):
             require_readers_kept(source_folder, source, folder, source.fileno(), self.path / path)
 
     def open(self, path: str) -> AbstractContextManager[OpenPhoto]:
-        if filing := self.arrivals.get(path):
-            roots = self._view.roots
-            return open_photo(str(roots.drop), roots.split(filing.source)[1], trust_lease=False)
+        if real := self.changes.get(path):
+            return open_photo(*self._locate(real), trust_lease=False)
         return super().open(path)
+
+
+class PreviewAccess(LibraryAccess):
+    def __init__(self) -> None:
+        super().__init__()
+        self._changes = Changes()
+
+    @contextmanager
+    def open(self, context: FilingContext) -> Iterator[Library]:
+        library = SimulatedLibrary(context.view, self._changes)
+        with suppress(OSError):
+            library.id = id_of_library(library.path)
+            if library.id == context.catalog.library_id() or not context.catalog.library_id():
+                self.journal.catch_up(library, context.catalog)
+        yield library
+
+    def save_history(self, library: Library, context: FilingContext) -> None:
+        pass
 
 
 class SimulatedMover(Mover):
     def move(self, library: Library, row: Photo, filing: Filing) -> None:
         assert isinstance(library, SimulatedLibrary)
         with self.open_source(row) as (folder, file):
-            library.require_same_readers(folder, file, filing.target)
+            if self._root.mode is Mode.MOVE:
+                library.require_same_readers(folder, file, filing.target)
+        arrived = (filing.size, filing.mtime, 0) if filing.outcome is FilingOutcome.FILED else None
+        if arrived:
+            library.changes[filing.target] = filing.source
+        if self._root.mode is Mode.COPY:
+            self._catalog.record_import(row, filing, arrived)
+            return
         self._catalog.advance(filing, Stage.DONE)
-        if not filing.is_duplicate:
-            library.arrivals[filing.target] = filing
-            self._catalog.enter(filing, (filing.size, filing.mtime, 0))
+        if arrived:
+            self._catalog.enter(filing, arrived)
         self._catalog.leave_inbox(row.path)
 
     def resume(self, library: Library, row: Photo, filing: Filing) -> None:
@@ -64,10 +95,9 @@ class SimulatedMover(Mover):
 
 
 class PreviewFiler(Filer):
-    def __init__(self, context: FilingContext) -> None:
-        super().__init__(context)
+    def __init__(self, context: FilingContext, access: PreviewAccess) -> None:
+        super().__init__(context, access)
         self._mover = SimulatedMover(context)
-        self._simulated = SimulatedLibrary(context.view)
 
     def do(self, task: Task, waits: Waits) -> None:
         if isinstance(task, FileShot):  # the other tasks only tidy up
@@ -75,7 +105,3 @@ class PreviewFiler(Filer):
 
     def _restore_hidden(self, waits: Waits) -> None:
         pass
-
-    @contextmanager
-    def _library(self) -> Iterator[Library]:
-        yield self._simulated

@@ -13,10 +13,17 @@ from enum import Enum, auto
 from pathlib import Path
 
 from photodrop.inbox import files
-from photodrop.inbox.files import digest_of, open_folder, path_of
+from photodrop.inbox.files import open_folder, path_of
 from photodrop.model.names import with_suffix
 from photodrop.model.photo import Signature
-from photodrop.watch.reader import NotAFile, OpenPhoto, StillBeingWritten, open_photo, signature_of
+from photodrop.watch.reader import (
+    NotAFile,
+    OpenPhoto,
+    StillBeingWritten,
+    digest_of,
+    open_photo,
+    signature_of,
+)
 
 # The name says where it belongs, so that it can be put back with no catalog.
 _HIDDEN = re.compile(r"\.photodrop-leaving-[0-9a-f]{8}-(.+)", re.DOTALL)

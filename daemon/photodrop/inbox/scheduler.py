@@ -10,27 +10,22 @@ from pqdict import pqdict
 
 from photodrop.engine import FilingContext, Trigger, first_finished
 from photodrop.inbox.errors import LibraryUnusable
-from photodrop.inbox.filer import Filer, FileShot, SettleHistory, Task, Waits
+from photodrop.inbox.filer import Filer, FileShot, SaveHistory, SettleHistory, Task, Waits
 from photodrop.inbox.mover import PendingRemoval
-from photodrop.inbox.preview import PreviewFiler
 from photodrop.model.companion_names import shot_of
 from photodrop.model.events import AwaitingQuiet, Event, PhotoChanged, ScanEnded, TroubleChanged
 from photodrop.model.health import Scope, Stops, Trouble, stopped_by
-from photodrop.model.photo import State
+from photodrop.model.photo import Photo, State
 
 _FIRST = -math.inf
 
 
-async def run_filing(context: FilingContext) -> None:
-    await FilingScheduler(context).run()
-
-
 class FilingScheduler:
-    def __init__(self, context: FilingContext) -> None:
+    def __init__(self, context: FilingContext, filer: Filer) -> None:
         self._context = context
         self._monitor = context.monitor
         self._now = asyncio.get_running_loop().time
-        self._filer = PreviewFiler(context) if context.is_preview else Filer(context)
+        self._filer = filer
         self._due_times: pqdict[Task, float] = pqdict()  # when each task is due
         self._removals: deque[tuple[float, PendingRemoval]] = deque()  # no trouble delays these
         self._wake = Trigger()
@@ -39,6 +34,12 @@ class FilingScheduler:
         self._announced_until = _FIRST
 
     async def run(self) -> None:
+        try:
+            await self._run()
+        finally:
+            self._context.thread.submit(self._filer.put_back, [each for _, each in self._removals])
+
+    async def _run(self) -> None:
         self._context.idle.clear()
         with self._monitor.subscribed(self._on_event):
             await self._review()
@@ -65,7 +66,10 @@ class FilingScheduler:
             return _FIRST
         removal = self._removals[0][0] if self._removals else math.inf
         # The library's own troubles are left out, as only another try shows that they have passed.
-        others = (each for each in self._monitor.troubles if each.scope is not Scope.LIBRARY)
+        places = "", self._context.root.prefix
+        others = (
+            t for t, at in self._monitor.by_source if at in places and t.scope is not Scope.LIBRARY
+        )
         if not self._due_times or Stops.FILING in stopped_by(others):
             return removal
         return min(removal, max(self._due_times.topvalue(), self._retry_at))
@@ -107,13 +111,17 @@ class FilingScheduler:
             self._schedule(waits.copy())  # if this was cancelled, the work goes on
 
     def _on_event(self, event: Event) -> None:
-        is_in_inbox = self._context.config.roots.is_in_inbox
+        root, roots = self._context.root, self._context.config.roots
         match event:
-            case PhotoChanged(before, after) if after and is_in_inbox(after.path):
+            case PhotoChanged(before, after) if (
+                after and root.is_inbox and roots.is_in(root, after.path)
+            ):
                 is_only_held = before and before._replace(held=after.held) == after
-                if is_only_held or after.shown_state is State.PENDING:
+                if is_only_held or after.shown_state in (State.PENDING, State.IMPORTED):
                     return
                 self._schedule({FileShot(shot_of(after.path)): 0})
+            case PhotoChanged(before, after) if _is_accepted(before, after) and not root.is_inbox:
+                self._schedule({SaveHistory(): 0})
             case ScanEnded(is_thorough=True) if self._context.surveyed.is_set():
                 self._needs_review = True
             case TroubleChanged():
@@ -133,9 +141,8 @@ class FilingScheduler:
 
     def _report(self, fault: LibraryUnusable | None) -> None:
         for trouble in (each for each in Trouble if each.scope is Scope.LIBRARY):
-            self._monitor.report(
-                trouble, str(fault) if fault and fault.trouble is trouble else None
-            )
+            reason = str(fault) if fault and fault.trouble is trouble else None
+            self._monitor.report(trouble, reason, self._context.root.prefix)
 
     def _announce(self, due: float) -> None:
         """Only `once` has someone waiting for it to end."""
@@ -143,3 +150,7 @@ class FilingScheduler:
         if is_new and not self._context.is_watching:
             self._announced_until = due
             self._monitor.emit(AwaitingQuiet(due - self._now()))
+
+
+def _is_accepted(before: Photo | None, after: Photo | None) -> bool:
+    return bool(before and after and before.is_damaged and not after.is_damaged)

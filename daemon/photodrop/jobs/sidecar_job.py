@@ -42,4 +42,6 @@ def _lack_of_text(data: bytes, size: int) -> str | None:
         return "it is an empty sidecar, so its copy has not finished"
     if size <= _MOST_BYTES and b"<rdf:RDF" in data and b"</rdf:RDF>" not in data:
         return "it is a sidecar that ends before its XMP does"
+    if size <= _MOST_BYTES and data.startswith(b"{") and not data.rstrip().endswith(b"}"):
+        return "it is a sidecar that ends before its JSON does"
     return None

@@ -31,6 +31,7 @@ class PhotoHandle(NamedTuple):
     wanted: tuple[str, ...] = ()  # of new content, which may turn out to be no Live Photo's video
     sidecars: Recorded = Recorded()  # what they say of it
     lacks_facts: bool = False  # its header is to be read, even if it needs no rendition
+    may_be_imported: bool = False  # the history has a file of its size, so it is first only hashed
 
 
 @dataclass

@@ -9,8 +9,11 @@ from photodrop.model.names import shortened
 from photodrop.model.photo import MediaKind
 
 # What Takeout adds to the name of an edited copy, in the account's language.
-_EDITED = "-edited", "-bearbeitet", "-modifié", "-editado", "-modificato", "-bewerkt", "-編集済み"
-_MOTION = r"\.MP(?:~\d+)?"  # a Pixel's motion photo is "x.MP.jpg", and its video "x.MP"
+_EDITED = (
+    *("-edited", "-bearbeitet", "-bewerkt", "-editado", "-editat", "-edytowane", "-ha editado"),
+    *("-modificato", "-modifi\u00e9", "-modifie\u0301", "-編集済み"),
+)
+_MOTION = r"\.M[PV](?:~\d+)?"  # a Pixel's motion photo is "x.MP.jpg", and its video "x.MP"
 _VARIANT = re.compile(rf"(?<=[^/])(?:{_MOTION})?(?:{'|'.join(_EDITED)})?$")
 _TAKEOUT_WORDS = ".supplemental-metadata"
 _TAKEOUT_LENGTH = 46  # at which it cuts a name, before it adds a copy's number and ".json"
@@ -38,8 +41,7 @@ class SidecarName(NamedTuple):
     def owner_starts(self) -> list[str]:
         """What its photo's path can start with."""
         if self.is_cut:
-            start, dot, _ = os.path.basename(self.stems[0]).partition(".")
-            return [os.path.join(os.path.dirname(self.stems[0]), start + dot)]
+            return [os.path.splitext(self.stems[0])[0]]  # it may be cut in the extension
         return [f"{stem}." for stem in self.stems]
 
     def is_of(self, path: str) -> bool:
@@ -89,16 +91,23 @@ def shot_of(path: str) -> str:
 def unedited(path: str) -> str:
     """The path of the photo that this is Takeout's edited copy of, or else its own."""
     stem, extension = os.path.splitext(path)
-    return (
-        next((stem.removesuffix(each) for each in _EDITED if stem.endswith(each)), stem) + extension
-    )
+    stem, number = _without_copy_number(stem)
+    edited = next(filter(stem.endswith, _EDITED), "")
+    return stem.removesuffix(edited) + number + extension
+
+
+def numbered_edits(shot: str) -> list[str]:
+    """The edited copy of "a(1)" is "a-edited(1)", which is a shot of its own."""
+    stem, number = _without_copy_number(shot)
+    return [stem + edited + number for edited in _EDITED] if number else []
 
 
 def starts_of_shot(shot: str) -> set[str]:
     """What the path of any file of a shot can start with. Other files' paths may do so too."""
     folder, name = os.path.split(shot)
-    base = _without_copy_number(name)[0]
+    base, number = _without_copy_number(os.path.splitext(unedited(f"{name}.jpg"))[0])
     starts = {f"{name}.", f"{base}.", f"{name}M0", *(f"{name}{each}." for each in _EDITED)}
+    starts.add(f"{base.removesuffix('.MP')}{number}.")
     starts.add(re.sub(r"^IMG_(?=\d)", "IMG_O", name) + ".")
     starts.add(re.sub(r"^G[XH](?=\d{6})", "GL", name) + ".")
     if len(os.fsencode(base)) >= _TAKEOUT_LENGTH:
@@ -119,7 +128,9 @@ def _parse(name: str) -> SidecarName:
         case ".lrv" if found := re.fullmatch(r"GL(\d{6}.*)", stem):  # GoPro's, of either codec
             return SidecarName((f"GX{found[1]}", f"GH{found[1]}"), "", ending, is_regular=False)
         case _ if re.fullmatch(_MOTION, ending, re.IGNORECASE):
-            return SidecarName((stem + ending, stem + ending[:3], stem), "", ending)
+            base, number = _without_copy_number(stem)  # "x(1).MP" is of "x.MP(1).jpg"
+            stems = stem + ending, base + ending[:3] + number, stem
+            return SidecarName(stems, "", ending, is_regular=not number)
         case ".pp3" if stem.endswith(".out"):  # RawTherapee's, beside what it exports
             stem, ending = stem.removesuffix(".out"), ".out" + ending
     stem, extension = _without_media_extension(stem)

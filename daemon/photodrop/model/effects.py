@@ -82,6 +82,11 @@ class Disown:
 
 
 @dataclass(frozen=True)
+class AcceptChange:
+    """Put the file's present hash into the history, in place of the one that it was filed with."""
+
+
+@dataclass(frozen=True)
 class Notify:
     event: Event
 
@@ -99,5 +104,6 @@ Effect = (
     | Reserve
     | Remove
     | Disown
+    | AcceptChange
     | Notify
 )

@@ -1,13 +1,17 @@
 """What the engine tells its subscribers. These report what has happened, and ask for nothing."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, dataclass_transform
 
 from photodrop.formats.capture_time import CaptureTime
+from photodrop.model.cards import CardReport
 from photodrop.model.health import Trouble
-from photodrop.model.photo import Photo, Priority, State
+from photodrop.model.history import Filing
+from photodrop.model.photo import Photo, Priority
+from photodrop.model.verification import Verified
 
 
 class JobEnding(StrEnum):
@@ -52,13 +56,14 @@ class PhotoChanged(Event):
 class Recounted(Event):
     """Replaces the running totals, at start-up and after a change to many photos at once."""
 
-    counts: Counter[State]
-    held: int = 0
+    # By `Photo.flags`, for each top folder that can stand for a source, and under "" for the rest.
+    totals: Mapping[str, Counter[str]]
 
 
 class TroubleChanged(Event):
     trouble: Trouble
     reason: str | None  # None once it has passed
+    prefix: str = ""  # of the root that has it, for a trouble of one source
 
 
 class JobStarted(Event):
@@ -118,6 +123,8 @@ class ScanEnded(Event):
 class VolumeReturned(Event):
     """A photo has turned up where all were missing, so a scan can now judge the others."""
 
+    volume: str
+
 
 class EventsLost(Event):
     reason: str
@@ -150,6 +157,25 @@ class OriginalFiled(Event):
     target: str
     is_duplicate: bool
     taken: CaptureTime | None = None
+
+
+class OriginalSkipped(Event):
+    """It stays in its source, as the library has had it and its user has deleted it there."""
+
+    source: str
+
+
+class OriginalRefiled(Event):
+    filing: Filing
+
+
+class OriginalChecked(Event):
+    found: Verified
+
+
+class CardChecked(Event):
+    name: str
+    report: CardReport
 
 
 class FileHeld(Event):

@@ -1,6 +1,5 @@
 """What reading a file has shown, and what its sidecars add to that."""
 
-import os
 from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
@@ -46,13 +45,27 @@ def from_sidecars(path: str, shot: Mapping[str, Recorded]) -> Recorded:
             continue
         if is_shared and kind is MediaKind.VIDEO and has_still:
             continue
-        times += recorded.times
+        owners = _owners(name, recorded, shot) if is_shared else [path]
+        if path in owners or any(_may_be_pair(shot.get(path), shot[each]) for each in owners):
+            times += recorded.times
         # A JPEG beside a RAW may be its export, which is upright already.
-        is_for_other = recorded.for_extension not in ("", os.path.splitext(path)[1].lower())
-        is_the_raws = is_shared and kind is not MediaKind.RAW and MediaKind.RAW in kinds
-        if not (is_for_other or is_the_raws or kind is MediaKind.VIDEO):
+        if path in owners and kind is not MediaKind.VIDEO:
             orientation = orientation or recorded.orientation
     return Recorded(tuple(times), orientation)
+
+
+def _owners(name: SidecarName, sidecar: Recorded, shot: Mapping[str, Recorded]) -> list[str]:
+    """Those that a sidecar with no extension in its name was written for."""
+    named = [path for path in shot if name.is_of(path)]
+    if sidecar.for_extension:
+        return [path for path in named if extension_of(path) == sidecar.for_extension]
+    return [path for path in named if MediaKind.of(path) is MediaKind.RAW] or named
+
+
+def _may_be_pair(one: Recorded | None, other: Recorded) -> bool:
+    if not (one and one.times and other.times):
+        return True
+    return any(time.agrees_with(theirs) for time in one.times for theirs in other.times)
 
 
 def correction_of(path: str, own: Recorded, sidecars: Recorded, now: datetime) -> Correction:

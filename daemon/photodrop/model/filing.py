@@ -1,21 +1,27 @@
-"""Decides when the files of the inbox may leave, and where in the library each one goes."""
+"""Decides when the files of an inbox may leave, and where in the library each one goes."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from photodrop.formats.capture_time import CaptureTime, DateSource
 from photodrop.model import shots
 from photodrop.model.companion_names import SidecarName, split
 from photodrop.model.facts import Facts
-from photodrop.model.history import Filing
+from photodrop.model.history import Filing, FilingOutcome
 from photodrop.model.names import NAME_MAX, shortened
 from photodrop.model.photo import MediaKind, Photo, ReasonCode, State
-from photodrop.model.roots import INBOX, joined
+from photodrop.model.roots import Mode, Roots, joined
 from photodrop.model.shots import Original
-from photodrop.model.template import folder_for
+from photodrop.model.template import ROOM_FOR_ENDINGS, Naming
 
-_ROOM_FOR_ENDINGS = len(".heic.xmp")
+_READY_THOUGH_IGNORED = ReasonCode.FILED_ONLY, ReasonCode.SEEN_BEFORE
+
+
+class Rules(NamedTuple):
+    naming: Naming
+    roots: Roots
 
 
 class ShotMember(NamedTuple):
@@ -25,34 +31,56 @@ class ShotMember(NamedTuple):
     is_kept_by_rule: bool = False
 
 
+class Replacement(NamedTuple):
+    """An earlier version of a sidecar, which has to make way."""
+
+    sidecar: Filing
+    kept_as: str
+
+
 class Placement(NamedTuple):
     target: str
-    is_duplicate: bool  # its content is there already
+    outcome: FilingOutcome
     taken: CaptureTime  # its own, or that of the companion that it follows
-    replaces: Filing | None = None  # an earlier version of the sidecar, which has to make way
+    replaces: Replacement | None = None
 
 
 class Hold(NamedTuple):
     reason: str
 
 
+class Occupant(NamedTuple):
+    """A photo or a video that has a stem in the library."""
+
+    taken: CaptureTime
+    origin: str  # the path that it was filed from, or else its own
+
+
 class LibraryIndex(Protocol):
-    """What placing has to know of the library. Paths are relative to it."""
+    """What placing has to know of the library. Paths are as the catalog has them."""
 
     def twin_of(self, original: Original) -> str | None:
-        """A file with the same content, under any name."""
+        """A file with the same content, under any name, there or in a source that counts as it."""
+
+    def imports_of(self, original: Original) -> Sequence[Filing]:
+        """The history's lines for its content, the latest first."""
 
     def earlier_filings(self, path: str) -> Sequence[Filing]:
-        """What came from the inbox under a name like this path's, the latest first."""
+        """What came from its inbox under a name like this path's, the latest first."""
 
     def path_now(self, filing: Filing) -> str | None:
         """None if the library no longer has it."""
 
+    def camera_time(self, filing: Filing) -> CaptureTime | None:
+        """What the file itself records."""
+
     def as_filed(self, path: str) -> Filing | None:
         """The filing that brought this file, unless the file has been edited since."""
 
-    def capture_times(self, stem: str) -> Iterator[CaptureTime]:
-        """Of the photos and videos that have this stem."""
+    def occupants(self, stem: str) -> Iterator[Occupant]: ...
+
+    def waiting_beside(self, original: Original) -> Iterator[Occupant]:
+        """The files of its folder in the inbox that were taken in the same second."""
 
     def is_free(self, path: str) -> bool: ...
 
@@ -68,13 +96,18 @@ def why_it_stays(member: ShotMember) -> str | None:
         return None
     if row.state is not State.IGNORED:
         return "it has failed" if row.state is State.FAILED else f"it is {row.state}"
-    if member.is_kept_by_rule:
-        return row.reason_detail
     is_finished = row.reason_code not in (ReasonCode.UNFINISHED, ReasonCode.NO_ACCESS)
-    is_companion = MediaKind.of(row.path) >= MediaKind.VIDEO
-    if row.reason_code is ReasonCode.FILED_ONLY or (is_companion and is_finished):
+    is_companion = MediaKind.of(row.path) >= MediaKind.VIDEO and not member.is_kept_by_rule
+    if row.reason_code in _READY_THOUGH_IGNORED or (is_companion and is_finished):
         return None
     return row.reason_detail or "it is no photo, video or sidecar"
+
+
+def is_unwanted(member: ShotMember, mode: Mode) -> bool:
+    """A source that is copied from is never emptied, so its other files are not stuck there."""
+    row = member.row
+    is_left_out = row.state is State.IGNORED and row.reason_code in (None, ReasonCode.TURNED_OFF)
+    return mode is Mode.COPY and is_left_out and why_it_stays(member) is not None
 
 
 def quiet_since(members: Sequence[ShotMember], started: float, now: float) -> float:
@@ -83,87 +116,143 @@ def quiet_since(members: Sequence[ShotMember], started: float, now: float) -> fl
 
 
 def in_order(originals: Sequence[Original], index: LibraryIndex) -> list[Original]:
-    """The first of a shot decides its place: one that is filed, else one that has a date."""
+    """The first of a shot decides its place: one that is filed, else the best dated."""
 
     def turn(each: Original) -> tuple[object, ...]:
-        source = each.taken.source
-        is_sidecar, is_new = each.kind is MediaKind.SIDECAR, not _twin_of(each, index)
-        doubts = source is not DateSource.SIDECAR, not source.is_recorded
-        ending = len(each.ending), each.ending  # the shortest is that of the unedited photo
-        return is_sidecar, is_new, *doubts, source is DateSource.EXIF_MODIFIED, each.kind, ending
+        is_sidecar = each.kind is MediaKind.SIDECAR
+        return is_sidecar, is_sidecar or not index.twin_of(each), rank_in_shot(each)
 
     return sorted(originals, key=turn) if len(originals) > 1 else [*originals]
 
 
+def rank_in_shot(original: Original) -> tuple[object, ...]:
+    source = original.taken.source
+    doubts = source is not DateSource.SIDECAR, not source.is_recorded
+    ending = len(original.ending), original.ending  # the shortest is that of the unedited photo
+    return *doubts, source is DateSource.EXIF_MODIFIED, original.kind, ending
+
+
 def place(
-    original: Original,
-    followers: Sequence[Original],
-    index: LibraryIndex,
-    template: str,
-    now: float,
+    original: Original, followers: Sequence[Original], index: LibraryIndex, rules: Rules, now: float
 ) -> Placement | Hold:
     """`followers` are its companions that are filed next. `now` is by the wall clock."""
     if original.kind is MediaKind.SIDECAR:
-        return _place_sidecar(original, index)
+        return _place_sidecar(original, index, rules)
     if twin := index.twin_of(original):
-        return Placement(twin, True, original.taken)
+        return Placement(twin, FilingOutcome.DUPLICATE, original.taken)
+    if _is_imported_once(original, rules) and (imports := index.imports_of(original)):
+        return Placement(imports[0].target, FilingOutcome.SKIPPED, original.taken)
     for earlier in index.earlier_filings(original.row.path):
-        companion = index.path_now(earlier) if shots.follows(original, earlier, now) else None
-        if companion and _has_room(stem := split(companion)[0], original, index):
+        is_companion = shots.follows(original, _uncorrected(earlier, original, index), now)
+        companion = index.path_now(earlier) if is_companion else None
+        stem = split(companion)[0] if companion and _is_in_library(companion, rules) else None
+        if stem and _has_room(stem, original, index):
             taken = _date_beside(original, earlier)
             return _first_free([stem + original.ending], original, taken, index)
-    stems = _candidates(stem_by_template(template, original), original.digest)
     targets = (
         stem + original.ending
-        for stem in stems
+        for stem in stems_for(original, index, rules)
         if index.has_copy(stem + original.ending, original)
-        or _suits(stem, original, followers, index)
+        or _suits(stem, original, followers, index, rules)
     )
     return _first_free(targets, original, original.taken, index)
 
 
-def name_for_replaced(sidecar: Filing) -> str:
-    """Where a sidecar is kept once a newer version has taken its name."""
-    stem, ending = _sidecar_parts(sidecar.target)
-    return [*_candidates(stem, sidecar.digest)][1] + ending
+def stem_by_template(original: Original, rules: Rules) -> str:
+    shot = split(original.row.path)[0]
+    return rules.naming.stem_for(shot, original.taken, original.camera, rules.roots)
 
 
-def stem_by_template(template: str, original: Original) -> str:
-    source_folder, stem = os.path.split(split(original.row.path)[0].removeprefix(f"{INBOX}/"))
-    return joined(folder_for(template, original.taken.local, original.camera, source_folder), stem)
+def stems_for(
+    original: Original, index: LibraryIndex, rules: Rules, own_stem: str | None = None
+) -> Iterator[str]:
+    """Those that a shot can have, the best first. `own_stem` is the one that it has already."""
+    stem = stem_by_template(original, rules)
+    if not rules.naming.keeps_name(original.taken) and stem != own_stem:
+        stem = _stem_in_burst(stem, original, index, rules.naming, own_stem)
+    candidates = [*_candidates(stem, original.digest)]
+    yield from [own_stem] if own_stem and own_stem in candidates else candidates
 
 
-def _twin_of(original: Original, index: LibraryIndex) -> str | None:
-    """Many sidecars are alike, and each belongs to its own photo."""
-    return None if original.kind is MediaKind.SIDECAR else index.twin_of(original)
+def _names_for_replaced(sidecar: Filing) -> list[str]:
+    name, parts = SidecarName.of(sidecar.target), os.path.splitext(sidecar.target)
+    stem, ending = (name.stems[-1], name.extension + name.ending) if name.is_regular else parts
+    return [each + ending for each in _candidates(stem, sidecar.digest) if each != stem]
 
 
-def _place_sidecar(sidecar: Original, index: LibraryIndex) -> Placement | Hold:
-    path = sidecar.row.path
-    for owner in shots.owners_among(path, index.earlier_filings(path)):
+def _stem_in_burst(
+    stem: str, original: Original, index: LibraryIndex, naming: Naming, own_stem: str | None
+) -> str:
+    """Of the shots that a template gives one name, the first has it and the others add to it."""
+    own_name, own_order = os.path.basename(split(original.row.path)[0]), _order_of(original)
+    suffix = naming.burst_suffix(own_name, original.taken)
+    # A hyphen sorts before the dot of the plain name, and an underscore after it.
+    before, after = (_with_suffix(stem, sign + suffix) for sign in "-_")
+    if own_stem in (before, after):
+        return own_stem
+    if holders := [*map(_order_of, index.occupants(stem))]:
+        return before if own_order < min(holders) else after
+    is_first = all(own_order <= _order_of(each) for each in index.waiting_beside(original))
+    return stem if is_first else after
+
+
+def _order_of(shot: Original | Occupant) -> tuple[datetime, str]:
+    path = shot.origin if isinstance(shot, Occupant) else shot.row.path
+    return shot.taken.local, os.path.basename(split(path)[0])
+
+
+def _place_sidecar(sidecar: Original, index: LibraryIndex, rules: Rules) -> Placement | Hold:
+    """Many sidecars are alike, so one is only ever compared with those of its own photo."""
+    path, is_once = sidecar.row.path, _is_imported_once(sidecar, rules)
+    owners = shots.owners_among(sidecar, index.earlier_filings(path))
+    for owner in owners:
         if photo := index.path_now(owner):
             break
     else:
+        if owners and rules.roots.mode_at(path) is Mode.COPY:
+            target = "".join(SidecarName.of(path).beside(path, owners[0].source, owners[0].target))
+            return Placement(target, FilingOutcome.SKIPPED, sidecar.taken)
         return Hold("it is a sidecar, and the library has no photo that was filed under its name")
     stem, ending = SidecarName.of(path).beside(path, owner.source, photo)
-    targets, taken = [each + ending for each in _candidates(stem, sidecar.digest)], owner.taken
-    taken = taken or sidecar.taken
-    # A version that was kept under a suffix, as from an old card, does not come to the front again.
-    if copy := next((each for each in targets if index.has_copy(each, sidecar)), None):
-        return Placement(copy, True, taken)
-    older = index.as_filed(targets[0])
-    if older and older.mtime <= sidecar.row.mtime and index.is_free(name_for_replaced(older)):
-        return Placement(targets[0], False, taken, replaces=older)
+    targets = [each + ending for each in _candidates(stem, sidecar.digest)]
+    taken = owner.taken or sidecar.taken
+    if index.has_copy(targets[0], sidecar):
+        return Placement(targets[0], FilingOutcome.DUPLICATE, taken)
+    older = index.as_filed(targets[0]) if _is_in_library(photo, rules) else None
+    copy = next((each for each in targets[1:] if index.has_copy(each, sidecar)), None)
+    # A version that has been here before, as from an old card, has to be later to come back.
+    if older and (
+        older.mtime < sidecar.row.mtime or (older.mtime == sidecar.row.mtime and not copy)
+    ):
+        kept_as = next(filter(index.is_free, _names_for_replaced(older)), None)
+        if kept_as:
+            return Placement(targets[0], FilingOutcome.FILED, taken, Replacement(older, kept_as))
+    if copy:
+        return Placement(copy, FilingOutcome.DUPLICATE, taken)
+    if is_once and _was_imported_with(sidecar, owner, index):
+        return Placement(targets[0], FilingOutcome.SKIPPED, taken)
+    if not _is_in_library(photo, rules):
+        return Hold(f"it is a sidecar of {photo}, in a source that photodrop never writes to")
     return _first_free(targets, sidecar, taken, index)
 
 
-def _sidecar_parts(path: str) -> tuple[str, str]:
-    name = SidecarName.of(path)
-    return (
-        (name.stems[-1], name.extension + name.ending)
-        if name.is_regular
-        else os.path.splitext(path)
+def _was_imported_with(sidecar: Original, owner: Filing, index: LibraryIndex) -> bool:
+    photo = Original(sidecar.row._replace(size=owner.size), owner.digest, sidecar.taken, "")
+    places = [each.target for each in index.imports_of(photo)]
+    imported = (
+        each for each in index.imports_of(sidecar) if each.outcome is not FilingOutcome.SKIPPED
     )
+    return any(SidecarName.of(each.target).is_of(place) for each in imported for place in places)
+
+
+def _is_imported_once(original: Original, rules: Rules) -> bool:
+    """A source that is moved from may have the only copy, so its files are always filed."""
+    return rules.roots.mode_at(original.row.path) is Mode.COPY and not original.row.is_recalled
+
+
+def _is_in_library(path: str, rules: Rules) -> bool:
+    """And not in a source that only counts as it."""
+    return not rules.roots.split(path)[0]
 
 
 def _first_free(
@@ -171,12 +260,20 @@ def _first_free(
 ) -> Placement | Hold:
     for target in targets:
         if index.has_copy(target, original):
-            return Placement(target, True, taken)
+            return Placement(target, FilingOutcome.DUPLICATE, taken)
         if index.is_free(target):
             if index.is_ignored(target):
                 return Hold(f"its place in the library, {target}, is ignored")
-            return Placement(target, False, taken)
+            return Placement(target, FilingOutcome.FILED, taken)
     return Hold("every name that it could have in the library is taken")
+
+
+def _uncorrected(earlier: Filing, original: Original, index: LibraryIndex) -> Filing:
+    """With its camera's time, where only that can be compared with the newcomer's."""
+    taken = earlier.taken
+    if not taken or taken.source is not DateSource.SIDECAR or original.taken.agrees_with(taken):
+        return earlier
+    return earlier._replace(taken=index.camera_time(earlier) or taken)
 
 
 def _date_beside(follower: Original, leader: Filing) -> CaptureTime:
@@ -186,13 +283,17 @@ def _date_beside(follower: Original, leader: Filing) -> CaptureTime:
     return leader.taken
 
 
-def _suits(stem: str, first: Original, followers: Sequence[Original], index: LibraryIndex) -> bool:
-    """A file of another time must not have this stem, as it would pass for a companion."""
+def _suits(
+    stem: str, first: Original, followers: Sequence[Original], index: LibraryIndex, rules: Rules
+) -> bool:
+    """A file of another shot must not have this stem, as it would pass for a companion."""
     if not all(_has_room(stem, follower, index) for follower in followers):
         return False
+    if not rules.naming.keeps_name(first.taken):
+        return not any(index.occupants(stem))
     if not first.taken.source.is_recorded:
         return True
-    others = (time for time in index.capture_times(stem) if time.source.is_recorded)
+    others = (each.taken for each in index.occupants(stem) if each.taken.source.is_recorded)
     return all(map(first.taken.agrees_with, others))
 
 
@@ -203,7 +304,12 @@ def _has_room(stem: str, original: Original, index: LibraryIndex) -> bool:
 def _candidates(stem: str, digest: bytes) -> Iterator[str]:
     """The suffix comes from the content, so that it is the same at every try."""
     yield stem
-    folder, name = os.path.split(stem)
     for length in (8, 16):
-        suffix = f"~{digest.hex()[:length]}"
-        yield joined(folder, shortened(name, NAME_MAX - len(suffix) - _ROOM_FOR_ENDINGS) + suffix)
+        yield _with_suffix(stem, f"~{digest.hex()[:length]}")
+
+
+def _with_suffix(stem: str, suffix: str) -> str:
+    folder, name = os.path.split(stem)
+    suffix = shortened(suffix, NAME_MAX // 2)
+    room = NAME_MAX - len(os.fsencode(suffix)) - ROOM_FOR_ENDINGS
+    return joined(folder, shortened(name, room) + suffix)

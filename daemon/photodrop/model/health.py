@@ -5,7 +5,7 @@ from enum import Enum, Flag, auto
 
 
 class Scope(Enum):
-    SOURCE = auto()
+    SOURCE = auto()  # each source has its own, which stop only its own work
     OUTPUT = auto()
     LIBRARY = auto()
     WORKERS = auto()

@@ -41,6 +41,8 @@ class JobFinished(NamedTuple):
     spool: Any = None  # the file that holds its playable copy, which only the publisher looks at
     correction: Correction = Correction()  # that its sidecars had made when the job was queued
     is_overruled: bool = False  # they now make another
+    taken: CaptureTime | None = None  # by what the job has read
+    was_imported: bool = False  # the history has the content that the job found
 
 
 class Synced(NamedTuple):
@@ -81,8 +83,24 @@ class Filed(NamedTuple):
     """An original has arrived at this path of the library."""
 
     signature: Signature
+    digest: bytes | None  # unknown only for a file that is refiled
+    source: Photo  # its row in the inbox, or at its earlier place in the library
+
+
+class Imported(NamedTuple):
+    """A file that stays in its source has had its turn at filing."""
+
+    signature: Signature
     digest: bytes
-    source: Photo  # its row in the inbox
+    is_deleted: bool  # the library has had it, and has it no more
+
+
+class Checked(NamedTuple):
+    """An original has been read again, to see whether it is damaged."""
+
+    signature: Signature
+    digest: bytes
+    wanted: bytes
 
 
 class NotFiled(NamedTuple):
@@ -134,6 +152,8 @@ class Signal(Enum):
     MOVED_AWAY = auto()  # its renditions have gone to its new name, or are not wanted there
     STUCK_IN_INBOX = auto()  # the library has it, and it cannot be removed from the inbox
     CHANGED_UNSEEN = auto()  # filing found other content than the catalog says
+    REMOUNTED = auto()  # another card can have the same names, sizes and times
+    STILL_UNFINISHED = auto()  # after as long as an inbox would wait for it
     # The catalog applies these three, and `Absent`, to many rows at once.
     VOLUME_OFFLINE = auto()
     SOURCE_REPLACED = auto()  # what went just before may have gone with the folder
@@ -150,6 +170,8 @@ Input = (
     | Dated
     | Requested
     | Filed
+    | Imported
+    | Checked
     | NotFiled
     | Hashed
     | Faulted

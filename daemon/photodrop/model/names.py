@@ -15,6 +15,16 @@ _LITTER = re.compile(
     r"|System Volume Information|lost\+found|__MACOSX|Thumbs\.db|desktop\.ini",
     re.IGNORECASE | re.DOTALL,
 )
+# Those of them that a computer leaves on any card that it mounts, and that hold nobody's photo.
+_HOUSEKEEPING = re.compile(
+    r"\._.*|\.DS_Store|\.Spotlight-V100|\.fseventsd|\.Trash.*|\.photodrop.*|@eaDir|\$RECYCLE\.BIN"
+    r"|System Volume Information|lost\+found|Thumbs\.db|desktop\.ini",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def is_housekeeping(name: str) -> bool:
+    return _HOUSEKEEPING.fullmatch(name) is not None
 
 
 def is_litter(name: str) -> bool:

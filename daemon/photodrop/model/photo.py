@@ -19,7 +19,7 @@ Signature = tuple[int, int, int]
 Stamp = tuple[int, int]  # a rendition's size and mtime
 
 _SIDECAR_ENDINGS = re.compile(
-    r"\.(xmp|aae|json|pp3|dop|on1|acr|arp|thm|lrv|lrf|srt|mp(~\d+)?)|M0\d\.xml", re.IGNORECASE
+    r"\.(xmp|aae|json|pp3|dop|on1|acr|arp|thm|lrv|lrf|srt|m[pv](~\d+)?)|M0\d\.xml", re.IGNORECASE
 )
 _QUICK_TO_HASH = 64_000_000  # bytes: about half a second of a spinning disk
 
@@ -31,8 +31,12 @@ class State(StrEnum):
     FAILED = "failed"
     CANCELLED = "cancelled"  # by a person, until it changes or is retried
     IGNORED = "ignored"  # not a photo, turned off by a rule, or the RAW of a pair
+    IMPORTED = "imported"  # it stays in a source that is copied from, and the library has had it
     MISSING = "missing"  # not found, but nothing shows that it was deleted
     GONE = "gone"  # deleted or moved; its renditions are about to go
+
+
+PRESENT_STATES = tuple(state for state in State if state not in (State.MISSING, State.GONE))
 
 
 class Priority(IntEnum):
@@ -83,6 +87,10 @@ class ReasonCode(StrEnum):
     TURNED_OFF = "turned_off"
     PAIRED = "paired"
     FILED_ONLY = "filed_only"  # it has been found whole, and is to be filed without renditions
+    SEEN_BEFORE = (
+        "seen_before"  # the history has its content, so filing looks before it is rendered
+    )
+    DELETED = "deleted"  # from the library, and so it is not imported again
 
 
 class Reason(NamedTuple):
@@ -116,7 +124,11 @@ class Photo(NamedTuple):
     id: int = 0  # never reused; 0 until it is stored
     is_copying: bool = False  # of a video: it has its posters, and its next job makes a copy
     is_live_video: bool = False  # the moving part of a Live Photo, which has no posters of its own
-    origin: str | None = None  # its path in the inbox, if a rule for that turned rendering off
+    origin: str | None = None  # the path that it was filed from
+    is_filed_only: bool = False  # a rule for that path had it filed without renditions
+    is_recalled: bool = False  # a person wants it imported again, though it was deleted
+    trusted: bytes | None = None  # the digest that it should have, for its size and mtime
+    is_damaged: bool = False  # it was found to have another
     taken: CaptureTime | None = None  # by its name or its mtime, until it has been read
 
     @classmethod
@@ -147,6 +159,12 @@ class Photo(NamedTuple):
     @property
     def is_held(self) -> bool:
         return self.held is not None and self.absence is None and self.state is not State.PENDING
+
+    @property
+    def flags(self) -> list[str]:
+        """What it is counted under."""
+        marks = {"held": self.is_held, "damaged": self.is_damaged and not self.absence}
+        return [self.shown_state.value, *(name for name, has_it in marks.items() if has_it)]
 
     @property
     def is_verified(self) -> bool:

@@ -7,12 +7,18 @@ from typing import NamedTuple
 
 from photodrop.formats.sniff import has_video_extension
 from photodrop.model.photo import MediaKind, Photo, Priority, Reason, ReasonCode
-from photodrop.model.roots import Roots
+from photodrop.model.roots import Mode, Roots
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.render.video.plan import CopySpec, VideoPlan
 
 TURNED_OFF = Reason(ReasonCode.TURNED_OFF, "a rule in the settings turns rendering off for it")
 FILED_ONLY = Reason(ReasonCode.FILED_ONLY, "a rule in the settings has it filed, and not rendered")
+SEEN_BEFORE = Reason(ReasonCode.SEEN_BEFORE, "it has been imported before")
+DELETED = Reason(
+    ReasonCode.DELETED,
+    "it was imported before, and has been deleted from the library or edited there; "
+    "photodrop retry imports it again",
+)
 VIDEOS_OFF = Reason(ReasonCode.TURNED_OFF, "videos are turned off (the setting watch.videos)")
 
 
@@ -36,6 +42,7 @@ class PhotoPolicy(NamedTuple):
     is_only_checked: bool  # its job makes no rendition, and only shows that it can be filed
     is_kept_in_inbox: bool  # by a rule
     is_in_inbox: bool
+    is_copied_from: bool
     skip_paired_raw: bool
     keep_on_delete: bool
     settle_seconds: float
@@ -66,7 +73,7 @@ class Policy:
     def for_photo(self, photo: Photo) -> PhotoPolicy:
         """What a rule has had filed without renditions gets none while that rule stands."""
         policy = self.for_path(photo.path)
-        if photo.origin and self._rules_for(photo.origin).render is False:
+        if photo.is_filed_only and photo.origin and self._rules_for(photo.origin).render is False:
             return policy._replace(off_reason=TURNED_OFF)
         return policy
 
@@ -90,6 +97,7 @@ class Policy:
             is_only_checked=is_only_checked,
             is_kept_in_inbox=off_reason is not None,
             is_in_inbox=is_in_inbox,
+            is_copied_from=self.roots.mode_at(path) is Mode.COPY,
             # Only rendering shows that a RAW is whole, and it must not be filed before that.
             skip_paired_raw=self.skip_paired_raw and not is_in_inbox,
             keep_on_delete=self.keep_on_delete,

@@ -9,6 +9,8 @@ from photodrop.model.companion_names import SidecarName, split
 from photodrop.model.history import Filing
 from photodrop.model.photo import MediaKind, Photo
 
+_ONE_VISIT_SECONDS = 600
+
 
 @dataclass(frozen=True)
 class Original:
@@ -48,11 +50,16 @@ def awaited_by(path: str, staying: Sequence[str], has_photo_left: bool) -> str |
     return None
 
 
-def owners_among(sidecar: str, earlier: Sequence[Filing]) -> list[Filing]:
-    """Only the latest shot of its name, even if that has since been deleted from the library."""
-    name = SidecarName.of(sidecar)
+def owners_among(sidecar: Original, earlier: Sequence[Filing]) -> list[Filing]:
+    """Only the latest shot of its name, even if that has since been deleted from the library.
+
+    Of namesakes that came together, it is the still's.
+    """
+    name = SidecarName.of(sidecar.row.path)
     owners = [filing for filing in earlier if name.is_of(filing.source)]
-    return [each for each in owners if split(each.target)[0] == split(owners[0].target)[0]]
+    together = [each for each in owners if owners[0].time - each.time <= _ONE_VISIT_SECONDS]
+    latest = min(together, key=lambda f: MediaKind.of(f.source) is MediaKind.VIDEO, default=None)
+    return [each for each in owners if latest and split(each.target)[0] == split(latest.target)[0]]
 
 
 def follows(original: Original, earlier: Filing, now: float) -> bool:
@@ -63,18 +70,25 @@ def follows(original: Original, earlier: Filing, now: float) -> bool:
     if own.source.is_recorded:
         if theirs is None or theirs.source.is_last_resort:
             return False
-        if own.agrees_with(theirs) or _are_comparable(original, earlier.source, theirs):
+        if own.agrees_with(theirs) or _are_comparable(original, kind, theirs):
             return own.agrees_with(theirs)
     gaps = now - earlier.time, abs(original.row.mtime - earlier.mtime) / 1e9
     return kind is not original.kind and min(gaps) <= SAME_DAY.total_seconds()
 
 
-def _are_comparable(original: Original, other: str, theirs: CaptureTime) -> bool:
+def can_be_of_one_shot(original: Original, leader: Original) -> bool:
+    own, theirs = original.taken, leader.taken
+    if not own.source.is_recorded or own.agrees_with(theirs):
+        return True
+    return not _are_comparable(original, leader.kind, theirs)
+
+
+def _are_comparable(original: Original, kind: MediaKind, theirs: CaptureTime) -> bool:
     """Whether two times that differ show that the files are of two shots."""
     own = original.taken.source
     if own is theirs.source:
         return True
     # A RAW's export may have only the time of its editing, and one file's date can be corrected.
-    are_stills = MediaKind.VIDEO not in (original.kind, MediaKind.of(other))
+    are_stills = MediaKind.VIDEO not in (original.kind, kind)
     may_be_export = are_stills and own is DateSource.EXIF_MODIFIED
     return not may_be_export and theirs.source is not DateSource.SIDECAR

@@ -10,6 +10,7 @@ from photodrop.formats.sniff import has_photo_extension, has_video_extension
 from photodrop.model import dates, inputs
 from photodrop.model.backlog import COPIES, LONG_READS
 from photodrop.model.effects import (
+    AcceptChange,
     Adopt,
     CopyFacts,
     Disown,
@@ -28,7 +29,7 @@ from photodrop.model.effects import (
 from photodrop.model.events import FileHeld, JobEnded, JobEnding, RenditionsRemoved
 from photodrop.model.inputs import Command, Input, Signal
 from photodrop.model.photo import MediaKind, Photo, Priority, Reason, ReasonCode, Signature, State
-from photodrop.model.policy import FILED_ONLY, TURNED_OFF, PhotoPolicy
+from photodrop.model.policy import DELETED, FILED_ONLY, SEEN_BEFORE, TURNED_OFF, PhotoPolicy
 from photodrop.model.results import NOT_HASHED, JobResult, Outcome
 
 MAX_ATTEMPTS = 3  # workers that one photo may cost
@@ -156,7 +157,7 @@ def _decide(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decis
 
         # People and their settings
         case Command():
-            return Decision(_command(photo, change, policy, now))
+            return _command(photo, change, policy, now)
         case inputs.PolicyChanged():
             return _policy_changed(photo, change, policy, now)
         case inputs.Requested(name):
@@ -178,7 +179,24 @@ def _decide(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decis
             return Decision(photo._replace(held=why), [Notify(FileHeld(photo.path, why))])
         case inputs.Hashed(signature, content):
             is_current = photo.signature == signature
-            return Decision(photo._replace(content=content) if is_current else photo)
+            return Decision(_as_hashed(photo, content) if is_current else photo)
+        case inputs.Checked(signature, content, wanted):
+            if photo.signature[:2] != signature[:2]:
+                return Decision(photo)
+            # Its renditions are left as they are, as they may be all that is left of it.
+            return Decision(_as_hashed(photo._replace(trusted=wanted), content))
+        case inputs.Imported(signature, content, is_deleted):
+            if photo.signature != signature:
+                return Decision(photo)
+            imported, _ = _ignore(photo._replace(absence=None, held=None), None)
+            imported = imported._replace(state=State.IMPORTED, content=content, is_recalled=False)
+            return Decision(imported._replace(reason=DELETED if is_deleted else None), [Remove()])
+        case Signal.STILL_UNFINISHED:
+            is_stuck = photo.shown_state is State.INCOMPLETE
+            notice = Notify(FileHeld(photo.path, photo.reason_detail or "it is incomplete"))
+            return Decision(photo, [notice] if is_stuck else [])
+        case Signal.REMOUNTED:
+            return Decision(photo._replace(ctime=0, content=None, trusted=None, is_damaged=False))
         case Signal.CHANGED_UNSEEN:
             if photo.absence:
                 return Decision(photo)
@@ -234,8 +252,14 @@ def _job_finished(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy, no
 def _found_whole(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy) -> Decision:
     result = job.result
     content = None if result.digest == NOT_HASHED else result.digest
-    photo = photo._replace(maybe_moved=False, content=content)
+    # Only what is kept for good is watched for damage.
+    trusted = None if policy.is_in_inbox else photo.trusted
+    photo = _as_hashed(photo._replace(maybe_moved=False, trusted=trusted), content)
+    photo = photo._replace(taken=job.taken or photo.taken)
     is_new_content = result.digest != photo.digest
+    if policy.is_copied_from and job.was_imported and not photo.is_recalled:
+        known, _ = _ignore(photo, SEEN_BEFORE)
+        return Decision(known, [Remove(), _end_job(photo, JobEnding.IGNORED)])
     if policy.is_only_checked and (result.rendered or not is_new_content):
         checked, removal = _ignore(photo, FILED_ONLY)
         record = [Record(result.rendered)] if result.rendered else []
@@ -247,7 +271,8 @@ def _found_whole(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy) -> 
         return Decision(photo._replace(digest=result.digest), [publish])
     can_adopt = is_new_content and not policy.is_only_checked
     if can_adopt and job.moved_from and _can_have_moved(job.moved_from, policy):
-        return Decision(photo._replace(digest=result.digest), [Adopt(job.moved_from)])
+        moved = _with_past_of(photo._replace(digest=result.digest), job.moved_from)
+        return Decision(moved, [Adopt(job.moved_from)])
     return Decision(photo, [_end_job(photo, JobEnding.DEFERRED) if is_new_content else Reuse()])
 
 
@@ -334,27 +359,35 @@ def _faulted(photo: Photo, reason: Reason) -> Decision:
     )
 
 
-def _command(photo: Photo, command: Command, policy: PhotoPolicy, now: Now) -> Photo:
+def _command(photo: Photo, command: Command, policy: PhotoPolicy, now: Now) -> Decision:
+    if command is Command.RETRY and photo.is_damaged and not photo.absence:
+        accepted = photo._replace(trusted=photo.content, is_damaged=False)
+        if not accepted.is_verified:
+            accepted = _as_pending(accepted, Priority.REQUESTED, policy, now)
+        return Decision(accepted, [AcceptChange()])
+    is_recall = command is Command.RETRY and photo.shown_state is State.IMPORTED
     takes_it_as_held = command is Command.RETRY and photo.is_held
-    if photo.shown_state not in COMMAND_STATES[command] and not takes_it_as_held:
-        return photo
+    if photo.shown_state not in COMMAND_STATES[command] and not (takes_it_as_held or is_recall):
+        return Decision(photo)
     if command is Command.CANCEL:
-        return photo._replace(state=State.CANCELLED, due=None, reason=None)
+        return Decision(photo._replace(state=State.CANCELLED, due=None, reason=None))
     if command is not Command.PRIORITIZE:
         afresh = photo._replace(attempts=0, since=now.monotonic, held=None)
+        afresh = afresh._replace(is_recalled=photo.is_recalled or is_recall)
         photo = _as_pending(afresh, Priority.REQUESTED, policy, now)
-    if photo.priority <= Priority.REQUESTED:
-        return photo
-    return _placed(photo, Priority.REQUESTED, now)
+    is_urgent = photo.priority <= Priority.REQUESTED
+    return Decision(photo if is_urgent else _placed(photo, Priority.REQUESTED, now))
 
 
 def _policy_changed(
     photo: Photo, change: inputs.PolicyChanged, policy: PhotoPolicy, now: Now
 ) -> Decision:
+    if photo.state is State.IMPORTED and policy.is_copied_from:
+        return Decision(photo)
     if policy.off_reason:
-        return _ignore(photo, policy.off_reason)
+        return Decision(*_ignore(photo, policy.off_reason))
     if policy.is_only_checked and photo.state is State.DONE:
-        return _ignore(photo, FILED_ONLY)
+        return Decision(*_ignore(photo, FILED_ONLY))
     if photo.state is State.PENDING:  # one that is requested may be so by a person's wish
         has_new_priority = policy.priority is not None and photo.priority is not Priority.REQUESTED
         needs_queueing = has_new_priority or photo.is_copying  # it may now lack a poster
@@ -362,6 +395,8 @@ def _policy_changed(
         needs_queueing = not change.is_complete
     elif photo.reason_code in (ReasonCode.TURNED_OFF, ReasonCode.PAIRED):
         needs_queueing = photo.reason_code is ReasonCode.TURNED_OFF or not policy.skip_paired_raw
+    elif photo.state is State.IMPORTED or photo.reason_code is ReasonCode.SEEN_BEFORE:
+        needs_queueing = not policy.is_copied_from
     elif photo.reason_code is ReasonCode.FILED_ONLY:
         needs_queueing = not policy.is_only_checked
     else:
@@ -382,7 +417,7 @@ def _partners_changed(
     expects_one = any(map(_is_on_its_way, partners))
     # Renditions that the RAW has are kept until those of its partner are there.
     if has_stand_in or (expects_one and not raw.digest):
-        return _ignore(raw, PAIRED)
+        return Decision(*_ignore(raw, PAIRED))
     if raw.reason_code is ReasonCode.PAIRED:
         return Decision(_as_pending(raw._replace(since=now.monotonic), raw.priority, policy, now))
     return Decision(raw)
@@ -417,40 +452,64 @@ def _is_on_its_way(photo: Photo) -> bool:
 
 def _filed(photo: Photo, filed: inputs.Filed, policy: PhotoPolicy, now: Now) -> Decision:
     photo = _as_changed(photo, filed.signature, now)._replace(content=filed.digest, due=None)
+    photo = photo._replace(taken=filed.source.taken)
     is_filed_only = filed.source.reason_code is ReasonCode.FILED_ONLY
-    photo = photo._replace(origin=filed.source.path if is_filed_only else None)
+    if policy.roots.is_in_inbox(filed.source.path):
+        photo = photo._replace(origin=filed.source.path, is_filed_only=is_filed_only)
+        photo = photo._replace(trusted=filed.digest, is_damaged=False)
+    else:
+        photo, is_filed_only = _with_past_of(photo, filed.source), filed.source.is_filed_only
+    is_filed_only = is_filed_only and filed.source.state is State.IGNORED
     is_ignored = filed.source.state is State.IGNORED
     if is_filed_only or (is_ignored and MediaKind.of(photo.path) >= MediaKind.VIDEO):
         reason = TURNED_OFF if is_filed_only else filed.source.reason
         ignored = photo._replace(state=State.IGNORED, reason=reason, digest=None)
         return Decision(ignored, [Remove(), CopyFacts(filed.source)])
     photo = photo._replace(is_live_video=filed.source.is_live_video)
-    if filed.source.digest != filed.digest or policy.off_reason:
-        return Decision(_as_pending(photo, Priority.LIVE, policy, now))
+    if not filed.digest or filed.source.digest != filed.digest or policy.off_reason:
+        return Decision(_as_pending(photo, Priority.LIVE, policy, now), [CopyFacts(filed.source)])
     # Should the power fail before the sync, start-up finds the renditions unsynced and redoes them.
     done = photo._replace(state=State.DONE, reason=None, digest=filed.digest)
     return Decision(done, [Adopt(filed.source)])
+
+
+def _with_past_of(photo: Photo, earlier: Photo) -> Photo:
+    """For a file that has moved, from the row that it had."""
+    photo = photo._replace(origin=earlier.origin, is_filed_only=earlier.is_filed_only)
+    return photo._replace(trusted=earlier.trusted or photo.trusted, is_damaged=earlier.is_damaged)
+
+
+def _as_hashed(photo: Photo, content: bytes | None) -> Photo:
+    if content is None:
+        return photo._replace(content=None)
+    trusted = photo.trusted or content
+    return photo._replace(content=content, trusted=trusted, is_damaged=content != trusted)
 
 
 def _end_job(photo: Photo, ending: JobEnding, reason: str | None = None) -> EndJob:
     return EndJob(JobEnded(photo.path, ending, reason))
 
 
-def _ignore(photo: Photo, reason: Reason) -> Decision:
+def _ignore(photo: Photo, reason: Reason | None) -> tuple[Photo, list[Effect]]:
     ignored = photo._replace(
         state=State.IGNORED, reason=reason, due=None, maybe_moved=False, digest=None
     )
     notice = [Notify(RenditionsRemoved(photo.path))] if photo.digest else []
-    return Decision(ignored, [Remove(), *notice])
+    return ignored, [Remove(), *notice]
 
 
 def _as_changed(photo: Photo, signature: Signature, now: Now, maybe_moved: bool = False) -> Photo:
     """The row for content that nothing is known about yet."""
     size, mtime, ctime = signature
+    is_edit = (size, mtime) != (photo.size, photo.mtime)
+    if is_edit and not photo.is_damaged:
+        photo = photo._replace(trusted=None)
     photo = photo._replace(size=size, mtime=mtime, ctime=ctime, maybe_moved=maybe_moved)
     photo = photo._replace(absence=None, since=now.monotonic)
     if not (photo.taken and photo.taken.source.is_recorded):  # an edit seldom changes that
-        photo = photo._replace(taken=dates.date_of(photo.path, mtime, (), now.local))
+        photo = photo._replace(
+            taken=dates.date_of(photo.origin or photo.path, mtime, (), now.local)
+        )
     return photo._replace(attempts=0, cost=0, content=None, held=None, is_copying=False)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, ByteSize, Field, PlainValidator, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode
 
-from photodrop.model.template import DEFAULT_TEMPLATE, checked
+from photodrop.model.template import DEFAULT_NAME, DEFAULT_TEMPLATE, checked, checked_name
 from photodrop.settings.renditions import (
     DEFAULT_RENDITIONS,
     RenditionName,
@@ -16,6 +16,7 @@ from photodrop.settings.values import (
     AbsolutePath,
     Address,
     Bytes,
+    FolderName,
     HeaderName,
     HostName,
     Number,
@@ -68,8 +69,29 @@ class WatchSection(Section):
 
 class LibrarySection(Section):
     path: AbsolutePath | None = None
+    mode: Literal["move", "copy"] = "move"
     template: Annotated[str, AfterValidator(checked)] = DEFAULT_TEMPLATE
+    name: Annotated[str, AfterValidator(checked_name)] = DEFAULT_NAME
+    undated: Annotated[str, AfterValidator(checked)] = ""
     quiet_seconds: Number = Field(60, ge=0)
+    verify_days: Number = Field(0, ge=0)
+
+
+class SourceSection(Section):
+    path: AbsolutePath
+    mode: Literal["watch", "copy", "move"] = "watch"
+    removable: bool = False
+    counts_as_library: bool = False
+
+    @model_validator(mode="after")
+    def _can_be_relied_on(self) -> Self:
+        if self.counts_as_library and self.mode != "watch":
+            raise ValueError('only a source with mode = "watch" can count as library')
+        if self.counts_as_library and self.removable:
+            raise ValueError(
+                "a removable source cannot count as library, as its files may not last"
+            )
+        return self
 
 
 class RuleSection(Section):
@@ -92,7 +114,7 @@ class RuleSection(Section):
 
 
 class HookSection(Section):
-    on: list[Literal["done", "failed", "removed", "filed", "drained"]] = Field(min_length=1)
+    on: list[Literal["done", "failed", "removed", "filed", "held", "drained"]] = Field(min_length=1)
     command: list[str] | None = Field(None, min_length=1)
     url: Annotated[SecretStr, AfterValidator(checked_url)] | None = None
     headers: dict[HeaderName, Annotated[SecretStr, AfterValidator(checked_header)]] = Field({})
@@ -156,6 +178,7 @@ class Settings(BaseSettings, extra="forbid", env_prefix=ENV_PREFIX, env_nested_d
     output: AbsolutePath | None = None
     state: AbsolutePath | None = None
     min_free: Annotated[str, parsed_by(parse_min_free)] | None = None
+    sources: dict[FolderName, SourceSection] = Field({})
     queue: QueueSection = QueueSection()
     workers: WorkersSection = WorkersSection()
     watch: WatchSection = WatchSection()
@@ -184,6 +207,8 @@ def known_keys() -> list[str]:
                 for r in DEFAULT_RENDITIONS
                 for key in RenditionSection.model_fields
             ]
+        elif name == "sources":
+            keys += [f"{name}.NAME.{key}" for key in SourceSection.model_fields]
         elif name in LISTS_OF_TABLES:
             keys += [f"{name}.{key}" for key in LISTS_OF_TABLES[name].model_fields]
         else:

@@ -136,6 +136,7 @@ Bytes = Annotated[ByteSize, BeforeValidator(_size)]
 AbsolutePath = Annotated[Path, PlainValidator(_path)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 HostName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]+$", to_lower=True)]
+FolderName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,63}$")]
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$")]
 
 

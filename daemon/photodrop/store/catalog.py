@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -20,10 +20,18 @@ from photodrop.model.photo import (
     State,
     can_stand_in,
 )
+from photodrop.model.roots import Extent, Root
 from photodrop.store import schema
 from photodrop.store.history import History
-from photodrop.store.ranges import bounds_below, bounds_of_start
-from photodrop.store.values import facts_from, facts_text, time_columns, time_from
+from photodrop.store.ranges import bounds_below, bounds_of_start, within
+from photodrop.store.values import (
+    facts_from,
+    facts_text,
+    roots_from,
+    roots_text,
+    time_columns,
+    time_from,
+)
 
 CATALOG_NAME = "catalog.db"
 HELD = "held NOT NULL AND absence IS NULL AND state != 'pending'"
@@ -41,10 +49,15 @@ class Note(StrEnum):
     OUTPUT = "output"  # the id of the output that the catalog belongs to
     LIBRARY = "library"  # its path, in hexadecimal as it need not be text
     LIBRARY_ID = "library id"
+    SOURCES = "sources"  # as JSON, with those that were removed and have yet to be pruned
+    HISTORY_READ = "history read"  # how far the library's own record has been taken in
+    VERIFYING = "verifying"  # when the last pass over the originals began, and how far it is
     PAUSED = "paused"
     ABILITIES = "abilities"  # these three describe the policy that the rows were last put through
     VIDEO_ABILITIES = "video abilities"
     RULES = "rules"
+    RECIPES = "recipes"  # these two are for a refile that is given no settings
+    NAMING = "naming"
     REBUILD = "rebuild"  # why, until a rebuild has listed the files that belong to no photo
     LAST_PUBLICATION = "last publication"  # the marker's inode and mtime after it
     BEHIND_SINCE = "behind"  # when a restored catalog was saved, until it has caught up
@@ -106,9 +119,21 @@ class Catalog:
     def put_facts(self, photo: Photo, facts: Facts) -> None:
         self._execute("REPLACE INTO facts VALUES (?, ?)", (photo.id, facts_text(facts)))
 
-    def counts(self) -> Counter[State]:
-        rows = self._execute("SELECT coalesce(absence, state), count(*) FROM photos GROUP BY 1")
-        return Counter({State(state): count for state, count in rows})
+    def totals(self) -> dict[str, Counter[str]]:
+        """As the event `Recounted` has them."""
+        top = (
+            "CASE WHEN substr(path, 1, 1) = x'5f' THEN substr(path, 1, instr(path, x'2f') - 1) END"
+        )
+        query = (
+            f"SELECT {top}, coalesce(absence, state), count(*), sum({HELD}),"
+            " sum(is_damaged AND absence IS NULL) FROM photos GROUP BY 1, 2"
+        )
+        totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for folder, state, count, held, damaged in self._execute(query):
+            totals[os.fsdecode(folder or "")].update(
+                {state: count, "held": held, "damaged": damaged}
+            )
+        return totals
 
     def paths_at(self, path: str, after: str, limit: int) -> list[str]:
         """This path if a file has it, or else the paths below it, as far as they follow `after`."""
@@ -118,24 +143,24 @@ class Catalog:
         where = "path > ? AND path < ? ORDER BY path LIMIT ?"
         return self._paths(where, max(low, os.fsencode(after)), high, limit)
 
-    def count_held(self) -> int:
-        return int(self._execute(f"SELECT count(*) FROM photos WHERE {HELD}").fetchone()[0])
-
     def namesakes(self, path: str, *, absent_too: bool = False) -> list[Photo]:
         """The files whose names differ from this one's only in their extensions."""
         stem = os.path.splitext(path)[0]
         named = self._starting_with([f"{stem}."], absent_too)
         return [photo for photo in named if os.path.splitext(photo.path)[0] == stem]
 
-    def shot(self, name: str, *, absent_too: bool = False) -> list[Photo]:
-        """The photos and videos of a shot, and their sidecars."""
-        near = self._starting_with(starts_of_shot(name), absent_too)
+    def shot(self, name: str, *, for_dating: bool = False) -> list[Photo]:
+        """The photos and videos of a shot, and their sidecars.
+
+        `for_dating` adds the absent ones, and the sidecars of the photo that this is an edit of.
+        """
+        near = self._starting_with(starts_of_shot(name), absent_too=for_dating)
         own = [photo for photo in near if shot_of(photo.path) == name]
         sidecars = [p for p in near if MediaKind.of(p.path) is MediaKind.SIDECAR and p not in own]
+        owners = [each.path for each in own]
+        owners += map(unedited, [*owners]) if for_dating else ()
         return own + [
-            sidecar
-            for sidecar in sidecars
-            if any(SidecarName.of(sidecar.path).is_of(unedited(each.path)) for each in own)
+            sidecar for sidecar in sidecars if any(map(SidecarName.of(sidecar.path).is_of, owners))
         ]
 
     def shot_name(self, path: str) -> str:
@@ -162,15 +187,30 @@ class Catalog:
             return next((each for each in self.namesakes(photo.path) if each.is_live_video), None)
         return None
 
-    def with_content(self, size: int, content: bytes | None, outside: str) -> list[Photo]:
-        where = "absence IS NULL AND size = ? AND content IS ? AND NOT (path > ? AND path < ?)"
-        return self._photos(where, size, content, *bounds_below(outside))
+    def with_content(self, size: int, content: bytes | None) -> list[Photo]:
+        return self._photos("absence IS NULL AND size = ? AND content IS ?", size, content)
 
-    def absent_with_content(self, size: int, content: bytes, outside: str) -> list[Photo]:
+    def absent_with_content(self, size: int, content: bytes) -> list[Photo]:
         """Also those of this size whose content is not known."""
         where = "absence NOT NULL AND size = ?1 AND coalesce(content, ?2) = ?2"
-        where += " AND NOT (path > ?3 AND path < ?4)"
-        return self._photos(where, size, content, *bounds_below(outside))
+        return self._photos(where, size, content)
+
+    def taken_in_second(self, second: str) -> list[Photo]:
+        return self._photos("taken >= ?1 AND taken < ?1 || 'z' AND +absence IS NULL", second)
+
+    def photos_in(
+        self, extent: Extent, after: str, limit: int, states: Collection[State] = tuple(State)
+    ) -> list[Photo]:
+        where, (low, *bounds) = within(extent)
+        where += f" AND coalesce(absence, state) IN ({', '.join('?' * len(states))})"
+        low = max(low, os.fsencode(after))
+        return self._photos(f"{where} ORDER BY path LIMIT ?", low, *bounds, *states, limit)
+
+    def starting_with(self, start: str) -> list[Photo]:
+        return self._starting_with([start], absent_too=False)
+
+    def last_id(self) -> int:
+        return int(self._execute("SELECT coalesce(max(id), 0) FROM photos").fetchone()[0])
 
     def photos_after(self, photo_id: int, limit: int) -> list[Photo]:
         return self._photos("id > ? ORDER BY id LIMIT ?", photo_id, limit)
@@ -220,9 +260,9 @@ class Catalog:
     def awaits_hashes(self) -> bool:
         return self._execute(f"SELECT 1 FROM {_UNHASHED} LIMIT 1").fetchone() is not None
 
-    def has_missing_below(self, folder: str) -> bool:
-        where = "absence = 'missing' AND path > ? AND path < ? LIMIT 1"
-        return bool(self._photos(where, *bounds_below(folder)))
+    def has_missing_in(self, extent: Extent) -> bool:
+        where, bounds = within(extent)
+        return bool(self._photos(f"absence = 'missing' AND {where} LIMIT 1", *bounds))
 
     def _photos(self, where: str, *parameters: object) -> list[Photo]:
         rows = self._execute(f"SELECT {_COLUMNS} FROM photos WHERE {where}", parameters)
@@ -234,19 +274,18 @@ class Catalog:
 
     # Inputs that reach too many rows to be stepped one by one. A test holds each equal to `step`.
 
-    def apply_volume_offline(self, folder: str, last_id: int) -> None:
-        self._execute(
-            "UPDATE photos SET absence = 'missing'"
-            " WHERE absence IS NULL AND id <= ? AND path > ? AND path < ?",
-            (last_id, *bounds_below(folder)),
-        )
+    def apply_volume_offline(self, extent: Extent, last_id: int) -> None:
+        self._set("absence = 'missing' WHERE absence IS NULL AND id <= ?", extent, last_id)
 
-    def apply_absent(self, now: float) -> None:
-        query = "UPDATE photos SET absence = 'gone', since = ? WHERE absence IS NOT 'gone'"
-        self._execute(query, (now,))
+    def apply_absent(self, extent: Extent, now: float) -> None:
+        self._set("absence = 'gone', since = ? WHERE absence IS NOT 'gone'", extent, now)
 
-    def apply_source_replaced(self) -> None:
-        self._execute("UPDATE photos SET absence = 'missing' WHERE absence = 'gone'")
+    def apply_source_replaced(self, extent: Extent) -> None:
+        self._set("absence = 'missing' WHERE absence = 'gone'", extent)
+
+    def _set(self, change: str, extent: Extent, *parameters: object) -> None:
+        where, bounds = within(extent)
+        self._execute(f"UPDATE photos SET {change} AND {where}", (*parameters, *bounds))
 
     def apply_restarted(self, now: float) -> None:
         self._execute(
@@ -311,31 +350,35 @@ class Catalog:
         note = self.note(Note.LIBRARY)
         return Path(os.fsdecode(bytes.fromhex(note))) if note else None
 
+    def sources(self) -> dict[str, Root]:
+        """Those with a prefix, by it."""
+        return {root.prefix: root for root in roots_from(self.note(Note.SOURCES) or "[]")}
+
+    def put_sources(self, roots: Iterable[Root]) -> None:
+        self.put_note(Note.SOURCES, roots_text(roots))
+
     def put_note(self, key: Note, value: str) -> None:
         self._execute("REPLACE INTO notes VALUES (?, ?)", (key, value))
 
 
 def _photo_from(row: Sequence[Any]) -> Photo:
-    path, size, mtime, ctime, state, absence, priority, *rest = row
-    (
-        *plain,
-        detail,
-        content,
-        held,
-        key,
-        is_copying,
-        is_live_video,
-        origin,
-        taken,
-        date_from,
-        code,
-    ) = rest
-    head = os.fsdecode(path), size, mtime, ctime
-    decoded = State(state), absence and State(absence), Priority(priority)
-    reason = code and Reason(ReasonCode(code), detail)
-    flags = bool(is_copying), bool(is_live_video)
-    tail = origin and os.fsdecode(origin), time_from(taken, date_from)
-    return Photo._make((*head, *decoded, *plain, reason, content, held, key, *flags, *tail))
+    *fields, date_from, code = row
+    raw = Photo._make(fields)
+    stored: Any = raw
+    return raw._replace(
+        path=os.fsdecode(stored.path),
+        state=State(stored.state),
+        absence=stored.absence and State(stored.absence),
+        priority=Priority(stored.priority),
+        reason=code and Reason(ReasonCode(code), stored.reason),
+        is_copying=bool(stored.is_copying),
+        is_live_video=bool(stored.is_live_video),
+        origin=stored.origin and os.fsdecode(stored.origin),
+        is_filed_only=bool(stored.is_filed_only),
+        is_recalled=bool(stored.is_recalled),
+        is_damaged=bool(stored.is_damaged),
+        taken=time_from(stored.taken, date_from),
+    )
 
 
 def _rendition_from(row: Sequence[Any]) -> RenditionFile:

@@ -2,26 +2,53 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from photodrop.model.history import Filing, Stage
+from photodrop.model.history import Filing, FilingOutcome, Stage
 from photodrop.store.ranges import bounds_below, bounds_of_start
 from photodrop.store.values import time_columns, time_from
 
-_PUT = f"REPLACE INTO filings VALUES ({'?, ' * len(Filing._fields)}?)"
+_PUT = f"REPLACE INTO filings VALUES ({'?, ' * len(Filing._fields)}?, ?)"
 
 
 class History:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._execute = connection.execute
 
-    def put(self, filing: Filing) -> Filing:
+    def put(self, filing: Filing, *, is_saved: bool = False) -> Filing:
+        """`is_saved` says that the library's own record has this line."""
         taken, date_from = time_columns(filing.taken)
         paths = {"source": os.fsencode(filing.source), "target": os.fsencode(filing.target)}
         stored = filing._asdict() | paths | {"taken": taken or "", "id": filing.id or None}
-        row = (*stored.values(), date_from)
+        row = (*stored.values(), date_from, is_saved)
         return filing._replace(id=self._execute(_PUT, row).lastrowid or filing.id)
+
+    def set_stage(self, filing: Filing, stage: Stage) -> Filing:
+        if not filing.id:
+            return self.put(filing._replace(stage=stage))
+        self._execute("UPDATE filings SET stage = ? WHERE id = ?", (stage, filing.id))
+        return filing._replace(stage=stage)
+
+    def unsaved(self, limit: int) -> list[Filing]:
+        return self._filings("NOT is_saved AND stage != 'planned' ORDER BY id LIMIT ?", limit)
+
+    def put_saved(self, filing: Filing) -> None:
+        """For a line of the library's record, which may be here already."""
+        query = "UPDATE filings SET is_saved = 1 WHERE source = ? AND time = ? AND +target = ?"
+        key = os.fsencode(filing.source), filing.time, os.fsencode(filing.target)
+        if not self._execute(query, key).rowcount:
+            self.put(filing, is_saved=True)
+
+    def clear(self) -> None:
+        self._execute("DELETE FROM filings WHERE stage != 'planned'")
+
+    def of_content(self, size: int, digest: bytes, limit: int) -> list[Filing]:
+        where = "size = ? AND digest = ? AND stage != 'planned' ORDER BY id DESC LIMIT ?"
+        return self._filings(where, size, digest, limit)
+
+    def has_size(self, size: int) -> bool:
+        return bool(self._filings("size = ? AND stage != 'planned' LIMIT 1", size))
 
     def delete(self, filing: Filing) -> None:
         self._execute("DELETE FROM filings WHERE id = ?", (filing.id,))
@@ -29,21 +56,56 @@ class History:
     def unfinished(self, after: int, limit: int) -> list[Filing]:
         return self._filings("stage != 'done' AND id > ? ORDER BY id LIMIT ?", after, limit)
 
-    def latest_from(self, starts: Iterable[str], limit: int) -> list[Filing]:
-        """Up to `limit` for each start of a source's path, the latest first."""
-        where = "(source = ? OR source >= ? AND source < ?) AND stage != 'planned'"
-        where += " ORDER BY +id DESC LIMIT ?"
-        found = {
-            f for start in starts for f in self._filings(where, *bounds_of_start(start), limit)
-        }
-        return sorted(found, key=lambda filing: -filing.id)
+    def latest_from(
+        self, starts: Iterable[str], is_wanted: Callable[[str], bool], limit: int
+    ) -> list[Filing]:
+        """Of the sources that begin in one of these ways and are wanted, the latest first."""
+        query = "SELECT id, source FROM filings WHERE source = ? OR source >= ? AND source < ?"
+        near = (row for start in starts for row in self._execute(query, bounds_of_start(start)))
+        ids = sorted({key for key, source in near if is_wanted(os.fsdecode(source))}, reverse=True)
+        lines = (self._filings("id = ? AND stage != 'planned'", key) for key in ids[:limit])
+        return [line for found in lines for line in found]
 
     def placed_from(self, source: str) -> list[Filing]:
         return self._filings("source = ? AND +stage = 'placed'", os.fsencode(source))
 
+    def last_from(self, source: str) -> Filing | None:
+        where = "source = ? AND stage != 'planned' ORDER BY id DESC LIMIT 1"
+        return next(iter(self._filings(where, os.fsencode(source))), None)
+
     def latest_to(self, target: str, limit: int) -> list[Filing]:
-        where = "target = ? AND stage != 'planned' ORDER BY id DESC LIMIT ?"
-        return self._filings(where, os.fsencode(target), limit)
+        """Without the files that were skipped, which never came there."""
+        where = "target = ? AND stage != 'planned' AND outcome != ? ORDER BY id DESC LIMIT ?"
+        return self._filings(where, os.fsencode(target), FilingOutcome.SKIPPED, limit)
+
+    def last_to(self, target: str) -> Filing | None:
+        return next(iter(self.latest_to(target, 1)), None)
+
+    def refiled(self, filing: Filing) -> Filing:
+        """With the place that refiling has given its file since."""
+        where = "source = ? AND id > ? AND outcome = ? AND stage != 'planned' ORDER BY id LIMIT 1"
+        last = filing
+        while later := self._filings(
+            where, os.fsencode(last.target), last.id, FilingOutcome.REFILED
+        ):
+            last = later[0]
+        return filing._replace(target=last.target)
+
+    def placing_of(self, path: str) -> list[Filing]:
+        """The lines by which photodrop brought a file here: the latest first, its import last.
+
+        It is empty for a file that someone else put there, or that has been refiled away since.
+        """
+        where = "target = ? AND id < ? AND outcome IN (?, ?) AND stage != 'planned'"
+        outcomes, before, lines = (FilingOutcome.FILED, FilingOutcome.REFILED), 1 << 62, []
+        while found := self._filings(
+            f"{where} ORDER BY id DESC LIMIT 1", os.fsencode(path), before, *outcomes
+        ):
+            lines.append(line := found[0])
+            if line.outcome is FilingOutcome.FILED:
+                return lines if self.refiled(lines[0]).target == lines[0].target else []
+            path, before = line.source, line.id
+        return []
 
     def has_source_below(self, folder: str) -> bool:
         return bool(self._filings("source > ? AND source < ? LIMIT 1", *bounds_below(folder)))
@@ -63,7 +125,7 @@ class History:
 
 
 def _filing_from(row: Sequence[Any]) -> Filing:
-    source, target, *content, taken, time, is_duplicate, stage, filing_id, date_from = row
+    source, target, *content, taken, time, outcome, stage, filing_id, date_from, _ = row
     paths = os.fsdecode(source), os.fsdecode(target)
-    rest = time_from(taken, date_from), time, bool(is_duplicate), Stage(stage), filing_id
+    rest = time_from(taken, date_from), time, FilingOutcome(outcome), Stage(stage), filing_id
     return Filing._make((*paths, *content, *rest))

@@ -3,6 +3,7 @@
 import sqlite3
 
 from photodrop.formats.capture_time import DateSource
+from photodrop.model.history import FilingOutcome
 from photodrop.model.photo import ReasonCode
 
 
@@ -27,7 +28,7 @@ _RULES = {
         _is("real null", "due"),
         _is("blob null", "digest", "content"),
         _is("text null", "reason", "held"),
-        "state IN ('pending', 'done', 'incomplete', 'failed', 'cancelled', 'ignored')",
+        "state IN ('pending', 'done', 'incomplete', 'failed', 'cancelled', 'ignored', 'imported')",
         "coalesce(absence, 'gone') IN ('missing', 'gone')",
         "priority IN (0, 1, 2, 3) AND maybe_moved IN (0, 1) AND min(size, attempts, cost) >= 0",
     ],
@@ -41,7 +42,7 @@ _RULES = {
     "filings": [
         _is_path("source"),
         _is_path("target"),
-        _is("integer", "size", "mtime", "is_duplicate"),
+        _is("integer", "size", "mtime"),
         _is("blob", "digest"),
         _is("text", "taken"),
         "time BETWEEN -1e10 AND 1e11 AND stage IN ('planned', 'placed', 'done')",
@@ -50,6 +51,7 @@ _RULES = {
     "notes": [
         _is("text", "key", "value"),
         "(key != 'library' OR length(value) % 2 = 0 AND value NOT GLOB '*[^0-9a-f]*')",
+        "(key NOT IN ('sources', 'naming') OR json_valid(value))",
         "(key != 'behind' OR value NOT GLOB '*[^0-9]*')",
     ],
 }
@@ -59,9 +61,11 @@ _LATER_RULES = [
     (2, "photos", f"coalesce(reason_code, 'damaged') IN {tuple(c.value for c in ReasonCode)}"),
     (2, "photos", "(reason IS NULL) = (reason_code IS NULL)"),
     (3, "photos", "is_copying IN (0, 1) AND is_live_video IN (0, 1)"),
-    (4, "photos", f"{_is('blob null', 'origin')} AND {_is('text null', 'taken')}"),
+    (4, "photos", f"{_is('blob null', 'origin', 'trusted')} AND {_is('text null', 'taken')}"),
     (4, "photos", _HAS_DATE_SOURCE),
+    (4, "photos", "is_filed_only IN (0, 1) AND is_recalled IN (0, 1) AND is_damaged IN (0, 1)"),
     (4, "filings", _HAS_DATE_SOURCE),
+    (4, "filings", f"outcome IN {tuple(each.value for each in FilingOutcome)}"),
 ]
 
 

@@ -29,12 +29,12 @@ class Marker:
             self._descriptor = _open_locked(self._path, flags | os.O_RDWR)  # as NFS demands
         self.id, self.drop = _parse(os.read(self._descriptor, _MOST_BYTES))
 
-    def write(self, marker_id: str, drop: Path) -> None:
+    def write(self, marker_id: str, drop: Path | None) -> None:
         with self._path.open("r+b") as file:  # in place, as the lock is on this very file
-            file.write(os.fsencode(f"{marker_id}\n{drop}\n"))
+            file.write(os.fsencode(f"{marker_id}\n{drop or ''}\n"))
             file.truncate()
             os.fsync(file.fileno())
-        self.id, self.drop = marker_id, str(drop)
+        self.id, self.drop = marker_id, str(drop or "")
 
     def is_in_place(self) -> bool:
         """Whether the output's path still leads to the folder that was locked."""

@@ -101,6 +101,11 @@ MIGRATIONS = (
     """,
     """
     ALTER TABLE photos ADD COLUMN origin BLOB;
+    ALTER TABLE photos ADD COLUMN is_filed_only INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD COLUMN is_recalled INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD COLUMN trusted BLOB;
+    ALTER TABLE photos ADD COLUMN is_damaged INTEGER NOT NULL DEFAULT 0;
+    UPDATE photos SET trusted = content;
     ALTER TABLE photos ADD COLUMN taken TEXT;  -- ISO 8601, which sorts by the local time
     ALTER TABLE photos ADD COLUMN date_from TEXT;
     CREATE INDEX capture_times ON photos (taken);
@@ -109,7 +114,11 @@ MIGRATIONS = (
     ALTER TABLE filings ADD COLUMN date_from TEXT;
     UPDATE filings SET date_from =
         CASE WHEN length(taken) > 19 THEN 'video_header' ELSE 'camera' END WHERE taken != '';
+    ALTER TABLE filings RENAME COLUMN is_duplicate TO outcome;
+    ALTER TABLE filings ADD COLUMN is_saved INTEGER NOT NULL DEFAULT 0;  -- in the library too
     CREATE INDEX targets ON filings (target);
+    CREATE INDEX imports ON filings (size, digest);
+    CREATE INDEX unsaved ON filings (id) WHERE NOT is_saved;
 
     -- These facts tell a sidecar that was there before the upgrade from one that brings news.
     INSERT OR IGNORE INTO facts SELECT id, '{}' FROM photos WHERE state = 'ignored';

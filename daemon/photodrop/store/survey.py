@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from photodrop.formats.sniff import has_video_extension
 from photodrop.model.policy import Policy
+from photodrop.model.roots import Extent
 from photodrop.store.output import OutputFolder
-from photodrop.store.ranges import bounds_below
+from photodrop.store.ranges import within
 
-_BELOW = "path > ? AND path < ?"
 _WALK_BATCH = 2000
 _AUDIT_PHOTOS = 500
 
@@ -49,18 +49,17 @@ class Survey:
     def end_walk(self) -> None:
         self._execute("CREATE INDEX seen_path ON seen (path, size, mtime, ctime)")
 
-    def found_none_below(self, folder: str, outside: str | None) -> bool:
+    def found_none_in(self, extent: Extent) -> bool:
         """Whether the catalog knows photos there, and the walk met not one of them.
 
         Known names with other sizes are edits if there are many, and a coincidence if few.
         """
+        where, bounds = within(extent)
         known = (
-            f"FROM photos LEFT JOIN seen USING (path) WHERE {_BELOW} AND id <= ?"
-            f" AND NOT ({_BELOW}) AND (state != 'ignored' OR reason_code = 'paired')"
-            " AND absence IS NOT 'gone'"
+            f"FROM photos LEFT JOIN seen USING (path) WHERE {where} AND id <= ?"
+            " AND (state != 'ignored' OR reason_code = 'paired') AND absence IS NOT 'gone'"
         )
-        left_out = bounds_below(outside) if outside else (b"", b"")
-        parameters = (*bounds_below(folder), self.last_id, *left_out)
+        parameters = (*bounds, self.last_id)
         met = f"SELECT 1 {known} AND seen.size = photos.size LIMIT 1"
         if self._execute(met, parameters).fetchone():
             return False
@@ -75,13 +74,13 @@ class Survey:
         )
         return set(self._execute(query))
 
-    def suspect_unseen(self, folders: Sequence[str]) -> None:
+    def suspect_unseen(self, extents: Sequence[Extent]) -> None:
         self._execute("DELETE FROM suspects")
-        for folder in folders:
+        for where, bounds in map(within, extents):
             self._execute(
-                f"INSERT INTO suspects SELECT path FROM photos WHERE {_BELOW}"
+                f"INSERT INTO suspects SELECT path FROM photos WHERE {where}"
                 " AND path NOT IN (SELECT path FROM seen)",
-                bounds_below(folder),
+                bounds,
             )
 
     def suspect_changed(self) -> None:
@@ -97,19 +96,19 @@ class Survey:
         query = "SELECT path FROM suspects WHERE rowid > ? LIMIT ?"
         return [os.fsdecode(path) for (path,) in self._execute(query, (start, count))]
 
-    def audit(self, output: OutputFolder, policy: Policy) -> Iterator[list[str]]:
+    def audit(self, extent: Extent, output: OutputFolder, policy: Policy) -> Iterator[list[str]]:
         """Yield, a batch at a time, the finished photos whose renditions may not be as planned."""
+        where, (start, *bounds) = within(extent)
         query = (
-            "SELECT path, is_live_video, name, recipe, file, claims.size, claims.mtime"
-            " FROM photos LEFT JOIN claims ON photo = id"
-            " WHERE id >= ? AND id < ? AND state = 'done' AND absence IS NULL"
+            "SELECT path, is_live_video, name, recipe, file, claims.size, claims.mtime FROM"
+            f" (SELECT path, id, is_live_video FROM photos WHERE {where} AND state = 'done'"
+            f" AND absence IS NULL ORDER BY path LIMIT {_AUDIT_PHOTOS})"
+            " LEFT JOIN claims ON photo = id"
         )
         pictures = policy.picture_recipes.keys() - policy.on_view
         copies = {spec.name for spec in policy.video.copies} - policy.on_view
-        start = 0
-        while start := self._next_id(start):
+        while rows := self._execute(query, (start, *bounds)).fetchall():
             lacking: dict[bytes, set[str]] = {}
-            rows = self._execute(query, (start, start + _AUDIT_PHOTOS)).fetchall()
             for photo, is_live_video, name, recipe, file, size, mtime in rows:
                 if photo not in lacking:
                     lacking[photo] = set() if is_live_video else set(pictures)
@@ -121,8 +120,4 @@ class Survey:
                 elif file:
                     lacking[photo].add(name)
             yield sorted(os.fsdecode(photo) for photo, names in lacking.items() if names)
-            start += _AUDIT_PHOTOS
-
-    def _next_id(self, start: int) -> int:
-        query = "SELECT coalesce(min(id), 0) FROM photos WHERE id >= ?"
-        return int(self._execute(query, (start,)).fetchone()[0])
+            start = max(lacking)

@@ -1,12 +1,15 @@
-"""How capture times and facts are written in the catalog."""
+"""How capture times, facts and sources are written in the catalog."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from photodrop.formats.capture_time import CaptureTime, DateSource, choose
 from photodrop.formats.recorded import Recorded, present
 from photodrop.model.facts import Correction, Facts
+from photodrop.model.roots import Mode, Root
 
 _PLAIN_FACTS = "width", "height", "format", "camera", "duration"
 
@@ -41,3 +44,14 @@ def facts_from(text: str) -> Facts:
     # Up to format 3 there was only `taken`. A photo that has it need not be read again.
     taken = choose([time_from(stored.get("taken"), DateSource.CAMERA.value)], datetime.now())
     return facts._replace(recorded=Recorded(present([taken])), is_partial=taken is None)
+
+
+def roots_text(roots: Iterable[Root]) -> str:
+    return json.dumps(list(roots), default=str)
+
+
+def roots_from(text: str) -> list[Root]:
+    return [
+        Root(name, prefix, Path(path), Mode(mode), *flags)
+        for name, prefix, path, mode, *flags in json.loads(text)
+    ]

@@ -133,6 +133,18 @@ def log_event(event: Event) -> None:
             log.info("removed", photo=path)
         case events.OriginalFiled(source, target, is_duplicate):
             log.info("duplicate" if is_duplicate else "filed", photo=source, library=target)
+        case events.OriginalSkipped(source):
+            log.info("skipped, as it was deleted from the library", photo=source)
+        case events.OriginalRefiled(filing):
+            log.info("refiled", photo=filing.target, moved_from=filing.source)
+        case events.PhotoChanged(before, after) if after and after.is_damaged:
+            if not (before and before.is_damaged):
+                log.error("damaged: its content has changed, and not its mtime", photo=after.path)
+        case events.OriginalChecked(found) if found.condition == "unreadable":
+            log.error("an original cannot be read", photo=found.path, reason=found.detail)
+        case events.CardChecked(name, report) if not report.is_empty:
+            counts = {"in_library": report.in_library, "not_in_library": report.not_in_library}
+            log.info("card checked", source=name, safe=report.is_safe, **counts)
         case events.FileHeld(path, reason):
             log.warning("held", photo=path, reason=reason)
         case events.AwaitingQuiet(seconds):
@@ -176,8 +188,8 @@ def log_event(event: Event) -> None:
             details = {"hook": hook, "on": notice, "photo": path, "reason": reason}
             given = {key: value for key, value in details.items() if value}
             log.log(_HOOK_LEVELS.get(outcome, logging.WARNING), f"hook call {outcome}", **given)
-        case events.TroubleChanged(trouble, None):
-            log.info(trouble.on_end)
+        case events.TroubleChanged(trouble, None, prefix):
+            log.info(trouble.on_end, **({"source": prefix[1:]} if prefix else {}))
         case events.TroubleChanged(trouble, reason):
             level = logging.INFO if trouble is Trouble.QUIET_HOURS else logging.WARNING
             log.log(level, trouble.on_start, reason=reason)

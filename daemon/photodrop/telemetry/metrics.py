@@ -3,21 +3,24 @@
 import os
 import platform
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import psutil
 from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from photodrop import __version__
 from photodrop.engine import STAGES, ExitReason, Status, WorkerState
 from photodrop.model import events
+from photodrop.model.cards import CardReport
 from photodrop.model.events import Event, HookOutcome, JobEnding
 from photodrop.model.health import Stops, Trouble, stopped_by
 from photodrop.model.photo import Priority, State
+from photodrop.model.verification import Condition
 
 Labelled = TypeVar("Labelled", Counter, Histogram)
 
@@ -76,6 +79,8 @@ class Metrics(Collector):
         )
         self._reloads = counter("reloads", "Reloads of the settings.", ("applied", "refused"))
         self._filings = counter("filings", "Originals that the library has taken.", _FILINGS)
+        self._source_filings = defaultdict[tuple[str, str], int](int)  # by prefix and outcome
+        self._verified = counter("verified_files", "Originals read again.", Condition, "condition")
         self._remote_jobs = counter("remote_jobs", "Jobs that helpers were given.", _REMOTE_ENDS)
         self._hook_calls = counter("hook_calls", "Calls of hooks.", HookOutcome)
         self._copies = counter("video_copies", "Playable copies made.", _COPYING, "picture")
@@ -103,14 +108,19 @@ class Metrics(Collector):
                         self._stage_duration.labels(stage).observe(event.stages[stage])
             case events.WorkerEnded(reason):
                 self._restarts.labels(reason).inc()
-            case events.OriginalFiled(is_duplicate=is_duplicate):
-                self._filings.labels("duplicate" if is_duplicate else "filed").inc()
+            case events.OriginalFiled(source, _, is_duplicate):
+                self._filings.labels(outcome := "duplicate" if is_duplicate else "filed").inc()
+                self._source_filings[source.partition("/")[0], outcome] += 1
+            case events.OriginalSkipped(source):
+                self._source_filings[source.partition("/")[0], "skipped"] += 1
+            case events.OriginalChecked(found):
+                self._verified.labels(found.condition).inc()
             case events.ScanEnded(seconds):
                 self._scan_duration.observe(seconds)
             case events.HandedBack():
                 self._remote_jobs.labels("handed_back").inc()
-            case events.HookCalled(_, outcome):
-                self._hook_calls.labels(outcome).inc()
+            case events.HookCalled(_, ending_of_call):
+                self._hook_calls.labels(ending_of_call).inc()
             case events.EventsLost():
                 self._events_lost.inc()
 
@@ -143,7 +153,9 @@ class Metrics(Collector):
         slots = {state: remote.count(WorkerState(state)) for state in workers}
         yield _gauges("remote_slots", "Threads of helpers.", "state", slots)
         yield _gauges("photos", "Files known in the drop folder.", "state", photos)
-        yield _gauge("held_files", "Files that stay in the inbox.", status.held)
+        yield _gauge("held_files", "Files that stay in an inbox.", status.counts["held"])
+        yield _gauge("damaged_files", "Originals found damaged.", status.counts["damaged"])
+        yield from self._by_source(status)
         yield _gauge("drop_folder_up", "0 while a folder is offline.", is_up)
         yield _gauge("paused", "1 while rendering is paused.", status.is_paused)
         yield _gauges("trouble", "1 while the trouble lasts.", "kind", kinds)
@@ -162,6 +174,36 @@ class Metrics(Collector):
         build = GaugeMetricFamily("photodrop_build_info", "What is running.", labels=labels)
         build.add_metric([__version__, platform.python_version(), ",".join(status.fast_paths)], 1)
         yield build
+
+    def _by_source(self, status: Status) -> Iterator[Metric]:
+        sources = status.config.roots.sources
+        online = {root.name: status.is_online(root) for root in sources}
+        yield _gauges("source_up", "0 while a source is offline.", "source", online)
+        held = {root.name: status.counts_of(root)["held"] for root in sources}
+        yield _gauges("source_held_files", "Files that stay in it.", "source", held)
+        safe = {
+            root.name: status.cards.get(root.prefix, CardReport()).is_safe
+            for root in sources
+            if root.is_removable and root.is_inbox
+        }
+        yield _gauges(
+            "card_safe", "1 while every file on a card is in the library.", "source", safe
+        )
+        files = GaugeMetricFamily(
+            "photodrop_source_files", "Files known in it.", labels=["source", "state"]
+        )
+        filings = CounterMetricFamily(
+            "photodrop_source_filings",
+            "Its originals that have had their turn.",
+            labels=["source", "outcome"],
+        )
+        for root in sources:
+            counts = status.counts_of(root)
+            for state in State:
+                files.add_metric([root.name, state], counts[state])
+            for outcome in (*_FILINGS, "skipped"):
+                filings.add_metric([root.name, outcome], self._source_filings[root.prefix, outcome])
+        yield from (files, filings)
 
 
 def _resident(pid: int) -> int:

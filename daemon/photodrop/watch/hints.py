@@ -15,7 +15,7 @@ class HintUrgency(IntEnum):
 @dataclass
 class Batch:
     files: dict[str, None] = field(default_factory=dict)  # an ordered set, latest last
-    folders: set[str] = field(default_factory=set)  # "" is the drop folder itself
+    folders: set[str] = field(default_factory=set)  # "" is the whole root
     events_lost: bool = False
 
     def outermost_folders(self) -> list[str]:

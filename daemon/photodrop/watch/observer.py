@@ -27,18 +27,20 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 class Watcher(events.FileSystemEventHandler):
     """Watches one view of the drop folder. A new view, or a fault, takes a new `Watcher`."""
 
-    def __init__(self, folder: DropFolder, root: str, hints: Hints, name: str = "") -> None:
-        """The paths of the hints are below `name`."""
+    def __init__(self, folder: DropFolder, root: str | None, hints: Hints, name: str = "") -> None:
+        """The paths of the hints are below `name`. With no `root`, there is nothing to watch."""
         self._name = name
         self._folder = folder
         self._root = root
-        self._prefix = os.path.join(root, "")
+        self._prefix = os.path.join(root or "", "")
         self._hints = hints
         self._observer: SelectiveObserver | None = None
         self.health = WatchHealth(on_change=hints.add)
 
     def start(self) -> None:
         """Walks the whole tree. If the kernel refuses, `health` says so and no events come."""
+        if self._root is None:
+            return
         observer = SelectiveObserver(self._skips, self.health)
         try:
             observer.schedule(self, self._root, recursive=True, event_filter=_EVENTS)

@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from stat import S_ISREG
 from typing import BinaryIO
 
+from blake3 import blake3
+
 from photodrop.model.photo import Signature
 
 _CHUNK_BYTES = 1 << 20
@@ -93,6 +95,13 @@ class OpenPhoto:
             return False
         self.stat = os.fstat(self.fileno())
         return True
+
+
+def digest_of(file: OpenPhoto) -> bytes:
+    digest = blake3()
+    for chunk in file.chunks():
+        digest.update(chunk)
+    return digest.digest()
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The drop folder and, if there is one, the library, looked at as one folder."""
+"""Some of the watched folders, looked at by the paths that the catalog has."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from photodrop.watch.mounts import Mount
 @dataclass(frozen=True)
 class TreeView:
     roots: Roots
-    views: Mapping[str, View]  # by the root's name; a library that cannot be listed has none
+    views: Mapping[str, View]  # by the root's prefix; a library that cannot be listed has none
 
     @property
     def mounts(self) -> list[Mount]:
@@ -20,8 +20,9 @@ class TreeView:
 
     @property
     def inner_mounts(self) -> list[str]:
-        """Without those in the inbox, where it is normal to find nothing."""
-        return self.views[""].inner_mounts if "" in self.views else []
+        """Without those in an inbox, where it is normal to find nothing."""
+        kept = ((p, view) for p, view in self.views.items() if not self.roots.is_in_inbox(p))
+        return [joined(prefix, mount) for prefix, view in kept for mount in view.inner_mounts]
 
     def is_blind_at(self, path: str) -> bool:
         name, rest = self.roots.split(path)
@@ -36,13 +37,13 @@ class Tree:
         self.folders = folders
 
     def view(self) -> TreeView:
-        """Raises `OSError` for the drop folder only: photos are rendered without a library."""
+        """Raises `OSError` for a source only: photos are rendered without a library."""
         views = {}
         for name, folder in self.folders.items():
             try:
                 views[name] = folder.view()
             except OSError:
-                if self.roots.by_name[name] == self.roots.drop:
+                if name or not self.roots.library:
                     raise
         return TreeView(self.roots, views)
 

@@ -14,7 +14,9 @@ from photodrop.engine import (
     describe_facts,
     describe_filing,
     describe_listed,
+    describe_refiling,
     describe_status,
+    describe_verification,
 )
 from photodrop.model.inputs import Command
 from photodrop.model.photo import State
@@ -43,7 +45,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
 
         def look_up(listing: Listing) -> list[dict[str, Any]]:
             rows = listing.page(selection, after, limit + 1, offset)
-            return [describe_listed(listing, row) for row in rows]
+            return [describe_listed(listing, row, engine.config.roots) for row in rows]
 
         found = await engine.query(look_up)
         cursor = os.fsencode(found[limit - 1]["path"]).hex() if len(found) > limit else None
@@ -65,7 +67,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
             row = listing.photo(path)
             partner = listing.live_partner(row)
             more = {"facts": describe_facts(listing, row), "live_partner": partner and partner.path}
-            return describe_listed(listing, row) | more if row.id else None
+            return describe_listed(listing, row, engine.config.roots) | more if row.id else None
 
         if not (found := await engine.query(look_up)):
             raise web.HTTPNotFound(text="no photo is known at this path")
@@ -81,7 +83,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         ]
         return web.json_response({"photos": sum(counts.values(), Counter()), "folders": inner})
 
-    # These three are shielded, so that a client's leaving does not leave them half done.
+    # These are shielded, so that a client's leaving does not leave them half done.
 
     async def act(request: web.Request) -> web.Response:
         paths = paths_in(await body_of(request, "paths"))
@@ -99,6 +101,17 @@ def routes(engine: Engine) -> list[web.RouteDef]:
     async def prune(_: web.Request) -> web.Response:
         return web.json_response({"pruned": await asyncio.shield(engine.prune())})
 
+    async def refile(request: web.Request) -> web.Response:
+        body = await body_of(request, "paths", "dry_run")
+        if not isinstance(is_dry_run := body.get("dry_run", False), bool):
+            raise web.HTTPBadRequest(text="dry_run should be true or false")
+        report = await asyncio.shield(engine.refile(paths_in(body), is_dry_run=is_dry_run))
+        return web.json_response(describe_refiling(report, is_dry_run=is_dry_run))
+
+    async def verify(request: web.Request) -> web.Response:
+        report = await engine.verify(paths_in(await body_of(request, "paths")))
+        return web.json_response(describe_verification(report))
+
     return [
         web.get("/api/status", status),
         web.get("/api/photos", photos),
@@ -108,6 +121,8 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         web.post("/api/{action:prioritize|cancel|retry}", act),
         web.post("/api/{switch:pause|resume}", pause),
         web.post("/api/prune", prune),
+        web.post("/api/refile", refile),
+        web.post("/api/verify", verify),
     ]
 
 

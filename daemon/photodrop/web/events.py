@@ -11,6 +11,7 @@ from aiohttp import web
 from photodrop.engine import Engine, describe_photo, describe_status
 from photodrop.model.events import Event, PhotoChanged, Recounted
 from photodrop.model.photo import Photo, State
+from photodrop.model.roots import Roots
 from photodrop.web.access import AccessRules
 from photodrop.web.inputs import body_of, paths_in
 from photodrop.web.server import send
@@ -45,13 +46,14 @@ class Viewer:
             case Recounted():
                 self._unsent = None
 
-    def take(self) -> list[bytes]:
+    def take(self, roots: Roots) -> list[bytes]:
         unsent, self._unsent = self._unsent, {}
         self.has_changes.clear()
         if unsent is None:
             return [_message("reset", {})]
         return [
-            _message("photo", describe_photo(now) | {"was": was}) for was, now in unsent.values()
+            _message("photo", describe_photo(now, roots) | {"was": was})
+            for was, now in unsent.values()
         ]
 
 
@@ -83,7 +85,7 @@ def routes(engine: Engine, access: Callable[[], AccessRules]) -> list[web.RouteD
     ) -> None:
         last_sent = None
         while access() == admitted_by:  # a new token shuts out those who came with the old one
-            messages, status = viewer.take(), describe_status(engine.status())
+            messages, status = viewer.take(engine.config.roots), describe_status(engine.status())
             if status != last_sent:
                 messages.append(_message("status", last_sent := status))
             await send(request, response, b"".join(messages) or b":\n\n")

@@ -9,6 +9,7 @@ from aiohttp.helpers import ETAG_ANY
 
 from photodrop.engine import Engine, NoRendition, OpenRendition, SerialThread, describe_photo
 from photodrop.model.photo import Photo, State
+from photodrop.model.roots import Roots
 from photodrop.web.inputs import ANY_PATH, path_after
 from photodrop.web.server import send
 
@@ -23,6 +24,10 @@ _REFUSALS = {
     State.INCOMPLETE: (409, "its copy has not finished"),
     State.CANCELLED: (409, "it was cancelled"),
     State.IGNORED: (404, "it is not a photo"),
+    State.IMPORTED: (
+        404,
+        "it has been imported, and its renditions are those of the library's copy",
+    ),
     State.MISSING: (503, "its folder is offline"),
 }
 
@@ -45,7 +50,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         except NoRendition as refusal:
             if refusal.has_none_of_its_kind:
                 raise web.HTTPNotFound(text=f"this file has no rendition {name}") from None
-            return _refuse(refusal.photo)
+            return _refuse(refusal.photo, engine.config.roots)
         try:
             return await _serve(thread, request, found)
         finally:
@@ -54,11 +59,11 @@ def routes(engine: Engine) -> list[web.RouteDef]:
     return [web.get("/renditions/{name}/" + ANY_PATH, rendition)]
 
 
-def _refuse(photo: Photo) -> web.Response:
+def _refuse(photo: Photo, roots: Roots) -> web.Response:
     if photo.shown_state not in _REFUSALS:
         raise web.HTTPNotFound(text="no photo is known at this path")
     status, reason = _REFUSALS[photo.shown_state]
-    answer = {"error": photo.reason_detail or reason} | describe_photo(photo)
+    answer = {"error": photo.reason_detail or reason} | describe_photo(photo, roots)
     return web.json_response(answer, status=status)
 
 

@@ -1,5 +1,6 @@
 """The result of one check."""
 
+import os
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -27,3 +28,9 @@ class Finding(NamedTuple):
     @classmethod
     def fault(cls, check: str, detail: str, fix: str) -> "Finding":
         return cls(check, Verdict.FAULT, detail, fix)
+
+
+def grant(rights: str) -> str:
+    """The fix for a folder that this user may not read, or write."""
+    acl = f"u:{os.getuid()}:{rights}"
+    return f"add the user to the folder's group, or run setfacl -R -m {acl},d:{acl} on it"

@@ -5,34 +5,27 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
-from photodrop.cli.doctor.finding import Finding, Verdict
+from photodrop.cli.doctor.finding import Finding, Verdict, grant
+from photodrop.cli.doctor.sources import check_sources
 from photodrop.cli.text import size_of
 from photodrop.engine import (
     Config,
-    check_inbox,
+    check_inboxes,
     check_layout,
     check_library_online,
     check_ownership,
     describe_fault,
-    watched,
 )
-from photodrop.formats.sniff import has_photo_extension, has_video_extension
-from photodrop.inbox import readers
 from photodrop.model.limits import MinFree, Space
 from photodrop.store import schema
 from photodrop.store.catalog import CATALOG_NAME
 from photodrop.store.errors import OutputOffline, Refused
 from photodrop.store.integrity import is_damage
 from photodrop.store.listing import Listing
-from photodrop.watch.folder import DropFolder, View
-from photodrop.watch.library_marker import INBOX_MARKER
-from photodrop.watch.mounts import mount_of, read_mounts
-from photodrop.watch.reader import NotAFile, StillBeingWritten, open_photo
 
-_GRANT = "add the user to the folder's group, or run setfacl -R -m u:{0}:{1},d:u:{0}:{1} on it"
 _LOW_SPACE, _NO_SPACE = 5_000_000_000, 10_000_000
 
 
@@ -40,18 +33,18 @@ def check_folders(config: Config) -> Iterator[Finding]:
     are_right = True
     try:
         check_layout(config)
-        check_inbox(config)
+        check_inboxes(config)
         check_library_online(config)
         check_ownership(config)
     except (Refused, OutputOffline) as error:
         are_right = False
         detail, _, fix = str(error).partition("; ")
         yield Finding.fault("folders", detail, fix or "name other folders")
-    yield from _check_drop(config)
+    yield from check_sources(config)
     yield check_writable("output folder", config.output)
     yield from _check_state(config, may_write=are_right)
     if config.library:
-        yield from _check_library(config.drop, config.library)
+        yield from _check_library(config, config.library)
     yield from _check_leftovers(config)
     yield _check_space(nearest_to(config.output), config.min_free)
 
@@ -94,20 +87,11 @@ def _try_catalog(config: Config) -> Finding | None:
     return None
 
 
-def _check_library(inbox: Path, library: Path) -> Iterator[Finding]:
+def _check_library(config: Config, library: Path) -> Iterator[Finding]:
     if not os.path.isdir(library):
         yield Finding.fault("library", f"{library} is not there", "create it, or mount its disk")
         return
     yield check_writable("library", library)
-    if os.path.isdir(inbox) and not os.access(inbox, os.W_OK):
-        detail = f"cannot write to {inbox}, so filed originals will stay there too"
-        if not os.path.exists(inbox / INBOX_MARKER):
-            detail += ", and it cannot record which library it feeds"
-        yield Finding.warning("inbox", detail, _GRANT.format(os.getuid(), "rwX"))
-    with suppress(OSError):
-        if who := readers.shut_out(readers.way_into(inbox), readers.way_into(library)):
-            detail = f"{who} can enter the inbox and not the library, so photos may be held"
-            yield Finding.warning("readers", detail, "give both the same group and mode")
 
 
 def _check_leftovers(config: Config) -> Iterator[Finding]:
@@ -119,78 +103,6 @@ def _check_leftovers(config: Config) -> Iterator[Finding]:
         yield Finding.fault("ownership", f"cannot write to {locked[0]}", fix)
 
 
-def _check_drop(config: Config) -> Iterator[Finding]:
-    folder = watched(config, config.drop)
-    try:
-        view = folder.view()
-    except OSError as error:
-        is_locked = isinstance(error, PermissionError)
-        fix = _GRANT.format(os.getuid(), "rX") if is_locked else "create it, or mount its disk"
-        yield Finding.fault("drop folder", f"cannot read {config.drop}: {error.strerror}", fix)
-        return
-    locked: list[str] = []
-    photos = videos = 0
-    by_owner: dict[int, str] = {}  # whether a lease is granted depends on the owner
-    for path, _ in folder.walk("", lambda inner, _: locked.append(inner)):
-        if has_photo_extension(path):
-            photos += 1
-        elif has_video_extension(path) and config.policy.renders_videos:
-            videos += 1
-        else:
-            continue
-        if not os.access(config.drop / path, os.R_OK):
-            locked.append(path)
-        elif not view.is_blind_at(path):
-            with suppress(OSError):
-                by_owner.setdefault((config.drop / path).lstat().st_uid, path)
-    if locked:
-        detail = f"cannot read {len(locked)} files or folders, such as {config.drop / locked[0]}"
-        yield Finding.fault("drop folder", detail, _GRANT.format(os.getuid(), "rX"))
-    else:
-        held = f"{photos:,} photos and {videos:,} videos" if videos else f"{photos:,} photos"
-        yield Finding.ok("drop folder", f"{config.drop} is readable, and holds {held}")
-    yield _check_filesystem(config, view)
-    yield _check_watches(folder)
-    yield _check_leases(config, [*by_owner.values()])
-
-
-def _check_filesystem(config: Config, view: View) -> Finding:
-    if blind := [f"{mount.point} ({mount.type})" for mount in view.mounts if mount.is_blind]:
-        detail = f"changes behind {', '.join(blind)} raise no events, so only scans find them"
-        return Finding.warning("filesystem", detail, "watch the disk that holds the photos")
-    output = mount_of(os.path.realpath(config.output), read_mounts())
-    return Finding.ok("filesystem", f"drop on {view.mounts[0].type}, output on {output.type}")
-
-
-def _check_watches(folder: DropFolder) -> Finding:
-    needed = sum(1 for _ in folder.folders())
-    # A user namespace has its own limit, beside the machine's.
-    files = ("/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_watches")
-    limit = min(int(Path(file).read_text()) for file in files)
-    detail = f"{needed:,} folders to watch, of {limit:,} that this user may"
-    fix = f"set fs.inotify.max_user_watches = {needed * 2 + 8192} in a file in /etc/sysctl.d"
-    if needed > limit:
-        return Finding.fault("watch limit", detail, fix)
-    if needed > limit * 0.8:
-        return Finding.warning("watch limit", detail, fix)
-    return Finding.ok("watch limit", detail)
-
-
-def _check_leases(config: Config, paths: list[str]) -> Finding:
-    granted = []
-    for path in paths:
-        with (
-            suppress(OSError, NotAFile, StillBeingWritten),
-            open_photo(str(config.drop), path) as photo,
-        ):
-            granted.append(photo.leased)
-    if not all(granted):
-        detail = f"refused, so a finished copy waits {config.policy.settle_seconds:g} s to prove it"
-        fix = "run as the photos' owner, or with CAP_LEASE, which the systemd unit grants"
-        return Finding.warning("leases", detail, fix)
-    return Finding.ok("leases", "granted" if granted else "no photo on a local disk to try one on")
-
-
 def check_writable(check: str, folder: Path) -> Finding:
     nearest = nearest_to(folder)
     if check == "output folder" and nearest not in (folder, folder.parent):
@@ -200,8 +112,7 @@ def check_writable(check: str, folder: Path) -> Finding:
     if os.statvfs(nearest).f_flag & os.ST_RDONLY:
         return Finding.fault(check, f"{nearest} is mounted read-only", "mount it read-write")
     if not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
-        grant, create = _GRANT.format(os.getuid(), "rwX"), f"create {folder} for this user"
-        fix = grant if nearest == folder else create
+        fix = grant("rwX") if nearest == folder else f"create {folder} for this user"
         return Finding.fault(check, f"cannot write to {nearest}", fix)
     return Finding.ok(check, f"{folder} {'is writable' if nearest == folder else 'can be created'}")
 

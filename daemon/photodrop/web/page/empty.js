@@ -39,7 +39,7 @@ function messageFor({ error }, status) {
     icon: "photo",
     title: "Ready for your photos",
     text: "Copy some into the drop folder, and they appear here as they arrive.",
-    code: status?.drop,
+    code: status?.sources.map(({ path }) => path).join(", "),
   };
 }
 

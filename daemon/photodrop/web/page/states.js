@@ -10,7 +10,11 @@ export const STATES = {
   cancelled: { label: "Cancelled", icon: "cancel", canRetry: true },
   missing: { label: "Missing", icon: "search" },
   ignored: { label: "Ignored", icon: "cancel" },
+  imported: { label: "Imported", icon: "done" },
 };
+
+// The library has the photos that were imported, so they are not shown twice.
+const NOT_PHOTOS = ["ignored", "imported"];
 
 export const STAGES = { read: "Reading", decode: "Decoding", resize: "Resizing", encode: "Encoding" };
 
@@ -22,7 +26,7 @@ export function stageLabel({ stage, state, progress }) {
 
 /** The states that a filter shows. With none chosen, all that are photos. */
 export const statesOf = (filter) =>
-  Object.hasOwn(STATES, filter) ? [filter] : Object.keys(STATES).filter((s) => s !== "ignored");
+  Object.hasOwn(STATES, filter) ? [filter] : Object.keys(STATES).filter((s) => !NOT_PHOTOS.includes(s));
 
 export const countOf = (counts, states) => states.reduce((sum, s) => sum + (counts[s] ?? 0), 0);
 

@@ -1,0 +1,167 @@
+"""Moves what photodrop has filed to where the present templates and dates would put it.
+
+The plan for a whole shot is recorded before any of its files is renamed, and the next start
+finishes one that a crash has cut short. Every call blocks.
+"""
+
+import errno
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+
+from photodrop.engine import FilingContext
+from photodrop.inbox.access import LibraryAccess
+from photodrop.inbox.errors import Held, concerns_every_file, reason_for
+from photodrop.inbox.index import CheckedIndex, MovedFileSearch
+from photodrop.inbox.library import Library
+from photodrop.model.companion_names import shot_of, split
+from photodrop.model.dates import date_of
+from photodrop.model.filing import Rules, ShotMember
+from photodrop.model.history import Filing, FilingOutcome
+from photodrop.model.photo import MediaKind, Photo, State
+from photodrop.model.refiling import FiledPhoto, Left, Move, RefileReport, plan_refiling
+from photodrop.model.results import NOT_HASHED
+from photodrop.model.shots import Original
+
+
+class Refiler:
+    def __init__(self, context: FilingContext, access: LibraryAccess) -> None:
+        self._context = context
+        self._access = access
+        self._catalog = context.catalog
+        self._rules = Rules(context.config.source.naming, context.config.roots)
+        self._search = MovedFileSearch(context.tree.folders[""])
+
+    def refile(self, paths: Sequence[str]) -> RefileReport:
+        """Raises `LibraryUnusable`."""
+        report = RefileReport([], [])
+        with self._access.open(self._context) as library:
+            if not self._context.is_preview:
+                self.finish_plans(library)
+            index = CheckedIndex(library, self._context, self._search)
+            for shot in self._shots_at(paths):
+                try:
+                    self._refile_shot(shot, library, index, report)
+                except Exception as error:
+                    if concerns_every_file(error):
+                        raise
+                    report.left.append(Left(shot, reason_for(error)))
+            self._access.save_history(library, self._context)
+        return report
+
+    def finish_plans(self, library: Library) -> None:
+        last_id = 0
+        while plans := self._catalog.unfinished_after(last_id):
+            last_id = plans[-1].id
+            for plan in (each for each in plans if each.outcome is FilingOutcome.REFILED):
+                with suppress(OSError, Held):
+                    self._carry_out(library, plan)
+
+    def _shots_at(self, paths: Sequence[str]) -> Iterator[str]:
+        """The earliest first, so that a burst is named in its order."""
+        firsts: dict[str, str] = {}
+        for top in paths or [""]:
+            for row in self._catalog.library_files(top):
+                firsts.setdefault(shot_of(row.path), row.taken.text if row.taken else "")
+        yield from sorted(firsts, key=lambda shot: (firsts[shot], shot))
+
+    def _refile_shot(
+        self, shot: str, library: Library, index: CheckedIndex, report: RefileReport
+    ) -> None:
+        filed, others = [], self._catalog.kept_sidecars(shot)
+        for member in self._catalog.members(shot):
+            if photo := self._as_filed(member, library):
+                filed.append(photo)
+            else:
+                others.append(member.row)
+        for outcome in plan_refiling(filed, others, index, self._rules):
+            if isinstance(outcome, Left):
+                report.left.append(outcome)
+            else:
+                report.moved.extend(self._move(outcome, library))
+
+    def _as_filed(self, member: ShotMember, library: Library) -> FiledPhoto | None:
+        """None for a sidecar, and for what its user has put there, moved there or replaced."""
+        row = member.row
+        if MediaKind.of(row.path) is MediaKind.SIDECAR or library.is_free(row.path):
+            return None
+        if not (placing := self._catalog.placing_of(row.path)):
+            return None
+        is_waiting = row.state in (State.PENDING, State.INCOMPLETE) and not row.is_verified
+        is_unread = row.taken is None or (member.facts.is_partial and row.digest)
+        if is_waiting or is_unread or library.signature(row.path) != row.signature:
+            raise Held("it has yet to be read as it is now; refile it once the backlog is done")
+        first = placing[-1]
+        if first.digest not in (row.content, row.trusted) and not self._catalog.is_edit_of(
+            row, first
+        ):
+            is_same = row.content is None and library.holds(row.path, first.size, first.digest)
+            if not is_same:
+                return None
+        # Its name and its mtime count as they were in its source.
+        recorded = [time for time in (row.taken, first.taken) if time and time.source.is_recorded]
+        recorded = recorded[:1] if member.facts.format else recorded
+        taken = date_of(first.source, first.mtime, recorded, self._catalog.clock().local)
+        as_it_came = row._replace(path=split(first.source)[0] + split(row.path)[1])
+        return FiledPhoto(row, Original(as_it_came, first.digest, taken, member.facts.camera))
+
+    def _move(self, moves: list[Move], library: Library) -> list[Filing]:
+        with ExitStack() as claims:
+            for path in (moves[0].row.path, moves[0].target):
+                claims.enter_context(self._access.claims.holding(split(path)[0]))
+            plans = [*map(self._plan_for, moves)]
+            if not all(library.can_rename(plan.source, plan.target) for plan in plans):
+                raise Held("its new place is on another filesystem")
+            if self._context.is_preview:
+                for plan in plans:
+                    library.rename(plan.source, plan.target)
+                return plans
+            return self._carry_out_all(library, self._catalog.plan_all(plans))
+
+    def _carry_out_all(self, library: Library, plans: list[Filing]) -> list[Filing]:
+        """If its first file cannot move, none of a shot does."""
+        try:
+            self._carry_out(library, plans[0])
+        except (OSError, Held):
+            for plan in plans[1:]:
+                self._catalog.drop_plan(plan)
+            raise
+        for plan in plans[1:]:
+            self._carry_out(library, plan)
+        return plans
+
+    def _plan_for(self, move: Move) -> Filing:
+        """It carries on what the history says of the file, by which `verify` judges it."""
+        row, now = move.row, self._catalog.clock().wall
+        last = next(iter(self._catalog.filings_to(row.path)), None)
+        content = (
+            (last.size, last.mtime, last.digest) if last else (row.size, row.mtime, NOT_HASHED)
+        )
+        return Filing(
+            row.path, move.target, *content, move.leader.taken, now, FilingOutcome.REFILED
+        )
+
+    def _carry_out(self, library: Library, plan: Filing) -> None:
+        self._catalog.set_being_filed([plan.source, plan.target])
+        try:
+            row = self._rename(library, plan)
+            self._catalog.record_refiling(plan, row, library.signature(plan.target))
+        finally:
+            self._catalog.set_being_filed([])
+            self._context.hint(plan.source, plan.target)
+        library.remove_emptied(os.path.dirname(plan.source))
+
+    def _rename(self, library: Library, plan: Filing) -> Photo | None:
+        """Gives the row that the file had, if that still described it."""
+        row, before = self._catalog.row(plan.source), library.signature(plan.source)
+        try:
+            if before:
+                library.rename(plan.source, plan.target)
+            elif library.is_free(plan.target):
+                raise Held("it was moved or deleted meanwhile")
+        except (OSError, Held) as error:
+            self._catalog.drop_plan(plan)
+            if getattr(error, "errno", None) == errno.EXDEV:
+                raise Held("its new place is on another filesystem") from None
+            raise
+        return row if before == row.signature else None
