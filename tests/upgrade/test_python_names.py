@@ -13,7 +13,7 @@ SIGNATURES = {
     "photodrop:resize": (
         "(source, box, quality=85, *, format='jpeg', progressive=False, srgb=False, "
         "square=False, metadata='private', undershoot=0.0, panorama_scale=1, "
-        "max_megapixels=500, on_progress=None)"
+        "max_megapixels=500, on_progress=None, hdr=False)"
     ),
     "photodrop:fit_within": "(size, box)",
     "photodrop.pool:WorkerPool": (

@@ -2,16 +2,32 @@
 
 from collections.abc import Mapping
 
+from photodrop.cli.watermarks import load_watermark
 from photodrop.render.plan import RenditionSpec
 from photodrop.render.video.plan import CopySpec
-from photodrop.settings.renditions import RenditionSection
+from photodrop.settings.renditions import RenditionSection, keeps_hdr_by_default
+
+# These say when, and for which photos, a rendition is made. The renderer has no use for them.
+_FOR_THE_POLICY = {"enabled", "when", "only", "min_rating"}
 
 
 def picture_specs(enabled: Mapping[str, RenditionSection]) -> tuple[RenditionSpec, ...]:
+    """Reads each watermark's file, and raises `SettingsError` if one cannot be used."""
     return tuple(
-        RenditionSpec(name, each.size, **each.model_dump(exclude={"enabled", "size", "when"}))
-        for name, each in enabled.items()
-        if each.format != "mp4"
+        _picture_spec(name, each) for name, each in enabled.items() if each.format != "mp4"
+    )
+
+
+def _picture_spec(name: str, section: RenditionSection) -> RenditionSpec:
+    by_default = keeps_hdr_by_default(name, section)
+    return RenditionSpec(
+        name,
+        section.size,
+        watermark=load_watermark(name, section.watermark) if section.watermark else None,
+        hdr=by_default if section.hdr is None else section.hdr,
+        # What was made by default may have a map or lack one, so either choice has it redone.
+        is_hdr_in_recipe=section.hdr is not None and (section.hdr or by_default),
+        **section.model_dump(exclude={*_FOR_THE_POLICY, "size", "watermark", "hdr"}),
     )
 
 

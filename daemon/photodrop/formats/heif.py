@@ -23,13 +23,35 @@ class Part(NamedTuple):
     @property
     def size(self) -> tuple[int, int]:
         """As the container states it."""
-        body = dict(self.properties).get(b"ispe", b"")
+        body = self.body_of(b"ispe")
         return int.from_bytes(body[4:8]), int.from_bytes(body[8:12])
 
     @property
     def configuration(self) -> bytes:
         """The HEVC decoder's."""
-        return dict(self.properties).get(b"hvcC", b"")
+        return self.body_of(b"hvcC")
+
+    def body_of(self, kind: bytes) -> bytes:
+        """Empty if it has no such property."""
+        return dict(self.properties).get(kind, b"")
+
+
+class Contents(NamedTuple):
+    """All the file's items, by their numbers."""
+
+    primary: int
+    items: dict[int, Item]
+    properties: dict[int, Properties]
+    references: list[tuple[bytes, int, int]]  # the kind of each, and the items it leads from and to
+
+    def part(self, number: int) -> Part:
+        return Part(self.items.get(number, _NO_ITEM), self.properties.get(number, []))
+
+    def inputs_of(self, number: int) -> list[int]:
+        return [to for kind, of, to in self.references if (kind, of) == (b"dimg", number)]
+
+    def referring(self, by_kind: bytes, number: int) -> list[int]:
+        return [of for kind, of, to in self.references if (kind, to) == (by_kind, number)]
 
 
 class Primary(NamedTuple):
@@ -43,6 +65,8 @@ class Primary(NamedTuple):
     exif_type_at: int | None  # where the file calls that item "Exif"
     aperture: bytes  # the container's crop
     has_colours: bool  # the container describes them, by codes or by a profile
+    contents: Contents
+    announces_gain_map: bool
 
     @property
     def cicp(self) -> tuple[int, int] | None:
@@ -79,15 +103,15 @@ def primary(data: bytes) -> Primary:
         kinds = kind_offsets(data, meta[b"iinf"]) if b"iinf" in meta else ()
         exifs = {each: at for each, at in kinds if data[at : at + 4] == b"Exif"}
         items = read_items(data, meta_box) if meta_box else {}
-    references, properties = list(_references(data, meta)), dict(_properties(data, meta))
-    tiles = [to for kind, of, to in references if (kind, of) == (b"dimg", item)]
-    own = properties.get(item, [])
-    inherited = own + (properties.get(tiles[0], []) if tiles else [])
+    contents = Contents(item, items, dict(_properties(data, meta)), list(_references(data, meta)))
+    picture, *parts = map(contents.part, [item, *contents.inputs_of(item)])
+    own = picture.properties
+    inherited = own + (parts[0].properties if parts else [])
     colours = [body[4:] for kind, body in inherited if kind == b"colr" and body[:4] == b"nclx"]
-    described = [of for kind, of, to in references if (kind, to) == (b"cdsc", item)]
+    described = contents.referring(b"cdsc", item)
     exif = next((each for each in [*described, *exifs] if each in exifs), None)
     exif_at = (_NO_ITEM if exif is None else items.get(exif, _NO_ITEM)).extents[0]
-    picture, *parts = (Part(items.get(n, _NO_ITEM), properties.get(n, [])) for n in [item, *tiles])
+    index = data[meta_box.start : meta_box.end] if meta_box else b""
     return Primary(
         picture=picture,
         tiles=parts,
@@ -99,8 +123,10 @@ def primary(data: bytes) -> Primary:
         nclx=colours[0] if colours else b"",
         exif=data[exif_at.start : exif_at.stop],
         exif_type_at=None if exif is None else exifs[exif],
-        aperture=dict(own).get(b"clap", b"")[:32],
+        aperture=picture.body_of(b"clap")[:32],
         has_colours=any(kind == b"colr" for kind, _ in inherited),
+        contents=contents,
+        announces_gain_map=b"tmap" in index or b"hdrgainmap" in index,
     )
 
 

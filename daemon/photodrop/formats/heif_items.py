@@ -10,6 +10,10 @@ class Item(NamedTuple):
     kind: bytes
     extents: list[range]  # as declared, so they can lie past the end of a cut file
 
+    @property
+    def length(self) -> int:
+        return sum(max(0, extent.stop - extent.start) for extent in self.extents)
+
     def read(self, data: bytes) -> bytes:
         return b"".join(data[extent.start : extent.stop] for extent in self.extents)
 

@@ -51,6 +51,11 @@ def stream_of(configuration: bytes) -> HevcStream | None:
     return HevcStream(size, cicp) if size else None
 
 
+def is_grey(configuration: bytes) -> bool:
+    """Whether an `hvcC` box gives the chroma format 0."""
+    return int.from_bytes(configuration[16:17]) & 3 == 0
+
+
 def _sequence_parameters(configuration: bytes) -> bytes:
     at = 23  # where the lists of units begin, each of one kind
     while at + 3 <= len(configuration):

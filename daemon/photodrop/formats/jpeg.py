@@ -15,6 +15,7 @@ END_MARKER = b"\xff\xd9"
 EXIF = APP1, b"Exif\0"
 XMP = APP1, b"http://ns.adobe.com/xap/1.0/\0"
 ICC = APP2, b"ICC_PROFILE\0"
+ISO_GAIN = APP2, b"urn:iso:std:iso:ts:21496:-1\0"
 PHOTOSHOP = APP13, b"Photoshop 3.0\0"
 
 FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -132,12 +133,17 @@ class Header(NamedTuple):
     def icc(self) -> bytes:
         return b"".join(piece[2:] for piece in sorted(set(self.payloads(*ICC))))
 
+    @property
+    def announces_gain_map(self) -> bool:
+        in_xmp = any(b"hdrgm:" in packet for packet in self.payloads(*XMP))
+        return in_xmp or bool(self.payloads(*ISO_GAIN))
+
     def bare(self) -> bytes:
         """A header with only what it takes to decode the picture."""
         # These two tell a decoder whether the components are YCbCr, RGB, YCCK or CMYK.
         parts = [_JFIF] if self.payloads(APP0, b"JFIF\0") else []
         for adobe in self.payloads(APP14, b"Adobe")[-1:]:
-            parts.append(_segment(APP14, b"Adobe\0\x64\0\0\0\0" + adobe[6:7]))
+            parts.append(segment_of(APP14, b"Adobe\0\x64\0\0\0\0" + adobe[6:7]))
         parts += [self.data[s.start : s.end] for s in self.segments if s.marker in _CODING]
         return b"\xff\xd8" + b"".join(parts)
 
@@ -210,19 +216,30 @@ def has_every_scan(picture: bytes, frame: Frame) -> bool:
     return len(covered) >= 64 * len(frame.sampling) and restarts + 1 >= intervals
 
 
-def with_metadata(picture: bytes, *, exif: bytes, xmp: bytes, icc: bytes) -> bytes:
+def after_opening_segments(picture: bytes) -> int:
+    """Where a segment can be added to a JPEG of ours. JFIF, EXIF and XMP have to come first."""
+    at = 2
+    while picture[at : at + 2] in (b"\xff\xe0", b"\xff\xe1"):
+        at += 2 + int.from_bytes(picture[at + 2 : at + 4])
+    return at
+
+
+def with_metadata(
+    picture: bytes, *, exif: bytes = b"", xmp: bytes = b"", icc: bytes = b"", iso_gain: bytes = b""
+) -> bytes:
     """Add metadata to a JPEG that has none."""
     blocks = [(EXIF, b"\0" + exif)] if exif else []
     blocks += [(XMP, xmp)] if xmp else []
+    blocks += [(ISO_GAIN, iso_gain)] if iso_gain else []
     pieces = [icc[at : at + _ICC_PIECE] for at in range(0, len(icc), _ICC_PIECE)]
     blocks += [(ICC, bytes([n, len(pieces)]) + piece) for n, piece in enumerate(pieces, 1)]
-    added = [_segment(marker, name + body) for (marker, name), body in blocks]
+    added = [segment_of(marker, name + body) for (marker, name), body in blocks]
     split = 2 + len(_JFIF) if picture.startswith(_JFIF[:9], 2) else 2
     return b"".join([picture[:split], *added, memoryview(picture)[split:]])
 
 
-def _segment(marker: int, payload: bytes) -> bytes:
+def segment_of(marker: int, payload: bytes) -> bytes:
     return bytes([0xFF, marker]) + (len(payload) + 2).to_bytes(2) + payload
 
 
-_JFIF = _segment(APP0, b"JFIF\0\1\1\0\0\1\0\1\0\0")
+_JFIF = segment_of(APP0, b"JFIF\0\1\1\0\0\1\0\1\0\0")

@@ -9,11 +9,14 @@ from photodrop.formats.tiff import Directory, Field
 
 EXIF_POINTER, GPS_POINTER, INTEROP_POINTER = 0x8769, 0x8825, 0xA005
 MAKE, MODEL, ORIENTATION, COLOUR_SPACE = 0x010F, 0x0110, 0x0112, 0xA001
+ARTIST, COPYRIGHT = 0x013B, 0x8298
 
 _XMP_TAG, _IPTC_TAG, _PHOTOSHOP_TAG = 700, 33723, 34377
 _DATE_TIME_ORIGINAL = 0x9003
 _XMP_ORIENTATIONS = {str(number): number for number in range(1, 9)}
 _TIFF_START = re.compile(rb"II\*\0|MM\0\*")
+_XMP_ITEM = re.compile(rb"<rdf:li(\s[^<>]{0,200})?(?<!/)>([^<]*)")
+_LONGEST_XMP_VALUE = 64_000  # bytes, with all the items of a list
 _IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04\0\0....", re.DOTALL)
 _IPTC_DATASET = re.compile(rb"\x1c(.)(.)(..)", re.DOTALL)
 
@@ -91,18 +94,37 @@ class Metadata:
         attribute = r"""\s{0,9}=\s{0,9}(?:"([^"<]{0,999})"|'([^'<]{0,999})')"""
         element = r"(?:\s[^<>]{0,200})?>(?:\s{0,200}<rdf:[^<>]{1,200}>){0,2}([^<]{0,999})<"
         found = re.search(rf"\s{name}{attribute}|<{name}{element}".encode(), self.xmp)
-        if not found:
-            return ""
-        from html import unescape  # its tables are not worth loading for every photo
+        return _unescaped(b"".join(found.groups(b""))) if found else ""
 
-        return unescape(b"".join(found.groups(b"")).decode(errors="replace")).strip()
+    def xmp_texts(self, name: str) -> list[str]:
+        """Every item of a property that may be long, or a list. The default language's is first."""
+        if name.encode() not in self.xmp:
+            return []
+        start = rf"""\s{name}\s{{0,9}}=\s{{0,9}}(["'])|<{name}(?:\s[^<>]{{0,200}})?(?<!/)>"""
+        if not (found := re.search(start.encode(), self.xmp)):
+            return []
+        rest = self.xmp[found.end() : found.end() + _LONGEST_XMP_VALUE]
+        value = rest.partition(found[1] or f"</{name}".encode())[0]
+        items = sorted(_XMP_ITEM.findall(value), key=lambda item: b"x-default" not in item[0])
+        texts = [text for _, text in items] or [value.partition(b"<")[0]]
+        return [_unescaped(text) for text in texts]
 
     def iptc_text(self, dataset: int) -> str:
-        """The value of a dataset in IPTC's application record."""
+        """The first value of a dataset."""
+        return b"".join(self.iptc_values(dataset)[:1]).decode(errors="replace")
+
+    def iptc_values(self, dataset: int) -> list[bytes]:
+        """Every value of a dataset in IPTC's application record."""
         resource = _IPTC_RESOURCE.search(self.iptc)
-        position = resource.end() if resource else 0
+        position, values = resource.end() if resource else 0, []
         while found := _IPTC_DATASET.match(self.iptc, position):
             position = found.end() + int.from_bytes(found[3])
             if (found[1][0], found[2][0]) == (2, dataset):
-                return self.iptc[found.end() : position].decode(errors="replace")
-        return ""
+                values.append(self.iptc[found.end() : position])
+        return values
+
+
+def _unescaped(text: bytes) -> str:
+    from html import unescape  # its tables are not worth loading for every photo
+
+    return unescape(text.decode(errors="replace")).strip()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from photodrop.formats import tiff
 from photodrop.formats.capture_time import CaptureTime, DateSource, Precision, parse_offset
+from photodrop.formats.credits import credits_in
 from photodrop.formats.metadata import Exif, Metadata
 
 # The tags of a time, of its fraction of a second, and of its offset.
@@ -19,6 +20,7 @@ _EXIF_TIMES = {
 _XMP_TIMES = "exif:DateTimeOriginal", "photoshop:DateCreated", "xmp:CreateDate", "xap:CreateDate"
 _IPTC_TIMES = (55, 60), (62, 63)  # the datasets of a day and its time: created, and digitized
 _GPS_DAY, _GPS_TIME = 29, 7
+_XMP_RATINGS, _EXIF_RATING = ("xmp:Rating", "xap:Rating"), 0x4746
 _SONY_TIME = re.compile(rb'<CreationDate\s+value="([^"]{4,40})"')
 
 
@@ -26,13 +28,25 @@ class Recorded(NamedTuple):
     times: tuple[CaptureTime, ...] = ()  # every one that it gives, believable or not
     orientation: int = 0  # as EXIF numbers them, or 0 if it gives none
     for_extension: str = ""  # of the file that a sidecar says it was written for, as ".cr2"
+    rating: int | None = None  # 0 to 5 stars, or -1 for a rejected photo
+    credits: tuple[tuple[str, str], ...] = ()  # a sidecar's, each with the name that XMP gives it
 
 
 NOTHING_RECORDED = Recorded()
 
 
 def in_photo(metadata: Metadata) -> Recorded:
-    return Recorded(times_in(metadata), metadata.orientation)
+    return Recorded(times_in(metadata), metadata.orientation, rating=rating_in(metadata))
+
+
+def rating_in(metadata: Metadata) -> int | None:
+    """XMP's, or else EXIF's. XMP allows a fraction of a star, which is dropped."""
+    texts = [metadata.xmp_text(name) for name in _XMP_RATINGS]
+    if _EXIF_RATING in metadata.exif.main.fields:
+        number = metadata.exif.main.number(_EXIF_RATING)
+        texts.append("-1" if number == 0xFFFF else str(number))  # the field has no sign
+    found = (re.fullmatch(r"(-1|[0-5])(\.[0-9]*)?", text) for text in texts)
+    return next((int(each[1]) for each in found if each), None)
 
 
 def times_in(metadata: Metadata) -> tuple[CaptureTime, ...]:
@@ -78,6 +92,8 @@ def _in_xmp_sidecar(sidecar: Metadata) -> Recorded:
         xmp_times(sidecar, DateSource.SIDECAR),
         int(orientation[0]) if orientation else 0,
         f".{extension[0].lower()}" if extension else "",
+        rating_in(sidecar),
+        tuple(credits_in(sidecar).items()),
     )
 
 

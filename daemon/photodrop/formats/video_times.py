@@ -1,4 +1,4 @@
-"""The times in a QuickTime or MP4 video's boxes. FFmpeg knows only a few of them."""
+"""The times and the XMP in a QuickTime or MP4 video's boxes. FFmpeg knows only a few of them."""
 
 import re
 from collections.abc import Iterator
@@ -24,16 +24,14 @@ _MOST_BOXES, _MOST_BYTES = 200, 256_000
 
 
 def times_in_boxes(data: Sliceable) -> tuple[CaptureTime, ...]:
-    top = _inside(data, Box(b"file", 0, len(data)))
-    movie = [box for each in top if each.kind == b"moov" for box in _inside(data, each)]
-    user = [box for each in movie if each.kind == b"udta" for box in _inside(data, each)]
+    top, movie, user = _described_in(data)
     tags = dict(_tags(data, (movie + user)[:_MOST_BOXES]))
     found = [quicktime_time(tags.get(key, "")) for key in (APPLE_TIME, _CONTENT_TIME)]
     offset = parse_offset(tags.get(_SAMSUNG_OFFSET, ""))
     others = [box for box in top + movie if box.kind in (b"uuid", b"meta")] + user
     for box in others[:_MOST_BOXES]:
         content = _content(data, box)
-        if box.kind == b"XMP_" or content.startswith(_XMP_UUID):
+        if _is_xmp(data, box):
             found += map(_local_unless_utc, xmp_times(Metadata(xmp=content)))
         elif sony := _SONY_OFFSET.match(content):
             offset = int.from_bytes(sony[1], signed=True)
@@ -45,10 +43,28 @@ def times_in_boxes(data: Sliceable) -> tuple[CaptureTime, ...]:
     return present([*found, _in_zone(header, offset), header])
 
 
+def xmp_in_boxes(data: Sliceable) -> bytes:
+    top, movie, user = _described_in(data)
+    return next((_content(data, box) for box in top + movie + user if _is_xmp(data, box)), b"")
+
+
 def quicktime_time(text: str) -> CaptureTime | None:
     time = CaptureTime.parse(text, DateSource.QUICKTIME)
     is_utc = time and text.strip().endswith("Z")  # Apple writes +0000 for a clock in London
     return time.as_instant(DateSource.VIDEO_HEADER) if time and is_utc else time
+
+
+def _described_in(data: Sliceable) -> tuple[list[Box], list[Box], list[Box]]:
+    """The boxes that can describe a video: the file's, the movie's and those of its user data."""
+    top = _inside(data, Box(b"file", 0, len(data)))
+    movie = [box for each in top if each.kind == b"moov" for box in _inside(data, each)]
+    user = [box for each in movie if each.kind == b"udta" for box in _inside(data, each)]
+    return top, movie, user
+
+
+def _is_xmp(data: Sliceable, box: Box) -> bool:
+    is_named_so = box.kind == b"uuid" and data[box.start : box.start + 16] == _XMP_UUID
+    return is_named_so or box.kind == b"XMP_"
 
 
 def _local_unless_utc(time: CaptureTime) -> CaptureTime | None:

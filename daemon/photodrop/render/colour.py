@@ -106,6 +106,19 @@ def to_srgb(image: Image.Image, profile: Profile) -> Image.Image:
     return transform.apply(image.convert("RGB") if image.mode == "L" else image)
 
 
+def from_srgb(image: Image.Image, profile: bytes) -> Image.Image:
+    """Unchanged if there is no profile, or none that colours can be converted to."""
+    if not profile:
+        return image
+    from PIL import ImageCms
+
+    try:
+        srgb = ImageCms.createProfile("sRGB")
+        return ImageCms.buildTransform(srgb, BytesIO(profile), "RGB", "RGB").apply(image)
+    except ImageCms.PyCMSError:
+        return image
+
+
 @lru_cache(maxsize=4)
 def is_srgb(profile: Profile) -> bool:
     """Whether converting would change nothing. sRGB profiles come under many names."""

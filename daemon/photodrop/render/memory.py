@@ -3,7 +3,7 @@
 import ctypes
 import mmap
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from math import isqrt, prod
@@ -25,13 +25,21 @@ _glibc: ctypes.CDLL | None = None
 _resident_limit = 0
 
 
-def cost(data: bytes, steps: Mapping[RenditionSpec, Step], resampler: Resampler) -> int:
-    """An upper bound on the memory that the job takes beyond an idle worker's."""
-    made = {each for step in steps.values() for each in step.path}
+def cost(
+    held_bytes: int,
+    steps: Mapping[RenditionSpec, Step],
+    map_steps: Iterable[Step],
+    resampler: Resampler,
+) -> int:
+    """An upper bound on the memory that the job takes beyond an idle worker's.
+
+    A gain map is decoded once the photo's own pixels are freed, so only the costlier one counts.
+    """
+    made = {each for step in steps.values() for each in step.path} | {*map_steps}
     pictures = sum(4 * prod(step.size) for step in made)
     shrinking = max((_shrinking_cost(step, resampler) for step in made), default=0)
     encoding = [_encoding_cost(spec, step.size) for spec, step in steps.items()]
-    return _FIXED + len(data) + pictures + shrinking + max(encoding, default=0)
+    return _FIXED + held_bytes + pictures + shrinking + max(encoding, default=0)
 
 
 def _shrinking_cost(step: Step, resampler: Resampler) -> int:
@@ -44,7 +52,12 @@ def _shrinking_cost(step: Step, resampler: Resampler) -> int:
 
 def _encoding_cost(spec: RenditionSpec, size: Size) -> int:
     extra = (8 if spec.srgb else 0) + (6 if spec.progressive else 0)
-    return (_ENCODER_BYTES_A_PIXEL[spec.format] + extra) * prod(size)
+    marking = 0
+    if spec.watermark:
+        from photodrop.render import watermark
+
+        marking = watermark.cost(spec.watermark, size)
+    return (_ENCODER_BYTES_A_PIXEL[spec.format] + extra) * prod(size) + marking
 
 
 def keep_freed_buffers(up_to: int) -> None:

@@ -1,11 +1,15 @@
 """Builds a rendition's metadata from an allow-list. No block of the photo's is ever copied."""
 
 import re
+from collections.abc import Iterable, Mapping
 
 from photodrop.formats import tiff
 from photodrop.formats.capture_time import CaptureTime, Precision
+from photodrop.formats.credits import CREATOR, RIGHTS, as_xmp, credits_in, tidied
 from photodrop.formats.metadata import (
+    ARTIST,
     COLOUR_SPACE,
+    COPYRIGHT,
     EXIF_POINTER,
     GPS_POINTER,
     MAKE,
@@ -16,14 +20,15 @@ from photodrop.formats.tiff import Field
 from photodrop.render.plan import MetadataLevel, Size
 
 _NAME, _TIME, _ZONE = r".{1,100}", r"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d", r"[+-]\d\d:\d\d"
-_COPYRIGHT, _EXIF_VERSION = 0x8298, 0x9000
+_EXIF_VERSION = 0x9000
 _CAPTURE_TIME, _CAPTURE_OFFSET, _CAPTURE_FRACTION = 0x9003, 0x9011, 0x9291
 # A text is kept as far as it has the form that its tag calls for.
 _MAIN_TEXTS = {
     MAKE: _NAME,
     MODEL: _NAME,
-    _COPYRIGHT: r".{1,500}",
+    COPYRIGHT: r".{1,500}",
 }
+_CREDIT_TAGS = {CREATOR: ARTIST, RIGHTS: COPYRIGHT}
 _SHOT_TEXTS = {
     _CAPTURE_TIME: _TIME,
     0x9004: _TIME,  # DateTimeDigitized
@@ -72,12 +77,6 @@ _PANORAMA_ANGLES = [
     "InitialHorizontalFOVDegrees",
 ]
 _PANORAMA_WORDS = "ProjectionType", "UsePanoramaViewer"
-_NAMESPACES = {
-    "GPano": "http://ns.google.com/photos/1.0/panorama/",
-    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
-    "exif": "http://ns.adobe.com/exif/1.0/",
-    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
-}
 
 
 def is_panorama(metadata: Metadata) -> bool:
@@ -92,14 +91,32 @@ def camera_of(metadata: Metadata) -> str:
     return model if repeats_make else f"{make} {model}".strip()
 
 
+def credits_for(
+    metadata: Metadata, level: MetadataLevel, in_sidecars: Iterable[tuple[str, str]]
+) -> dict[str, str]:
+    if level != "credits":
+        return {}
+    texts = credits_in(metadata) | dict(in_sidecars)
+    fields = metadata.exif.main.fields | metadata.exif.shot.fields
+    return tidied({name: _without_serials(text, fields) for name, text in texts.items()})
+
+
 def exif_for(
-    metadata: Metadata, level: MetadataLevel, taken: CaptureTime | None, *, srgb: bool
+    metadata: Metadata,
+    level: MetadataLevel,
+    taken: CaptureTime | None,
+    credited: Mapping[str, str],
+    *,
+    srgb: bool,
 ) -> bytes:
     if level == "none":
         return b""
     fields = metadata.exif.main.fields | metadata.exif.shot.fields  # RAW files mix the two
     texts = _texts(metadata, fields) | _time_texts(taken)
     main, shot = _allowed_texts(texts, _MAIN_TEXTS), _allowed_texts(texts, _SHOT_TEXTS)
+    for name, tag in _CREDIT_TAGS.items():
+        if name in credited:
+            main[tag] = Field(tiff.ASCII, _printable(credited[name]).encode() + b"\0")
     for tag in _SHOT_NUMBERS:
         if tag in fields and fields[tag].kind in tiff.NUMBER_KINDS:
             shot[tag] = fields[tag].first(1)
@@ -118,11 +135,13 @@ def xmp_for(
     metadata: Metadata,
     level: MetadataLevel,
     taken: CaptureTime | None,
+    credited: Mapping[str, str],
     size: Size,
     *,
     cropped: bool,
-) -> bytes:
-    values: dict[str, str] = {}
+) -> dict[str, str]:
+    """The properties, by name."""
+    values = as_xmp(credited)
     if level != "none" and not cropped and is_panorama(metadata):
         values |= {f"GPano:{name}": value for name, value in _projection(metadata, size).items()}
     if level != "none" and taken and taken.precision < Precision.DAY:  # which EXIF cannot hold
@@ -131,35 +150,31 @@ def xmp_for(
         for name, dataset in _PLACES.items():
             place = metadata.xmp_text(name) or (metadata.iptc_text(dataset) if dataset else "")
             values[name] = _printable(place)[:200]
-    values = {name: value for name, value in values.items() if value}
-    if not values:
-        return b""
-    from html import escape
-
-    prefixes = sorted({name.partition(":")[0] for name in values})
-    attributes = [f'xmlns:{prefix}="{_NAMESPACES[prefix]}"' for prefix in prefixes]
-    attributes += [f'{name}="{escape(value)}"' for name, value in values.items()]
-    return (
-        '<x:xmpmeta xmlns:x="adobe:ns:meta/">'
-        '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
-        f'<rdf:Description rdf:about="" {" ".join(attributes)}/></rdf:RDF></x:xmpmeta>'
-    ).encode()
+    return {name: value for name, value in values.items() if value}
 
 
 def _texts(metadata: Metadata, fields: dict[int, Field]) -> dict[int, str]:
+    texts = _texts_of((*_MAIN_TEXTS, *_SHOT_TEXTS), fields)
+    if not texts.get(COPYRIGHT):
+        notice = metadata.xmp_text(RIGHTS) or metadata.iptc_text(_IPTC_COPYRIGHT)
+        texts[COPYRIGHT] = _printable(notice)
+    return {tag: _without_serials(text, fields) for tag, text in texts.items()}
+
+
+def _texts_of(tags: Iterable[int], fields: dict[int, Field]) -> dict[int, str]:
     # Cameras leave all sorts after a text's terminator.
-    texts = {
+    return {
         tag: _printable(str(fields[tag].data[:1000], errors="replace").partition("\0")[0])
-        for tag in (*_MAIN_TEXTS, *_SHOT_TEXTS, *_SERIALS)
+        for tag in tags
         if tag in fields and fields[tag].kind in tiff.TEXT_KINDS
     }
-    if not texts.get(_COPYRIGHT):
-        notice = metadata.xmp_text("dc:rights") or metadata.iptc_text(_IPTC_COPYRIGHT)
-        texts[_COPYRIGHT] = _printable(notice)
-    for serial in [texts.get(tag, "") for tag in _SERIALS]:
+
+
+def _without_serials(text: str, fields: dict[int, Field]) -> str:
+    for serial in _texts_of(_SERIALS, fields).values():
         if len(serial.strip("0")) >= 5:  # a shorter one could be part of a model's name
-            texts = {tag: text.replace(serial, "").strip() for tag, text in texts.items()}
-    return texts
+            text = text.replace(serial, "").strip()
+    return text
 
 
 def _time_texts(taken: CaptureTime | None) -> dict[int, str]:

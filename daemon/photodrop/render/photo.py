@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -13,6 +14,9 @@ from photodrop.render.errors import BadPicture, CutPicture, TooLarge
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.plan import Size
 from photodrop.render.planar import Planar
+
+if TYPE_CHECKING:
+    from photodrop.formats.gain_maps.gain import StoredMap
 
 Area = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -81,6 +85,11 @@ class PhotoHeader:
     as_jpeg: Callable[[], bytes | None] = lambda: None
     # The turn from the stored picture to the upright one, where something else overrules EXIF's.
     orientation: int | None = None
+    gain_map: "StoredMap | None" = None
+
+    def without(self, paths: frozenset[FastPath]) -> "PhotoHeader":
+        usable = (each for each in self.decodings if paths.isdisjoint(each.fast_paths))
+        return replace(self, decodings=tuple(usable))
 
 
 def turned(size: Size, orientation: int) -> Size:

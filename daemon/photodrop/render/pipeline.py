@@ -2,12 +2,14 @@
 
 import os
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from importlib import import_module
+from itertools import chain
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -27,6 +29,9 @@ from photodrop.render.planar import Coding, Planar, as_image
 from photodrop.render.result import Rendered, Rendition
 from photodrop.render.shrink import shrink
 from photodrop.render.turning import TRANSPOSITIONS
+
+if TYPE_CHECKING:
+    from photodrop.render.hdr import MapSource
 
 
 class _Stages:
@@ -76,19 +81,19 @@ def render(
     stages = _Stages(on_stage)
     with stages.timed("decode"), memory_errors(2 * len(data)):
         photo = read_header(data, beside.orientation)
-    return _render(photo, data, plan, beside.times, only, granted_bytes, stages, on_progress)
+    return _render(photo, data, plan, beside, only, granted_bytes, stages, on_progress)
 
 
 def render_photo(
     photo: PhotoHeader,
     plan: Plan,
-    times: Sequence[CaptureTime],
+    beside: Recorded,
     *,
     only: Collection[str] | None,
     granted_bytes: int,
 ) -> Rendered:
     """As `render`, for a picture that is no file of its own, such as a video's frame."""
-    return _render(photo, b"", plan, times, only, granted_bytes, _Stages(lambda stage: None), None)
+    return _render(photo, b"", plan, beside, only, granted_bytes, _Stages(lambda stage: None), None)
 
 
 def recorded_in(data: bytes) -> Recorded:
@@ -101,7 +106,7 @@ def _render(
     photo: PhotoHeader,
     data: bytes,
     plan: Plan,
-    other_times: Sequence[CaptureTime],
+    beside: Recorded,
     only: Collection[str] | None,
     granted_bytes: int | None,
     stages: _Stages,
@@ -110,26 +115,56 @@ def _render(
     _refuse_if_too_large(photo, plan)
     specs = [spec for spec in plan.renditions if only is None or spec.name in only]
     without, report = plan.without | not_installed(), on_progress or (lambda *_: None)
+    with stages.timed("decode"), memory_errors(len(data)):
+        source = _map_source(photo)
+    held_bytes = len(data) + (len(source.stored.file) if source else 0)
     while True:
-        decodings = tuple(each for each in photo.decodings if without.isdisjoint(each.fast_paths))
-        photo = replace(photo, decodings=decodings)
+        photo = photo.without(without)
         steps = {spec: lay_out(photo, plan.lineage(spec.name)) for spec in specs}
-        cost = memory.cost(data, steps, resample.chosen(without))
+        with_map = [step for spec, step in steps.items() if spec.hdr]
+        map_steps = {step: source.steps_for(step, without) for step in with_map} if source else {}
+        cost = memory.cost(held_bytes, steps, chain(*map_steps.values()), resample.chosen(without))
         if granted_bytes is not None and cost > granted_bytes:
             raise NeedsMemory(cost)
         try:
             with memory.returned_if_large(), memory_errors(cost):
                 pictures = _make_pictures(photo, steps, without, stages, report)
+                if source:
+                    with stages.timed("resize"):
+                        pictures |= _with_gain_maps(pictures, source, map_steps, without)
                 # Only decoding reveals the metadata of some files.
                 metadata = next((each.metadata for each in pictures.values()), photo.metadata)
                 recorded = in_photo(metadata)
-                taken = choose([*other_times, *recorded.times], datetime.now())
-                made = _encode_each(pictures, photo, steps, taken, stages, report)
+                taken = choose([*beside.times, *recorded.times], datetime.now())
+                made = _encode_each(pictures, photo, steps, taken, beside, stages, report)
         except Declined as declined:
             without |= {*declined.args}
         else:
             facts = photo.size, str(photo.format), stages.seconds, recorded, camera_of(metadata)
-            return Rendered(made, *facts)
+            is_hdr = bool(source) and all(pictures[step].gain_map for step in map_steps)
+            return Rendered(made, *facts, is_hdr=is_hdr)
+
+
+def _map_source(photo: PhotoHeader) -> "MapSource | None":
+    if photo.gain_map is None:
+        return None
+    from photodrop.render.hdr import MapSource
+
+    return MapSource.of(photo.gain_map, photo)
+
+
+def _with_gain_maps(
+    pictures: Mapping[Step, Picture],
+    source: "MapSource",
+    map_steps: Mapping[Step, tuple[Step, ...]],
+    without: frozenset[FastPath],
+) -> dict[Step, Picture]:
+    # A picture in PQ or HLG has been tone-mapped, and is no longer the one that its map is for.
+    return {
+        step: replace(pictures[step], gain_map=source.make(ways, without))
+        for step, ways in map_steps.items()
+        if not pictures[step].original.hdr
+    }
 
 
 def _refuse_if_too_large(photo: PhotoHeader, plan: Plan) -> None:
@@ -174,13 +209,14 @@ def _encode_each(
     photo: PhotoHeader,
     steps: Mapping[RenditionSpec, Step],
     taken: CaptureTime | None,
+    beside: Recorded,
     stages: _Stages,
     on_progress: Callable[[int, int], None],
 ) -> tuple[Rendition, ...]:
     renditions = []
     for spec, step in steps.items():
         with stages.timed("encode"):
-            renditions.append(encode(pictures[step], photo, spec, taken))
+            renditions.append(encode(pictures[step], photo, spec, taken, beside.credits))
         on_progress(len(pictures) + len(renditions), len(pictures) + len(steps))
     return tuple(renditions)
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from operator import index
 from typing import Literal, NamedTuple, get_args
@@ -12,7 +12,16 @@ from photodrop.render.fast_paths import FastPath
 
 Size = tuple[int, int]
 OutputFormat = Literal["jpeg", "webp", "avif"]
-MetadataLevel = Literal["none", "private", "location"]
+MetadataLevel = Literal["none", "private", "credits", "location"]
+Corner = Literal["top-left", "top-right", "bottom-left", "bottom-right", "center"]
+# How far across and down each one is.
+CORNERS: dict[Corner, tuple[float, float]] = {
+    "top-left": (0, 0),
+    "top-right": (1, 0),
+    "bottom-left": (0, 1),
+    "bottom-right": (1, 1),
+    "center": (0.5, 0.5),
+}
 
 # Raise this when a change to the renderer should redo every rendition.
 _RENDERER_VERSION = 1
@@ -42,6 +51,23 @@ def installed_extras() -> frozenset[str]:
     return frozenset(extra for extra, module in _EXTRA_MODULES.items() if find_spec(module))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Watermark:
+    """A text or a logo. It holds its files' bytes, as a worker can open no file of a user's."""
+
+    text: str = ""
+    font: bytes = field(default=b"", repr=False)  # empty for the one that comes with photodrop
+    image: bytes = field(default=b"", repr=False)  # a PNG
+    corner: Corner = "bottom-right"
+    width: float = 0.2  # as a share of the picture's
+    opacity: float = 0.6
+
+    @property
+    def recipe(self) -> tuple[object, ...]:
+        files = (hashlib.sha256(data).hexdigest() for data in (self.font, self.image))
+        return self.text.encode(), *files, self.corner, float(self.width), float(self.opacity)
+
+
 @dataclass(frozen=True)
 class RenditionSpec:
     name: str
@@ -54,16 +80,22 @@ class RenditionSpec:
     metadata: MetadataLevel = "private"
     undershoot: float = 0.0  # the share of the box to give up for a cheaper decode
     panorama_scale: int = 1  # multiplies the box for a 360° photo
+    watermark: Watermark | None = None
+    hdr: bool = False  # keep the photo's gain map
+    # False where `hdr` is at its default, so that what was made before it existed is not redone.
+    is_hdr_in_recipe: bool = False
 
     def __post_init__(self) -> None:
         whole = len(self.box) == 2 and all(isinstance(edge, int) for edge in self.box)
+        levels = get_args(MetadataLevel)
         rules = {
             "box": (whole and min(self.box) >= 1, "a width and a height of at least 1"),
             "format": (self.format in _EXTENSIONS, "jpeg, webp or avif"),
             "quality": (isinstance(self.quality, int) and 1 <= self.quality <= 100, "1 to 100"),
-            "metadata": (self.metadata in get_args(MetadataLevel), "none, private or location"),
+            "metadata": (self.metadata in levels, f"one of {', '.join(levels)}"),
             "undershoot": (0 <= self.undershoot < 1, "at least 0 and below 1"),
             "panorama_scale": (self.panorama_scale >= 1, "at least 1"),
+            "hdr": (not self.hdr or self.format == "jpeg", "false for any format but jpeg"),
         }
         for option, (holds, rule) in rules.items():
             if not holds:
@@ -138,5 +170,8 @@ class Plan:
         progressive = spec.progressive and spec.format == "jpeg"
         encoding = spec.format, spec.quality, progressive, spec.srgb, spec.metadata
         lineage = [tuple(geometry) for geometry in self.lineage(name)]
-        settings = _RENDERER_VERSION, lineage, encoding
+        # These are left out unless they are set, so that older recipes keep their digests.
+        added: list[object] = [spec.watermark.recipe] if spec.watermark else []
+        added += [("hdr", spec.hdr)] if spec.is_hdr_in_recipe else []
+        settings = _RENDERER_VERSION, lineage, encoding, *added
         return hashlib.sha256(repr(settings).encode()).hexdigest()[:16]

@@ -24,6 +24,7 @@ def resize(
     panorama_scale: int = 1,
     max_megapixels: float = 500,
     on_progress: Callable[[int, int], None] | None = None,
+    hdr: bool = False,
 ) -> Resized:
     """Fit a picture, given as bytes or a path, into `box`: upright, and never enlarged.
 
@@ -42,6 +43,7 @@ def resize(
         metadata=metadata,
         undershoot=undershoot,
         panorama_scale=panorama_scale,
+        hdr=hdr,
     )
     if isinstance(source, bytes | bytearray | memoryview):
         data = bytes(source)

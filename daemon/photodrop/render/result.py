@@ -23,6 +23,7 @@ class Rendered:
     recorded: Recorded = field(default_factory=Recorded)
     camera: str = ""
     duration: float | None = None  # of a video, in seconds; 0 if it does not say
+    is_hdr: bool = False  # it has a gain map that can be used, whether or not a rendition keeps it
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from pydantic import (
     model_validator,
 )
 
-from photodrop.settings.values import Section, Whole, not_boolean
+from photodrop.settings.values import AbsolutePath, Pattern, Section, Whole, not_boolean
 
 _MAX_EDGE = 65_500  # a JPEG's
+_FOR_PICTURES = "progressive", "srgb", "square", "undershoot", "panorama_scale", "watermark"
 
 RenditionName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 
@@ -30,6 +31,28 @@ def _share(value: object) -> object:
     return not_boolean(value)
 
 
+Share = Annotated[float, BeforeValidator(_share)]
+
+
+class WatermarkSection(Section):
+    text: str | None = Field(None, min_length=1, max_length=200)
+    image: AbsolutePath | None = None
+    font: AbsolutePath | None = None
+    corner: Literal["top-left", "top-right", "bottom-left", "bottom-right", "center"] = (
+        "bottom-right"
+    )
+    width: Share = Field(0.2, ge=0.01, le=1)
+    opacity: Share = Field(0.6, ge=0.01, le=1)
+
+    @model_validator(mode="after")
+    def _is_text_or_image(self) -> Self:
+        if (self.text is None) == (self.image is None):
+            raise ValueError("a watermark needs either a text or an image")
+        if self.font and self.image:
+            raise ValueError("a font is for a text, and not for an image")
+        return self
+
+
 class RenditionSection(Section):
     enabled: bool = True
     size: Annotated[tuple[int, int], PlainValidator(_box)]
@@ -39,19 +62,31 @@ class RenditionSection(Section):
     progressive: bool = False
     srgb: bool = False
     square: bool = False
-    metadata: Literal["none", "private", "location"] = "private"
-    undershoot: Annotated[float, BeforeValidator(_share)] = Field(0, ge=0, le=0.5)
+    metadata: Literal["none", "private", "credits", "location"] = "private"
+    undershoot: Share = Field(0, ge=0, le=0.5)
     panorama_scale: Whole = Field(1, ge=1, le=10)
+    hdr: bool | None = None  # None leaves it to `keeps_hdr_by_default`
+    watermark: WatermarkSection | None = None
+    only: list[Pattern] = Field([])
+    min_rating: Whole | None = Field(None, ge=0, le=5)
 
     @model_validator(mode="after")
     def _suits_its_format(self) -> Self:
         if self.format == "mp4":
-            for key in ("progressive", "srgb", "square", "undershoot", "panorama_scale"):
+            for key in _FOR_PICTURES:
                 if getattr(self, key) != type(self).model_fields[key].default:
                     raise ValueError(f'{key} is for pictures, and not for the format "mp4"')
             if self.metadata == "location":
                 raise ValueError('the format "mp4" never keeps a location')
+            if self.metadata == "credits":
+                raise ValueError('the format "mp4" keeps no credits')
+        if self.hdr and self.format != "jpeg":
+            raise ValueError(f'hdr is for the format "jpeg", as "{self.format}" gets no gain map')
         return self
+
+
+def keeps_hdr_by_default(name: str, section: RenditionSection) -> bool:
+    return name == "high" and section.format == "jpeg"
 
 
 def some_enabled(renditions: dict[str, RenditionSection]) -> dict[str, RenditionSection]:

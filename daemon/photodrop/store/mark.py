@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
+from photodrop.formats import jpeg, mpf
 from photodrop.formats.sniff import HEAD_BYTES, sniff
 
 _SIGNATURE = b"photodrop\0"
@@ -41,10 +42,9 @@ class Mark(NamedTuple):
 def with_mark(picture: bytes, mark: Mark) -> bytes:
     """Put the mark in a segment, chunk or box that viewers pass over."""
     if picture.startswith(b"\xff\xd8"):
-        at = 2
-        while picture[at : at + 2] in (b"\xff\xe0", b"\xff\xe1"):  # these have to come first
-            at += 2 + int.from_bytes(picture[at + 2 : at + 4])
-        before, after = picture[:at] + struct.pack(">2sH", b"\xff\xef", 2 + _SIZE), picture[at:]
+        at = jpeg.after_opening_segments(picture)
+        before = picture[:at] + struct.pack(">2sH", b"\xff\xef", 2 + _SIZE)
+        after = mpf.with_first_longer(picture[at:], 4 + _SIZE)
     elif picture.startswith(b"RIFF"):
         header = struct.pack("<4sI", b"RIFF", len(picture) + _SIZE)
         before, after = header + picture[8:] + struct.pack("<4sI", b"pdrp", _SIZE), b""

@@ -32,4 +32,11 @@ def read(data: bytes) -> PhotoHeader:
     area = left, top, right, bottom = primary.crop(file.size)  # libavif leaves this to its caller
     size = turned((right - left, bottom - top), orientation)
     cropped = Decoding(size, decoding.cost, lambda: replace(decoding.run(), area=area))
-    return PhotoHeader(Format.AVIF, size, metadata, (cropped,), orientation=primary.orientation)
+    gain_map = None
+    if primary.announces_gain_map:
+        from photodrop.formats.gain_maps import in_heif
+
+        gain_map = in_heif.find(data, primary, metadata.exif)
+    return PhotoHeader(
+        Format.AVIF, size, metadata, (cropped,), orientation=primary.orientation, gain_map=gain_map
+    )

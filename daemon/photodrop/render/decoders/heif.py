@@ -8,7 +8,7 @@ from pillow_heif import HeifFile, open_heif, options
 
 from photodrop.formats import heif
 from photodrop.formats.heif_grid import grid_of
-from photodrop.formats.hevc import stream_of
+from photodrop.formats.hevc import is_grey, stream_of
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.orientation import REVERSING
 from photodrop.formats.sniff import Format
@@ -54,12 +54,20 @@ def read(data: bytes) -> PhotoHeader:
     shown = right - left, bottom - top
     size = turned(shown, orientation)
     decodings = [Decoding(size, 2 * len(data) + ceil(_decoding_bytes(header, primary)), run)]
-    grid = None if header.has_alpha else grid_of(data, primary)
+    # FFmpeg's path takes only three planes, and would find a grey picture out by decoding it.
+    grid = None if header.has_alpha or is_grey(coded.configuration) else grid_of(data, primary)
     if grid and turned(grid.size, primary.orientation or 1) == header.size:
         grid = grid._replace(size=turned(shown, primary.orientation or 1))
         decodings[:0] = hevc.decodings(data, grid, primary.orientation or orientation, icc, cicp)
     costed = tuple(replace(each, cost=each.cost + copied) for each in decodings)
-    return PhotoHeader(Format.HEIF, size, metadata, costed, orientation=primary.orientation)
+    gain_map = None
+    if primary.announces_gain_map:
+        from photodrop.formats.gain_maps import in_heif
+
+        gain_map = in_heif.find(data, primary, metadata.exif)
+    return PhotoHeader(
+        Format.HEIF, size, metadata, costed, orientation=primary.orientation, gain_map=gain_map
+    )
 
 
 def _is_nearly(stated: Size, coded: Size) -> bool:

@@ -9,7 +9,7 @@ from math import ceil
 
 from PIL import Image
 
-from photodrop.formats import jpeg
+from photodrop.formats import jpeg, mpf
 from photodrop.formats.jpeg import END_MARKER, Frame, Header
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
@@ -53,7 +53,13 @@ def read(data: bytes) -> PhotoHeader:
         for in_planes in ([True, False] if _has_planes(frame) else [False])
     )
     as_jpeg = partial(_own_picture, header, frame, orientation)
-    return PhotoHeader(Format.JPEG, turned(frame.size, orientation), metadata, decodings, as_jpeg)
+    gain_map = None
+    if header.announces_gain_map or mpf.attached_starts(header):
+        from photodrop.formats.gain_maps import in_jpeg
+
+        gain_map = in_jpeg.find(header, metadata.exif)
+    size = turned(frame.size, orientation)
+    return PhotoHeader(Format.JPEG, size, metadata, decodings, as_jpeg, gain_map=gain_map)
 
 
 def _reductions(frame: Frame) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""When a video was taken, and with what. Nothing else of its metadata is read."""
+"""When a video was taken and with what, its rating and its credits. Nothing else is read."""
 
 import os
 import re
@@ -8,11 +8,12 @@ from typing import BinaryIO, NamedTuple
 
 from photodrop.formats import tiff
 from photodrop.formats.capture_time import CaptureTime, DateSource, Precision
+from photodrop.formats.credits import credits_in
 from photodrop.formats.metadata import MAKE, MODEL, Exif, Metadata
-from photodrop.formats.recorded import present
+from photodrop.formats.recorded import present, rating_in
 from photodrop.formats.sniff import VideoFormat
 from photodrop.formats.tiff import Field
-from photodrop.formats.video_times import APPLE_TIME, quicktime_time, times_in_boxes
+from photodrop.formats.video_times import APPLE_TIME, quicktime_time, times_in_boxes, xmp_in_boxes
 from photodrop.render.errors import BadPicture
 from photodrop.render.video.clip import Clip, open_clip
 
@@ -26,6 +27,8 @@ class Capture(NamedTuple):
     times: tuple[CaptureTime, ...]
     make: str
     model: str
+    rating: int | None
+    credits: dict[str, str]
 
     @property
     def as_metadata(self) -> Metadata:
@@ -61,7 +64,8 @@ def capture_of(clip: Clip, file: BinaryIO) -> Capture:
     make, model = (next((tags[k] for k in keys if k in tags), "") for keys in (_MAKES, _MODELS))
     has_boxes = clip.format in (VideoFormat.MOV, VideoFormat.MP4)
     times = times_in_boxes(_Slices(file)) if has_boxes else _times_by_ffmpeg(clip)
-    return Capture(times, make[:100], model[:100])
+    xmp = Metadata(xmp=xmp_in_boxes(_Slices(file)) if has_boxes else b"")
+    return Capture(times, make[:100], model[:100], rating_in(xmp), credits_in(xmp))
 
 
 def times_in_container(file: BinaryIO, found: VideoFormat) -> tuple[CaptureTime, ...]:

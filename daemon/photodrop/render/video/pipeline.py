@@ -42,15 +42,16 @@ class VideoRenderer:
             first = clip.first_frame()
             capture, opening = capture_of(clip, self.file), perf_counter() - started
             header = poster_header(clip, first, capture, plan)
-            rendered = pipeline.render_photo(
-                header,
-                plan,
+            known = Recorded(
                 (*self.beside.times, *capture.times),
-                only=only or None,
-                granted_bytes=self.granted_bytes,
+                credits=tuple((capture.credits | dict(self.beside.credits)).items()),
+            )
+            rendered = pipeline.render_photo(
+                header, plan, known, only=only or None, granted_bytes=self.granted_bytes
             )
             rendered.seconds["decode"] += opening
-            return replace(rendered, recorded=Recorded(capture.times), duration=clip.seconds)
+            recorded = Recorded(capture.times, rating=capture.rating)
+            return replace(rendered, recorded=recorded, duration=clip.seconds)
 
     def playable_copy(
         self, spec: CopySpec, output: CopyOutput, on_progress: Callable[[float], None]
