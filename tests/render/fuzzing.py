@@ -1,7 +1,9 @@
 """Damages small pictures at random, and hands them to everything that parses a photo."""
 
 import random
+import struct
 from contextlib import suppress
+from functools import partial
 
 from PIL import Image
 
@@ -9,14 +11,17 @@ from photodrop.formats import gif, heif, icc, jpeg, jxl, png, raw_metadata, tiff
 from photodrop.formats.boxes import boxes
 from photodrop.formats.endings import check_ending
 from photodrop.formats.metadata import Metadata
+from photodrop.formats.recorded import in_sidecar
 from photodrop.render.errors import BadPicture, NeedsMemory
 from photodrop.render.pipeline import render
 from photodrop.render.plan import Plan, RenditionSpec
+from tests import hdr_photos
 from tests.pictures import (
     card,
     chunk,
     dng,
     exif_of,
+    iptc_segment,
     lossless_jpeg,
     mp4_like,
     noise,
@@ -25,10 +30,12 @@ from tests.pictures import (
     shorts,
     with_chunks,
     with_gif_xmp,
+    with_segments,
     xmp_of,
 )
 from tests.raw_files import crw, jpeg_xl_dng, mrw, x3f
 from tests.render.test_colour import ADOBE
+from tests.render.test_credits import XMP as CREDITS
 from tests.render.test_dng import THUMBNAIL, fractions, in_tiles
 from tests.render.test_formats import ARITHMETIC, CROPPED_AVIF
 from tests.render.test_hevc import stating, without_colr
@@ -36,8 +43,8 @@ from tests.render.test_metadata import EXIF, PANORAMA, private_photo
 
 PLAN = Plan(
     (
-        RenditionSpec("whole", (200, 200), metadata="location", panorama_scale=3),
-        RenditionSpec("small", (20, 20), "webp", srgb=True, square=True),
+        RenditionSpec("whole", (200, 200), metadata="location", panorama_scale=3, hdr=True),
+        RenditionSpec("small", (20, 20), "webp", srgb=True, square=True, metadata="credits"),
     ),
     max_megapixels=2,
 )
@@ -83,6 +90,23 @@ def originals():
         with_chunks(
             saved(picture, "PNG"), chunk(b"tEXt", b"Creation Time\0Sun, 14 Sep 2003 12:34")
         ),
+        with_segments(saved(picture, xmp=CREDITS), iptc_segment({80: b"Jos\xe9", 120: b"a"})),
+        *_with_gain_maps(picture),
+    ]
+
+
+def _with_gain_maps(picture):
+    small, iso = hdr_photos.cells((24, 16)), hdr_photos.iso(*[(0, n, 1, 0, 0) for n in (1, 2, 3)])
+    exif, xmp = hdr_photos.apple_exif({33: 1.5, 48: 0.1}), hdr_photos.apple_xmp()
+    crop = b"clap", struct.pack(">8i", 32, 1, 32, 1, 0, 1, 0, 1)
+    in_heif = partial(hdr_photos.heif_with_map, size=(96, 64), gain_map=small)
+    return [
+        hdr_photos.ultra_hdr(picture, small, orientation=6),
+        hdr_photos.with_pictures(saved(picture), hdr_photos.map_jpeg(small, in_iso=iso)),
+        hdr_photos.with_pictures(saved(picture, exif=exif), hdr_photos.map_jpeg(small, xmp=xmp)),
+        in_heif(name=hdr_photos.APPLE, xmp=xmp, exif=exif),
+        in_heif(gain_map=card((96, 64)), tmap=iso, tile_size=64),
+        in_heif("AVIF", tmap=iso, on_photo=[crop]),
     ]
 
 
@@ -119,6 +143,7 @@ def exercise(data):
     for parse in (heif.primary, jpeg.header, jxl.header, icc.tags, Metadata.in_tiff, webp.bare):
         parse(data)
     gif.xmp(data)
+    in_sidecar(".xmp", data)
     raw_metadata.read(data, Metadata())
     with suppress(BadPicture, NeedsMemory):
         return bool(render(data, PLAN, granted_bytes=300 << 20))

@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 
@@ -8,6 +9,8 @@ from PIL import Image
 from photodrop import resize
 from photodrop.render.errors import NeedsMemory, TooLarge
 from photodrop.render.pipeline import render
+from photodrop.render.plan import Watermark
+from tests.hdr_photos import hdrgm, heif_with_map, iso, map_jpeg, with_pictures
 from tests.pictures import DEFAULT_PLAN, card, chunk, dng, saved, scene
 from tests.raw_files import jpeg_xl_dng
 from tests.render.test_dng import in_tiles
@@ -15,15 +18,16 @@ from tests.render.test_dng import in_tiles
 MB = 1 << 20
 # Renders standard input in a fresh worker, and reports memory beyond what it had when idle.
 MEASURE = r"""
-import json, re, sys
+import json, pickle, re, sys
 from photodrop.render import errors, pipeline, plan
 
 def status(name):
     return 1024 * int(re.search(name + r":\s*(\d+)", open("/proc/self/status").read())[1])
 
 pipeline.prepare_process()
-idle, data, cost = status("VmRSS"), sys.stdin.buffer.read(), None
-wanted = plan.Plan((plan.RenditionSpec("a", (2048, 2048)), plan.RenditionSpec("b", (320, 320))))
+idle, (data, watermark), cost = status("VmRSS"), pickle.load(sys.stdin.buffer), None
+large = plan.RenditionSpec("a", (2048, 2048), hdr=True, watermark=watermark)
+wanted = plan.Plan((large, plan.RenditionSpec("b", (320, 320))))
 for granted in (0, None):
     try:
         pipeline.render(data, wanted, granted_bytes=granted)
@@ -36,9 +40,10 @@ print(json.dumps([cost, status("VmHWM") - idle, status("VmRSS") - idle]))
 """
 
 
-def measured(photo):
+def measured(photo, watermark=None):
+    given = pickle.dumps((photo, watermark))
     done = subprocess.run(
-        [sys.executable, "-c", MEASURE], input=photo, capture_output=True, check=True
+        [sys.executable, "-c", MEASURE], input=given, capture_output=True, check=True
     )
     return json.loads(done.stdout)
 
@@ -97,6 +102,23 @@ def test_a_job_runs_once_it_is_granted_the_cost_that_it_named():
 def test_the_cost_bounds_the_real_peak_and_is_not_far_above(kind, mode, options):
     cost, peak, _ = measured(saved(card((4000, 3000)).convert(mode), kind, **options))
     assert peak < cost < max(2.5 * peak, 180e6)  # which any job is granted
+
+
+def test_the_cost_bounds_a_gain_map_that_takes_more_than_its_photo():
+    large = card((4000, 3000))
+    for photo in (
+        with_pictures(saved(large), map_jpeg(large, xmp=hdrgm(), progressive=True, subsampling=0)),
+        heif_with_map(size=(2048, 1536), gain_map=large, tmap=iso()),
+    ):
+        cost, peak, _ = measured(photo)
+        assert 70 * MB < peak < cost
+
+
+def test_the_cost_bounds_the_largest_watermarks():
+    logo = saved(card((5000, 5000)).convert("RGBA"), "PNG", compress_level=1)
+    for mark in (Watermark(image=logo, width=1), Watermark(text="O", width=1)):
+        cost, peak, _ = measured(saved(card((2048, 2048))), mark)
+        assert peak < cost
 
 
 @pytest.mark.parametrize("damaged", [False, True])

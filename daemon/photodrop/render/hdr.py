@@ -3,10 +3,11 @@
 Whatever is wrong with a map costs only the map: the rendition is then a plain JPEG.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import count
 from math import ceil, prod
 from typing import TYPE_CHECKING
 
@@ -29,9 +30,12 @@ from photodrop.render.turning import TRANSPOSITIONS
 if TYPE_CHECKING:
     from photodrop.render.watermark import Stamp
 
-_QUALITY = 80
-_MOST_BYTES_SHARE = 0.2  # of the rendition's own; a map that takes more is made smaller
-_SMALLEST_EDGE = 128  # below this a map's metadata outweighs its pixels
+# A map has half of its rendition's edges, but is not shrunk below this unless the rendition is.
+_USUAL_EDGE = 1024
+_MOST_BYTES_SHARE = 0.2  # of the rendition's own
+_ALWAYS_ALLOWED_BYTES = 2000  # a JPEG's tables alone take some hundreds
+# A map that takes more loses quality first and size second, which changes the brightness less.
+_QUALITIES, _SMALLER_BY = (80, 55, 30), 0.75
 _MOST_PIXELS_SHARE = 4  # of the photo's
 _SHAPES_DIFFER_BY = 0.02
 
@@ -54,18 +58,20 @@ class MapPicture:
     ) -> bytes:
         """`picture` is a JPEG with no metadata, and `stamp` the watermark that it has."""
         made = self._with_neutral_level() if stamp else self
-        image = made.image
-        while True:
-            out = BytesIO()
-            finished = made._neutral_under(stamp, image) if stamp else image
-            finished.info = {}  # Pillow would save some of it
-            finished.save(out, "JPEG", quality=_QUALITY)
-            if out.tell() <= _MOST_BYTES_SHARE * len(picture) or min(image.size) < _SMALLEST_EDGE:
-                break
-            image = _halved(image)
-        return in_jpeg.write(
-            picture, out.getvalue(), made.gain, exif=exif, properties=properties, icc=icc
-        )
+        most_bytes = max(_ALWAYS_ALLOWED_BYTES, _MOST_BYTES_SHARE * len(picture))
+        data = next(each for each in made._ever_smaller_jpegs(stamp) if len(each) <= most_bytes)
+        return in_jpeg.write(picture, data, made.gain, exif=exif, properties=properties, icc=icc)
+
+    def _ever_smaller_jpegs(self, stamp: "Stamp | None") -> Iterator[bytes]:
+        for step in count():
+            width, height = (ceil(edge * _SMALLER_BY**step) for edge in self.image.size)
+            image = self.image.resize((width, height), Image.Resampling.BILINEAR)
+            if stamp:
+                self._make_neutral_under(stamp, image)
+            image.info = {}  # Pillow would save some of it
+            for quality in _QUALITIES:
+                image.save(out := BytesIO(), "JPEG", quality=quality)
+                yield out.getvalue()
 
     def _with_neutral_level(self) -> "MapPicture":
         """Some maps brighten everything, and so have no level that leaves a pixel as it is."""
@@ -76,7 +82,7 @@ class MapPicture:
         image = self.image.point(table * (len(self.image.getbands()) // len(new)))
         return MapPicture(image, self.gain._replace(channels=new))
 
-    def _neutral_under(self, stamp: "Stamp", image: Image.Image) -> Image.Image:
+    def _make_neutral_under(self, stamp: "Stamp", image: Image.Image) -> None:
         """It reaches a pixel further than the watermark, as viewers blend a map's neighbours."""
         covered = stamp.covered().resize(image.size, Image.Resampling.BOX)
         area = covered.getbbox() or (0, 0, 0, 0)
@@ -84,9 +90,7 @@ class MapPicture:
         mask = covered.crop(area).point(lambda level: min(255, 4 * level))
         neutral = [each.level_for(0) for each in self.gain.channels]
         bands = len(image.getbands())
-        result = image.copy()
-        result.paste(tuple(neutral * 3)[:bands], area, mask.filter(ImageFilter.MaxFilter(3)))
-        return result
+        image.paste(tuple(neutral * 3)[:bands], area, mask.filter(ImageFilter.MaxFilter(3)))
 
 
 @dataclass(frozen=True)
@@ -110,9 +114,10 @@ class MapSource:
 
     def steps_for(self, picture: Step, without: frozenset[FastPath]) -> tuple[Step, ...]:
         """The quickest way to a map for this picture, and the way that no decoder declines."""
-        box = ceil(picture.size[0] / 2), ceil(picture.size[1] / 2)
+        scale = max(0.5, min(1, _USUAL_EDGE / max(picture.size)))
+        box = ceil(picture.size[0] * scale), ceil(picture.size[1] * scale)
         is_square = picture.size[0] == picture.size[1]
-        lineage = (Geometry(box, is_square, 1, 0.25),)
+        lineage = (Geometry(box, is_square, panorama_scale=1, undershoot=0.25),)
         ways = without, without | {FastPath.TURBOJPEG, FastPath.FFMPEG}
         return tuple(dict.fromkeys(lay_out(self.header.without(each), lineage) for each in ways))
 
@@ -127,16 +132,18 @@ class MapSource:
                 if pixels.orientation in TRANSPOSITIONS:
                     image = image.transpose(TRANSPOSITIONS[pixels.orientation])
                 if image.mode in ("L", "RGB"):
-                    return MapPicture(self._on_scale_of_gain(image), self.stored.gain)
+                    return self._as_meant(image)
         return None
 
-    def _on_scale_of_gain(self, image: Image.Image) -> Image.Image:
-        if len(self.stored.gain.channels) == 3:
-            return image.convert("RGB")
-        # A JPEG has the channels that it needs. A phone's video encoder stores grey as colour.
-        if self.stored.levels or (self.header.format is not Format.JPEG and _is_grey(image)):
-            image = image.convert("L")
-        return image.point(list(self.stored.levels)) if self.stored.levels else image
+    def _as_meant(self, image: Image.Image) -> MapPicture:
+        gain, levels = self.stored.meaning
+        if len(gain.channels) == 3:
+            image = image.convert("RGB")
+        elif levels:
+            image = image.convert("L").point(list(levels))
+        elif self.header.format is not Format.JPEG and _is_grey(image):
+            image = image.convert("L")  # a phone's video encoder stores grey as colour
+        return MapPicture(image, gain)
 
 
 def _is_alike(size: Size, photo: Size) -> bool:
@@ -148,7 +155,3 @@ def _is_alike(size: Size, photo: Size) -> bool:
 def _is_grey(image: Image.Image) -> bool:
     sample = image.reduce(8).convert("YCbCr")
     return all(125 <= level <= 131 for band in sample.split()[1:] for level in {*band.tobytes()})
-
-
-def _halved(image: Image.Image) -> Image.Image:
-    return image.resize((ceil(image.width / 2), ceil(image.height / 2)), Image.Resampling.BOX)

@@ -23,10 +23,11 @@ if TYPE_CHECKING:
     from PIL.ImageFont import FreeTypeFont
 
 _MARGIN = 0.025  # of the picture's shorter edge
+_LIGHT = 170  # of 255, in every colour
 _MOST_LOGO_MEGAPIXELS = 25
 _MEASURING_SIZE, _SMALLEST_FONT_SIZE = 200, 32
 _NO_LETTER = "\U0010ffff"  # no font has it, so it is drawn as every missing letter is
-# The marked copy of the picture, and a dozen layers of a watermark that may be as large.
+# The picture is converted to RGB and copied. The watermark has up to eight layers at a time.
 _BYTES_A_PIXEL, _BYTES_A_STAMP_PIXEL = 10, 32
 _FONT_COST = 16 << 20
 
@@ -37,14 +38,17 @@ class Stamp:
 
     image: Image.Image  # RGBA in sRGB, at full strength
     place: tuple[int, int]
-    opacity: float
+    mark: Watermark
     picture_size: Size
 
     def on(self, picture: Image.Image, icc: bytes) -> Image.Image:
         """A marked copy of a picture that has this profile. Other renditions share the original."""
         marked = picture.convert("RGB") if picture.mode == "L" else picture.copy()
-        paint = colour.from_srgb(self.image.convert("RGB"), icc)
-        strength = self.image.getchannel("A").point(lambda level: round(level * self.opacity))
+        paint = self.image.convert("RGB")
+        if self.mark.text and self._lies_on_light(marked):  # where white letters would look hollow
+            paint = ImageOps.invert(paint)
+        paint = colour.from_srgb(paint, icc)
+        strength = self.image.getchannel("A").point(lambda level: round(level * self.mark.opacity))
         marked.paste(paint.convert(marked.mode), self.place, strength)
         return marked
 
@@ -54,6 +58,11 @@ class Stamp:
         mask.paste(self.image.getchannel("A"), self.place)
         return mask
 
+    def _lies_on_light(self, picture: Image.Image) -> bool:
+        (left, top), (width, height) = self.place, self.image.size
+        beneath = picture.crop((left, top, left + width, top + height))
+        return min(ImageStat.Stat(beneath).mean) >= _LIGHT
+
 
 def stamp_for(mark: Watermark, picture_size: Size) -> Stamp:
     margin = round(_MARGIN * min(picture_size))
@@ -62,7 +71,7 @@ def stamp_for(mark: Watermark, picture_size: Size) -> Stamp:
         margin + round(share * (picture_size[n] - 2 * margin - image.size[n]))
         for n, share in enumerate(CORNERS[mark.corner])
     )
-    return Stamp(image, (across, down), mark.opacity, picture_size)
+    return Stamp(image, (across, down), mark, picture_size)
 
 
 def cost(mark: Watermark, picture_size: Size) -> int:
@@ -163,7 +172,8 @@ def _text(mark: Watermark, box: Size) -> Image.Image:
     left, top, size = bounds(font)
     letters = Image.new("L", size)
     ImageDraw.Draw(letters).text((-left, -top), mark.text, 255, font, align=align)
-    image = Image.new("RGB", _filling(size, box), "white")
+    letters = letters.crop(letters.getbbox())
+    image = Image.new("RGB", _filling(letters.size, box), "white")
     image.putalpha(letters.resize(image.size, Image.Resampling.LANCZOS))
     return image
 

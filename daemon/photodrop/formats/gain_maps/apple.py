@@ -8,14 +8,14 @@ from contextlib import suppress
 from math import log2
 
 from photodrop.formats import tiff
-from photodrop.formats.gain_maps.gain import Channel, StoredMap, if_usable
+from photodrop.formats.gain_maps.gain import Channel, Meaning, if_usable
 from photodrop.formats.metadata import Exif, Metadata
 
 _MAKER_NOTE = 0x927C
 _NOTE_NAME, _NOTE_DIRECTORY = b"Apple iOS\0", 14
 
 
-def stored_map(file: bytes, map_xmp: bytes, photo_exif: Exif) -> StoredMap | None:
+def meaning_of(map_xmp: bytes, photo_exif: Exif) -> Meaning | None:
     described = Metadata(xmp=map_xmp)
     if not described.xmp_text("HDRGainMap:HDRGainMapVersion"):
         return None
@@ -24,7 +24,7 @@ def stored_map(file: bytes, map_xmp: bytes, photo_exif: Exif) -> StoredMap | Non
     if not (gain := if_usable([channel], 0, stops)):
         return None
     gains = (1 + (2**stops - 1) * _light_of(level / 255) for level in range(256))
-    return StoredMap(file, gain, bytes(channel.level_for(log2(each)) for each in gains))
+    return Meaning(gain, bytes(channel.level_for(log2(each)) for each in gains))
 
 
 def _stops_in_xmp(described: Metadata) -> float:

@@ -66,12 +66,16 @@ class Gain(NamedTuple):
         return xmp.packet(properties)
 
 
+class Meaning(NamedTuple):
+    gain: Gain
+    levels: bytes = b""  # if the map's levels are on another scale than `gain`'s, what each becomes
+
+
 class StoredMap(NamedTuple):
     """A photo's gain map. It lies as the photo's stored pixels do, before any turn."""
 
     file: bytes  # a JPEG, HEIF or AVIF of the map alone
-    gain: Gain
-    levels: bytes = b""  # if its levels are on another scale than `gain`'s, what each becomes
+    meaning: Meaning
 
 
 def from_iso(data: bytes) -> Gain | None:

@@ -4,11 +4,10 @@ Decoders give only some kinds of further picture, so the map is copied into a fi
 """
 
 import struct
-from collections.abc import Iterator
 
 from photodrop.formats import heif_writer
-from photodrop.formats.gain_maps import apple
-from photodrop.formats.gain_maps.gain import StoredMap, from_iso, from_xmp
+from photodrop.formats.gain_maps.gain import StoredMap
+from photodrop.formats.gain_maps.meaning import meaning_of
 from photodrop.formats.heif import Contents, Part, Primary, Properties
 from photodrop.formats.heif_writer import NewItem
 from photodrop.formats.metadata import Exif
@@ -21,34 +20,33 @@ _LONGEST_DESCRIPTION = 1 << 20
 
 
 def find(data: bytes, primary: Primary, exif: Exif) -> StoredMap | None:
-    for number, found in _candidates(data, primary.contents, exif):
-        if found and (file := _alone(data, primary, number)):
-            return found._replace(file=file)
+    contents = primary.contents
+    for number, iso in _candidates(data, contents).items():
+        describing = contents.referring(b"cdsc", number)[:_MOST_CANDIDATES]
+        packet = b"".join(_description(data, contents.part(each)) for each in describing)
+        if (meaning := meaning_of(iso, packet, exif)) and (file := _alone(data, primary, number)):
+            return StoredMap(file, meaning)
     return None
 
 
-def _candidates(
-    data: bytes, contents: Contents, exif: Exif
-) -> Iterator[tuple[int, StoredMap | None]]:
-    """Each item that may be the map, and its meaning. ISO's comes first, as in a JPEG."""
-
-    def description(number: int) -> bytes:
-        item = contents.part(number).item
-        return item.read(data) if item.length <= _LONGEST_DESCRIPTION else b""
-
+def _candidates(data: bytes, contents: Contents) -> dict[int, bytes]:
+    """The items that may be the map, each with its ISO metadata if it has any."""
+    found = {}
     for number in contents.referring(b"dimg", contents.primary)[:_MOST_CANDIDATES]:
-        inputs, body = contents.inputs_of(number), description(number)
-        is_tone_map = contents.part(number).item.kind == b"tmap" and body[:1] == b"\0"  # version
-        if is_tone_map and len(inputs) == 2 and inputs[0] == contents.primary:
-            gain = from_iso(body[1:])
-            yield inputs[1], gain and StoredMap(b"", gain)
+        part, inputs = contents.part(number), contents.inputs_of(number)
+        if part.item.kind == b"tmap" and len(inputs) == 2 and inputs[0] == contents.primary:
+            body = _description(data, part)
+            found[inputs[1]] = body[1:] if body[:1] == b"\0" else b""  # its version comes first
     # Apple and Samsung attach the map as an auxiliary picture, each under a name of its own.
     attached = contents.referring(b"auxl", contents.primary)
     named = [n for n in attached if b"hdrgainmap" in contents.part(n).body_of(b"auxC")]
     for number in named[:_MOST_CANDIDATES]:
-        packet = b"".join(map(description, contents.referring(b"cdsc", number)[:_MOST_CANDIDATES]))
-        gain = from_xmp(packet)
-        yield number, StoredMap(b"", gain) if gain else apple.stored_map(b"", packet, exif)
+        found.setdefault(number, b"")
+    return found
+
+
+def _description(data: bytes, part: Part) -> bytes:
+    return part.item.read(data) if part.item.length <= _LONGEST_DESCRIPTION else b""
 
 
 def _alone(data: bytes, primary: Primary, number: int) -> bytes | None:

@@ -3,15 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from photodrop.formats import jpeg, mpf, xmp
-from photodrop.formats.gain_maps import apple
-from photodrop.formats.gain_maps.gain import (
-    ISO_VERSIONS,
-    XMP_VERSION,
-    Gain,
-    StoredMap,
-    from_iso,
-    from_xmp,
-)
+from photodrop.formats.gain_maps.gain import ISO_VERSIONS, XMP_VERSION, Gain, StoredMap
+from photodrop.formats.gain_maps.meaning import meaning_of
 from photodrop.formats.metadata import Exif
 
 _START = b"\xff\xd8\xff"
@@ -25,12 +18,11 @@ def find(photo: jpeg.Header, exif: Exif) -> StoredMap | None:
             continue
         if not (header := jpeg.header(photo.data[start : start + _LONGEST_HEADER])):
             continue
-        packet = b"".join(header.payloads(*jpeg.XMP))
-        gain = from_iso(b"".join(header.payloads(*jpeg.ISO_GAIN)[:1])) or from_xmp(packet)
-        if found := StoredMap(b"", gain) if gain else apple.stored_map(b"", packet, exif):
+        iso, packet = (b"".join(header.payloads(*kind)) for kind in (jpeg.ISO_GAIN, jpeg.XMP))
+        if meaning := meaning_of(iso, packet, exif):
             scans, is_whole = jpeg.bare_scans(header._replace(data=photo.data[start:]))
             file = header.bare() + scans + jpeg.END_MARKER
-            return found._replace(file=file) if is_whole else None
+            return StoredMap(file, meaning) if is_whole else None
     return None
 
 
