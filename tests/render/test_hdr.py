@@ -305,7 +305,7 @@ def test_a_watermark_does_not_glow_and_the_rest_does(least):
     letters = sdr[..., 1] > 0.8
     assert letters.sum() > 500
     assert (hdr[letters] / sdr[letters]).mean() == approx(1, abs=0.03)
-    assert (hdr[letters] / sdr[letters]).max() < 1.15
+    assert (hdr[letters] / sdr[letters]).max() < 1.3  # the map is a JPEG too, and rings
     assert (hdr[:200] / sdr[:200]).mean() == approx(4, abs=0.05)
 
 

@@ -108,10 +108,10 @@ def test_the_cost_bounds_a_gain_map_that_takes_more_than_its_photo():
     large = card((4000, 3000))
     for photo in (
         with_pictures(saved(large), map_jpeg(large, xmp=hdrgm(), progressive=True, subsampling=0)),
-        heif_with_map(size=(2048, 1536), gain_map=large, tmap=iso()),
+        heif_with_map(size=(2048, 1536), gain_map=card((3000, 2250)), tmap=iso()),
     ):
         cost, peak, _ = measured(photo)
-        assert 70 * MB < peak < cost
+        assert 50 * MB < peak < cost
 
 
 def test_the_cost_bounds_the_largest_watermarks():

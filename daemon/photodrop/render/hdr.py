@@ -36,7 +36,7 @@ _MOST_BYTES_SHARE = 0.2  # of the rendition's own
 _ALWAYS_ALLOWED_BYTES = 2000  # a JPEG's tables alone take some hundreds
 # A map that takes more loses quality first and size second, which changes the brightness less.
 _QUALITIES, _SMALLER_BY = (80, 55, 30), 0.75
-_MOST_PIXELS_SHARE = 4  # of the photo's
+_MOST_EXTRA_PIXELS = 4_000_000  # beyond the photo's own, which an editor may have shrunk alone
 _SHAPES_DIFFER_BY = 0.02
 
 
@@ -107,7 +107,7 @@ class MapSource:
             header = read_header(stored.file, photo.orientation or photo.metadata.exif.orientation)
         except BadPicture:
             return None
-        is_oversized = prod(header.size) > _MOST_PIXELS_SHARE * prod(photo.size)
+        is_oversized = prod(header.size) > prod(photo.size) + _MOST_EXTRA_PIXELS
         return (
             None if is_oversized or not _is_alike(header.size, photo.size) else cls(stored, header)
         )

@@ -39,11 +39,11 @@ class Packed:
             ) from error
 
     def as_grey(self) -> Image.Image | None:
-        """Plain RGB as a grey picture three times as wide, with no copy."""
+        """With no copy: grey as it is, and plain RGB as a grey picture three times as wide."""
         (width, height), layout = self.size, ("raw", "L", self.stride, 1)
-        if self.mode != "RGB" or len(self.data) < self.stride * height:
+        if self.mode not in ("L", "RGB") or len(self.data) < self.stride * height:
             return None
-        return Image.frombuffer("L", (3 * width, height), self.data, *layout)  # type: ignore[arg-type]
+        return Image.frombuffer("L", (len(self.mode) * width, height), self.data, *layout)  # type: ignore[arg-type]
 
     def crop(self, box: tuple[int, int, int, int]) -> Image.Image:
         left, top, right, bottom = box

@@ -80,7 +80,7 @@ def _shrunk(
     if isinstance(image, Packed) and not resampler.copies and (rows := image.as_grey()):
         # Shortening treats every byte of a row alike, so it can read the decoder's own buffer.
         short = resampler.resize(rows, (rows.width, size[1]), (0, area[1], rows.width, area[3]))
-        short = Image.frombytes("RGB", (image.size[0], size[1]), short.tobytes())
+        short = Image.frombytes(image.mode, (image.size[0], size[1]), short.tobytes())
         return _shrunk(short, (area[0], 0, area[2], size[1]), size, resampler, levels)
     if isinstance(image, Image.Image) and _is_ready(image):
         if (right - left, bottom - top) == size:
