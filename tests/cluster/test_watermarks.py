@@ -15,11 +15,11 @@ def test_a_helper_needs_no_file_to_draw_a_watermark_and_keeps_the_gain_map(rig):
     rig.settings["renditions__low__watermark__text"] = "© Zoë"
     with closing(Dask(rig.home)) as dask:
         dask.scheduler()
-        dask.helper()
         daemon = rig.start(cluster__address=dask.address)
+        (worker,) = daemon.freeze_workers(1)
+        dask.helper()
         daemon.wait_for_metrics({"remote_slots:idle": 1})
         logo.unlink()
-        (worker,) = daemon.freeze_workers(1)
         for name in "abc":
             rig.add(f"{name}.jpg", ultra_hdr(comment=name))
         daemon.wait_for_metrics({"photos:done": 2})  # which only the helper can have made

@@ -5,6 +5,7 @@ from PIL import Image, ImageChops, ImageDraw
 
 from photodrop.render.pipeline import render
 from photodrop.render.plan import Plan, RenditionSpec, Watermark
+from photodrop.render.selftest import render_test_picture
 from tests.clips import usual
 from tests.pictures import exif_of, opened, quarters, saved, stored
 from tests.render.test_colour import ADOBE
@@ -141,6 +142,11 @@ def test_a_videos_poster_gets_it():
     poster = opened(renderer(video).posters(plan, len(video)).renditions[0].data)
     middle = poster.getpixel((poster.width // 2, poster.height // 2))
     assert middle == pytest.approx((255, 0, 255), abs=12)
+
+
+def test_the_doctors_test_picture_is_not_faulted_for_a_watermark_that_covers_it():
+    plan = Plan((RenditionSpec("proof", (99, 99), watermark=logo("white", (30, 40), width=1)),))
+    assert render_test_picture(plan).startswith("1 renditions")
 
 
 def test_each_of_its_settings_is_in_its_own_recipe_alone():

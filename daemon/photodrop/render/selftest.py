@@ -1,6 +1,7 @@
 """Shows what a worker on this machine can do."""
 
 import io
+from dataclasses import replace
 from importlib import import_module
 
 from PIL import Image, ImageStat, features
@@ -37,7 +38,9 @@ def render_test_picture(plan: Plan) -> str:
     exif = Image.Exif()
     exif[0x0112] = 6  # its left is the top
     picture.save(photo := io.BytesIO(), "JPEG", exif=exif)
-    rendered = render(photo.getvalue(), plan)
+    # A watermark may cover what is looked at, and has been tried out with the settings.
+    unmarked = tuple(replace(spec, watermark=None) for spec in plan.renditions)
+    rendered = render(photo.getvalue(), replace(plan, renditions=unmarked))
     for rendition in rendered.renditions:
         image = Image.open(io.BytesIO(rendition.data)).convert("RGB")
         top = ImageStat.Stat(image.crop((0, 0, image.width, image.height // 4 or 1))).mean

@@ -8,7 +8,7 @@ from contextlib import suppress
 from math import log2
 
 from photodrop.formats import tiff
-from photodrop.formats.gain_maps.gain import Channel, Meaning, if_usable
+from photodrop.formats.gain_maps.gain import GainChannel, Meaning, if_usable
 from photodrop.formats.metadata import Exif, Metadata
 
 _MAKER_NOTE = 0x927C
@@ -20,7 +20,7 @@ def meaning_of(map_xmp: bytes, photo_exif: Exif) -> Meaning | None:
     if not described.xmp_text("HDRGainMap:HDRGainMapVersion"):
         return None
     stops = _stops_in_xmp(described) or _stops_in_maker_note(photo_exif)
-    channel = Channel(0, stops)
+    channel = GainChannel(0, stops)
     if not (gain := if_usable([channel], 0, stops)):
         return None
     gains = (1 + (2**stops - 1) * _light_of(level / 255) for level in range(256))

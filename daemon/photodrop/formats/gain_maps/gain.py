@@ -14,7 +14,7 @@ _HAS_THREE_CHANNELS, _USES_BASE_COLOURS = 0x80, 0x40
 _IS_BACKWARD, _HAS_ONE_DENOMINATOR = 0x04, 0x08
 _DENOMINATOR = 1_000_000
 _MOST_STOPS = 32
-# In the order of `Channel`, each with its default.
+# In the order of `GainChannel`, each with its default.
 _XMP_CHANNEL = {
     "hdrgm:GainMapMin": "0",
     "hdrgm:GainMapMax": "",
@@ -24,7 +24,7 @@ _XMP_CHANNEL = {
 }
 
 
-class Channel(NamedTuple):
+class GainChannel(NamedTuple):
     """In linear light, HDR = (SDR + sdr_offset) * 2 ** stops - hdr_offset."""
 
     least: float  # the stops of level 0
@@ -43,7 +43,7 @@ class Channel(NamedTuple):
 
 
 class Gain(NamedTuple):
-    channels: tuple[Channel, ...]  # one for all colours, or red, green and blue
+    channels: tuple[GainChannel, ...]  # one for all colours, or red, green and blue
     # How many stops a screen has to show above white for the map to start to apply, and in full.
     least_headroom: float
     full_headroom: float
@@ -92,7 +92,7 @@ def from_iso(data: bytes) -> Gain | None:
             numbers = [pairs[at] / pairs[at + 1] for at in range(0, len(pairs), 2)]
     except (struct.error, ZeroDivisionError):
         return None
-    channels = [Channel(*numbers[at : at + 5]) for at in range(2, count, 5)]
+    channels = [GainChannel(*numbers[at : at + 5]) for at in range(2, count, 5)]
     return if_usable(channels, numbers[0], numbers[1])
 
 
@@ -105,7 +105,9 @@ def from_xmp(packet: bytes) -> Gain | None:
     if any(len(texts) not in (1, 3) for texts in listed):
         return None
     try:
-        channels = [Channel(*(float(texts[n % len(texts)]) for texts in listed)) for n in range(3)]
+        channels = [
+            GainChannel(*(float(texts[n % len(texts)]) for texts in listed)) for n in range(3)
+        ]
         least = float(described.xmp_text("hdrgm:HDRCapacityMin") or 0)
         full = float(described.xmp_text("hdrgm:HDRCapacityMax") or max(c.most for c in channels))
     except ValueError:
@@ -113,7 +115,9 @@ def from_xmp(packet: bytes) -> Gain | None:
     return if_usable(channels, least, full)
 
 
-def if_usable(channels: list[Channel], least_headroom: float, full_headroom: float) -> Gain | None:
+def if_usable(
+    channels: list[GainChannel], least_headroom: float, full_headroom: float
+) -> Gain | None:
     """None for numbers that make no sense, and for a map that leads from HDR down to SDR."""
     is_sound = all(
         -_MOST_STOPS <= each.least <= each.most <= _MOST_STOPS
