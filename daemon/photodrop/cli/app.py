@@ -258,6 +258,45 @@ def verify(options: CommonOptions, paths: SomePaths = None) -> None:
     raise typer.Exit(upkeep.verify(options.target(), paths or [], as_json=options.as_json))
 
 
+@_daemon_command("export /srv/photos/library/2024 --since 2024-07 --to holiday.zip --max-size 20MB")
+def export(
+    options: CommonOptions,
+    to: Annotated[
+        Path, typer.Option(metavar="FOLDER|FILE.zip", help="Where they go.", readable=False)
+    ],
+    paths: SomePaths = None,
+    rendition: Annotated[str, typer.Option(metavar="NAME", help="By default, high.")] = "",
+    since: Annotated[
+        str, typer.Option(metavar="DATE", help="Taken on or after 2024-06-30, say.")
+    ] = "",
+    until: Annotated[str, typer.Option(metavar="DATE", help="Taken on or before it.")] = "",
+    min_rating: Annotated[
+        int | None, typer.Option(metavar="N", min=0, max=5, help="With at least this many stars.")
+    ] = None,
+    max_size: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Shrink the pictures until all fit in this.")
+    ] = None,
+) -> None:
+    """Copy renditions to a folder or a zip, making any that are missing. It overwrites nothing."""
+    from photodrop.cli.export import export as run_export
+    from photodrop.model.export import ExportQuery
+
+    query = ExportQuery((), rendition, since, until, min_rating)
+    target = options.target()
+    raise typer.Exit(run_export(target, paths or [], to, query, max_size, as_json=options.as_json))
+
+
+@_daemon_command("hooks --replay")
+def hooks(
+    options: CommonOptions,
+    replay: Annotated[bool, typer.Option("--replay", help="Send them again.")] = False,
+) -> None:
+    """List the hooks' calls that were given up, and say how far behind each hook is."""
+    from photodrop.cli.hook_calls import show_hooks
+
+    show_hooks(options.target(), replay=replay, as_json=options.as_json)
+
+
 @_daemon_command("pause")
 def pause(options: CommonOptions) -> None:
     """Start no more jobs until resume, even after a restart. New photos join the backlog."""

@@ -104,8 +104,7 @@ def run_once(settings: Settings, *, as_json: bool) -> int:
         try:
             async with using_cluster(engine, settings, wait=True):
                 with progress_bar(engine.monitor, "Rendering"):
-                    is_finished = await engine.once()
-            await hooks.finish()
+                    is_finished = await engine.once(hooks.finish)
         finally:
             await hooks.close()
         if not is_finished:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from photodrop.cli.watermarks import load_watermark
+from photodrop.model.policy import Choice
 from photodrop.render.plan import RenditionSpec
 from photodrop.render.video.plan import CopySpec
 from photodrop.settings.renditions import RenditionSection, keeps_hdr_by_default
@@ -25,6 +26,7 @@ def _picture_spec(name: str, section: RenditionSection) -> RenditionSpec:
         section.size,
         watermark=load_watermark(name, section.watermark) if section.watermark else None,
         hdr=by_default if section.hdr is None else section.hdr,
+        is_for_some=_is_for_some(section),
         # What was made by default may have a map or lack one, so either choice has it redone.
         is_hdr_in_recipe=section.hdr is not None and (section.hdr or by_default),
         **section.model_dump(exclude={*_FOR_THE_POLICY, "size", "watermark", "hdr"}),
@@ -37,3 +39,12 @@ def copy_specs(enabled: Mapping[str, RenditionSection]) -> tuple[CopySpec, ...]:
         for name, each in enabled.items()
         if each.format == "mp4"
     )
+
+
+def selections(enabled: Mapping[str, RenditionSection]) -> dict[str, Choice]:
+    chosen = {name: each for name, each in enabled.items() if _is_for_some(each)}
+    return {name: Choice(tuple(each.only), each.min_rating or 0) for name, each in chosen.items()}
+
+
+def _is_for_some(section: RenditionSection) -> bool:
+    return bool(section.only) or section.min_rating is not None

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from photodrop.cli.effective import Effective, effective
+from photodrop.cli.hook_calls import hook_line
 from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.source_lines import source_lines
 from photodrop.cli.targets import Json, NoDaemon, Target, find_daemon, known_as, roots_in
@@ -139,6 +140,11 @@ def _status_lines(status: Json) -> list[str]:
             rows += [("Source", first), *(("", f"  {line}") for line in details)]
     for source in status.get("removed_sources", []):
         rows.append(("Removed", f"{source['name']}: photodrop prune removes its renditions"))
+    rows += [
+        ("Hook", hook_line(each))
+        for each in status.get("hooks", [])
+        if each["waiting"] or each["kept"]
+    ]
     if damaged := status.get("damaged"):
         rows.append(("Warning", f"{damaged:,} originals are damaged; photodrop verify names them"))
     if status["running"]:

@@ -1,5 +1,6 @@
 """Finds what a command acts on: the running daemon or, while that is stopped, its catalog."""
 
+import asyncio
 import json
 import os
 import sqlite3
@@ -8,23 +9,26 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPConnection, HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
-from photodrop.cli.wiring import make_config, state_folder, token_of, with_engine
+from photodrop.cli.wiring import make_config, make_hooks, state_folder, token_of, with_engine
 from photodrop.engine import (
     PAUSE_REASON,
     Config,
     Engine,
     Status,
     describe_filing,
+    describe_kept_calls,
     describe_listed,
     describe_refiling,
     describe_status,
     describe_verification,
 )
+from photodrop.hooks.subscriber import Hooks
+from photodrop.model.export import ExportQuery
 from photodrop.model.health import Trouble
 from photodrop.model.inputs import Command
 from photodrop.model.roots import INBOX, Root, Roots, joined
@@ -38,12 +42,14 @@ from photodrop.store.marker import drop_folder_of
 
 Value = TypeVar("Value")
 Json = dict[str, Any]
+Receive = Callable[[bytes, int], None]  # takes the next part of a zip, and the count of its files
 
 _ADDRESS_FILE = "listen"  # in the state folder
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _ANSWER_SECONDS = 10
 _PATHS_AT_A_TIME = 100
 _PAGE = 1000
+_CHUNK_BYTES = 1 << 18
 
 
 class NoDaemon(Unavailable):
@@ -88,6 +94,23 @@ class DaemonTarget:
     def verify(self, paths: Sequence[str]) -> Json:
         return self._ask("POST", "verify", {"paths": paths})
 
+    def kept_calls(self) -> Iterator[Json]:
+        return self._pages("hooks", "")
+
+    def replay(self) -> int:
+        return int(self._ask("POST", "hooks/replay")["replayed"])
+
+    def export(self, query: ExportQuery, receive: Receive) -> None:
+        given = {key: value for key, value in query._asdict().items() if value not in (None, "")}
+        pairs = [*(("folder", os.fsencode(path)) for path in given.pop("paths")), *given.items()]
+        with self._request("GET", f"export?{urlencode(pairs)}") as response:
+            count = int(response.headers["X-Photodrop-Files"])
+            try:
+                while chunk := response.read(_CHUNK_BYTES):
+                    receive(chunk, count)
+            except (ConnectionError, HTTPException):
+                raise Unavailable(f"the daemon at {self._address} has broken off") from None
+
     def _pages(self, route: str, query: str) -> Iterator[Json]:
         cursor: str | None = ""
         while cursor is not None:
@@ -98,26 +121,52 @@ class DaemonTarget:
     def _ask(
         self, method: str, route: str, body: Json | None = None, timeout: float | None = None
     ) -> Json:
-        try:
-            with closing(HTTPConnection(*self._address, timeout=timeout)) as connection:
-                content = json.dumps(body) if body else None
-                connection.request(method, f"/api/{route}", content, self._headers)
+        with self._request(method, route, body, timeout) as response, self._reaching():
+            answer = dict(json.load(response))
+        if "error" in answer:  # an older daemon lacks the route
+            raise Unavailable(f"the daemon at {self._address} says: {answer['error']}")
+        return answer
+
+    @contextmanager
+    def _request(
+        self, method: str, route: str, body: Json | None = None, timeout: float | None = None
+    ) -> Iterator[HTTPResponse]:
+        """Gives the response, unless that tells of an error."""
+        with closing(HTTPConnection(*self._address, timeout=timeout)) as connection:
+            with self._reaching():
+                connection.request(
+                    method, f"/api/{route}", json.dumps(body) if body else None, self._headers
+                )
                 response = connection.getresponse()
                 is_full = response.status == 503 and response.length == 0
-                answer = {"error": "too many connections"} if is_full else dict(json.load(response))
+                # A command that has found none of its paths is answered in full, with a 404.
+                is_command = method == "POST" and response.status == 404
+                is_refused = response.status != 200 and not (is_full or is_command)
+                error = (
+                    "too many connections"
+                    if is_full
+                    else is_refused and json.load(response)["error"]
+                )
+            if error:
+                fix = (
+                    "; give it with --config or PHOTODROP_HTTP__TOKEN"
+                    if response.status == 401
+                    else ""
+                )
+                raise Unavailable(f"the daemon at {self._address} says: {error}{fix}")
+            yield response
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
         except TimeoutError:
             raise Unavailable(f"the daemon at {self._address} is not answering") from None
-        except (OSError, HTTPException, ValueError, TypeError):
+        except (OSError, HTTPException, ValueError, TypeError, KeyError):
             raise NoDaemon(
                 f"no daemon answers at {self._address}; name it with --listen, or its folders "
                 "with --config or --output"
             ) from None
-        if "error" in answer:
-            fix = (
-                "; give it with --config or PHOTODROP_HTTP__TOKEN" if response.status == 401 else ""
-            )
-            raise Unavailable(f"the daemon at {self._address} says: {answer['error']}{fix}")
-        return answer
 
 
 class CatalogTarget:
@@ -160,9 +209,16 @@ class CatalogTarget:
         with self._listing() as listing:
             troubles = {Trouble.PAUSED: PAUSE_REASON} if listing.note(Note.PAUSED) else {}
             totals = listing.totals()
+            hooks = [listing.calls.counts(each.key) for each in listing.calls.subscriptions()]
         counts = sum(totals.values(), Counter[str]())
         status = Status(
-            self._config, counts, troubles, totals, removed=self._removed, is_running=False
+            self._config,
+            counts,
+            troubles,
+            totals,
+            hooks=hooks,
+            removed=self._removed,
+            is_running=False,
         )
         return describe_status(status)
 
@@ -198,12 +254,46 @@ class CatalogTarget:
     def verify(self, paths: Sequence[str]) -> Json:
         return describe_verification(self._do(lambda engine: engine.verify(paths)))
 
+    def kept_calls(self) -> Iterator[Json]:
+        with self._listing() as listing:
+            after = 0
+            while page := describe_kept_calls(listing, after, _PAGE):
+                yield from page
+                after = page[-1]["number"]
+
+    def replay(self) -> int:
+        """With the hooks' settings at hand, it makes the calls too."""
+
+        async def replay(engine: Engine) -> int:
+            async def call_all() -> None:
+                await Hooks(engine, make_hooks(self._settings)).finish()
+
+            return await engine.replay(call_all)
+
+        return self._do(replay)
+
+    def export(self, query: ExportQuery, receive: Receive) -> None:
+        async def export(engine: Engine) -> None:
+            async with engine.export(query, can_render=self._has_its_renditions()) as found:
+                if not found.count:
+                    raise Unavailable(f"no photo with the rendition {found.rendition} matches")
+                async for chunk in found.chunks():
+                    await asyncio.to_thread(receive, chunk, found.count)
+
+        self._do(export, log_level="warning")
+
+    def _has_its_renditions(self) -> bool:
+        """Whether these are settings to render by. The defaults could undo a user's own."""
+        with self._listing() as listing:
+            is_as_last_run = listing.note(Note.RECIPES) == self._config.policy.fingerprint
+        return bool(self._settings.drop or self._settings.sources) or is_as_last_run
+
     def _config_of_last_run(self) -> Config:
         """The defaults would undo its templates, and leave renditions of its own behind."""
         config, given = self._config, self._settings.library
         with self._listing() as listing:
-            naming, recipes = listing.note(Note.NAMING), listing.note(Note.RECIPES)
-        if not naming or recipes != repr(config.policy.recipes):
+            naming = listing.note(Note.NAMING)
+        if not (naming and self._has_its_renditions()):
             raise Refused("refile needs the settings that photodrop runs with: give --config")
         templates = json.loads(naming)
         templates |= {key: getattr(given, key) for key in templates.keys() & given.model_fields_set}
@@ -217,9 +307,9 @@ class CatalogTarget:
         except sqlite3.Error as error:
             raise Unavailable(f"cannot read the catalog {self._file}: {error}") from None
 
-    def _do(self, command: Callable[[Engine], Awaitable[Value]]) -> Value:
+    def _do(self, command: Callable[[Engine], Awaitable[Value]], log_level: str = "") -> Value:
         try:
-            return with_engine(self._config, self._settings.log.level, command)
+            return with_engine(self._config, log_level or self._settings.log.level, command)
         except InUse as error:
             raise Unavailable(f"{error}, and takes no commands at a known address") from None
 

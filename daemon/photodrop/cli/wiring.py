@@ -1,15 +1,17 @@
 """Turns settings into what the layers below take, and runs them until a signal says stop."""
 
 import asyncio
+import hashlib
 import os
 import signal
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from photodrop.cli.renditions import copy_specs, picture_specs
+from photodrop.cli.renditions import copy_specs, picture_specs, selections
 from photodrop.engine import (
     Config,
     Engine,
@@ -19,6 +21,7 @@ from photodrop.engine import (
     workers_that_fit,
 )
 from photodrop.hooks.hook import Hook, renditions_named_in
+from photodrop.model.calls import Subscription, name_of
 from photodrop.model.limits import MinFree
 from photodrop.model.photo import Priority
 from photodrop.model.policy import FolderRule, Policy
@@ -109,6 +112,7 @@ def make_config(settings: Settings) -> Config:
             ),
             renders_videos=watch.videos,
             on_view=frozenset(name for name, each in enabled.items() if each.when == "viewed"),
+            selections=selections(enabled),
             max_file_size=int(limits.max_file_size),
             rules=rules,
             skip_paired_raw=watch.pairs == "jpeg",
@@ -118,6 +122,7 @@ def make_config(settings: Settings) -> Config:
         min_free=parse_min_free(settings.min_free) if settings.min_free else _USUAL_MIN_FREE,
         capacity=settings.queue.capacity,
         backfill_hours=parse_hours(hours) if hours else None,
+        hooks=_subscriptions(settings),
         verify_days=settings.library.verify_days,
     )
 
@@ -142,17 +147,33 @@ def _roots(settings: Settings) -> Roots:
 def make_hooks(settings: Settings) -> list[Hook]:
     return [
         Hook(
-            name=f"hooks.{number}",
-            events=frozenset(hook.on),
+            name=name_of(number),
+            subscription=subscription,
             command=(os.path.expanduser(hook.command[0]), *hook.command[1:])
             if hook.command
             else (),
             url=hook.url.get_secret_value() if hook.url else "",
             headers=tuple((key, value.get_secret_value()) for key, value in hook.headers.items()),
-            **hook.model_dump(exclude={"on", "command", "url", "headers"}),
+            **hook.model_dump(
+                include={"timeout_seconds", "retries", "retry_seconds", "drained_seconds"}
+            ),
         )
-        for number, hook in enumerate(settings.hooks)
+        for number, (hook, subscription) in enumerate(
+            zip(settings.hooks, _subscriptions(settings), strict=True)
+        )
     ]
+
+
+def _subscriptions(settings: Settings) -> tuple[Subscription, ...]:
+    found, seen = [], Counter[str]()
+    for hook in settings.hooks:
+        way = repr(hook.url.get_secret_value() if hook.url else hook.command)
+        seen[way] += 1
+        key = hashlib.sha256(f"{way} {seen[way]}".encode()).hexdigest()[:16]
+        found.append(
+            Subscription(key, tuple(sorted(set(hook.on))), tuple(hook.only), hook.max_waiting)
+        )
+    return tuple(found)
 
 
 def _filing_for(config: Config) -> LibraryKeeper | None:

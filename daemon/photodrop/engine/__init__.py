@@ -21,12 +21,14 @@ from photodrop.engine.opening import (
     describe_fault,
     relink,
 )
+from photodrop.engine.outbox import NextCall
 from photodrop.engine.status import (
     Status,
     describe_card,
     describe_date,
     describe_facts,
     describe_filing,
+    describe_kept_calls,
     describe_listed,
     describe_photo,
     describe_refiling,
@@ -40,7 +42,7 @@ from photodrop.jobs import STAGES
 from photodrop.pool.process import describe_exit
 from photodrop.pool.status import ExitReason, WorkerState
 from photodrop.store.descent import descend
-from photodrop.store.errors import Unavailable
+from photodrop.store.errors import Refused, Unavailable
 from photodrop.store.listing import Listing, Selection
 
 __all__ = [
@@ -54,10 +56,12 @@ __all__ = [
     "LibraryKeeper",
     "Listing",
     "Monitor",
+    "NextCall",
     "NoRendition",
     "OpenRendition",
     "PhotoAssignment",
     "PoolConfig",
+    "Refused",
     "RemoteLoad",
     "Selection",
     "SerialThread",
@@ -82,6 +86,7 @@ __all__ = [
     "describe_facts",
     "describe_fault",
     "describe_filing",
+    "describe_kept_calls",
     "describe_listed",
     "describe_photo",
     "describe_refiling",

@@ -48,7 +48,8 @@ class CardCheck:
                 if not self._wanted.is_set():
                     self.report = report
                     if report != announced:
-                        monitor.emit(CardChecked(self._root.name, announced := report))
+                        event = CardChecked(self._root.name, announced := report)
+                        await self._writer.call(self._writer.writer.transaction.send, event)
 
     def _on_event(self, event: Event) -> None:
         """The answer is withdrawn at once, as people format a card on its word."""

@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable
 from datetime import datetime
 
-from photodrop.formats.capture_time import CaptureTime
+from photodrop.engine.publisher import Publisher
 from photodrop.formats.recorded import Recorded
 from photodrop.model import dates, live_photos
 from photodrop.model.companion_names import numbered_edits
-from photodrop.model.facts import Correction, Facts, correction_of, from_sidecars
-from photodrop.model.inputs import Dated, Input, PartnersChanged, Signal
+from photodrop.model.facts import Correction, Facts, correction_of, from_sidecars, rating_of
+from photodrop.model.inputs import Described, Input, PartnersChanged, SidecarsChanged
 from photodrop.model.photo import MediaKind, Photo, State, can_stand_in
 from photodrop.store.catalog import Catalog
 
@@ -18,8 +18,13 @@ class Companions:
     """Changes are only noted as they come, and `review` acts on them at the end of a batch."""
 
     def __init__(
-        self, catalog: Catalog, apply: Callable[[Photo, Input], object], now: Callable[[], datetime]
+        self,
+        catalog: Catalog,
+        publisher: Publisher,
+        apply: Callable[[Photo, Input], object],
+        now: Callable[[], datetime],
     ) -> None:
+        self._publisher = publisher
         self._catalog = catalog
         self._apply = apply
         self._now = now
@@ -34,12 +39,12 @@ class Companions:
         """Only news from a sidecar has a finished photo rendered again, and no move or upgrade."""
         self._to_date.add(shot := self._catalog.shot_name(photo.path))
         is_sidecar = MediaKind.of(photo.path) is MediaKind.SIDECAR
-        if is_sidecar and old.recorded != new.recorded and not old.is_partial:
+        if is_sidecar and old.recorded != new.recorded and not old.is_legacy:
             self._to_date.update(edits := numbered_edits(shot))
             self._to_correct.update([shot, *edits])
 
     def forget_changes(self) -> None:
-        for noted in (self._changed, self._to_date, self._to_correct):
+        for noted in (self._changed, self._to_date):
             noted.clear()
 
     def review(self, *, has_raw_pairs: bool) -> None:
@@ -55,9 +60,10 @@ class Companions:
         shot = self._shot(self._catalog.shot_name(photo.path))
         return from_sidecars(photo.path, self._recorded_in(shot))
 
-    def date(self, photo: Photo, own: Recorded, sidecars: Recorded) -> CaptureTime:
+    def describe(self, photo: Photo, own: Recorded, sidecars: Recorded) -> Described:
         times = *sidecars.times, *own.times
-        return dates.date_of(photo.origin or photo.path, photo.mtime, times, self._now())
+        taken = dates.date_of(photo.origin or photo.path, photo.mtime, times, self._now())
+        return Described(taken, rating_of(own, sidecars))
 
     def correction(self, photo: Photo, own: Recorded, sidecars: Recorded) -> Correction:
         return correction_of(photo.origin or photo.path, own, sidecars, self._now())
@@ -73,20 +79,29 @@ class Companions:
 
     def _review_shot(self, name: str) -> None:
         shot, may_correct = self._shot(name), name in self._to_correct
+        is_dated = all(photo.taken for photo in shot)
+        if is_dated and any(_is_sidecar(each) and each.is_ready for each in shot):
+            return  # the end of that one's job brings the shot back
         self._to_correct.discard(name)
         recorded, of_still = self._recorded_in(shot), None
         for photo in sorted(shot, key=lambda each: MediaKind.of(each.path)):
             if _is_sidecar(photo) and photo.taken:
                 continue
             facts, sidecars = self._catalog.facts(photo), from_sidecars(photo.path, recorded)
-            taken = self.date(photo, facts.recorded, sidecars)
+            taken, rating = self.describe(photo, facts.recorded, sidecars)
             if can_stand_in(photo.path) and taken.source.is_recorded:
                 of_still = of_still or taken
             is_undated_half = photo.is_live_video and taken.source.is_last_resort
-            self._apply(photo, Dated(of_still if of_still and is_undated_half else taken))
-            may_redo = may_correct and photo.digest
-            if may_redo and self.correction(photo, facts.recorded, sidecars) != facts.correction:
-                self._apply(self._catalog.photo(photo.path), Signal.CORRECTION_CHANGED)
+            self._apply(
+                photo, Described(of_still if of_still and is_undated_half else taken, rating)
+            )
+            correction = self.correction(photo, facts.recorded, sidecars)
+            is_wrong = may_correct and self._publisher.invalidate_corrected(
+                photo, facts.correction, correction
+            )
+            if photo.digest and (is_wrong or rating != photo.rating):
+                now = self._catalog.photo(photo.path)
+                self._apply(now, SidecarsChanged(not self._publisher.missing(now)))
 
     def _review_pair(self, path: str, has_raw_pairs: bool) -> None:
         namesakes = self._catalog.namesakes(path, absent_too=True)

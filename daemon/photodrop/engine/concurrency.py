@@ -89,6 +89,7 @@ class Threads:
         self.sync = SerialThread("sync")
         self.heartbeat = ThreadPool("heartbeat", _MOST_HUNG)
         self.query = SerialThread("query")
+        self.export = SerialThread("export")
         self.whole_tree = SerialThread("tree")  # for commands that look at every folder
         self._by_prefix: defaultdict[str, RootThreads] = defaultdict(RootThreads)
 
@@ -157,6 +158,12 @@ async def next_beat(interval: float) -> None:
     await asyncio.sleep(next_multiple(interval) - asyncio.get_running_loop().time())
 
 
+async def cancel_and_wait(tasks: Collection[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
 async def first_finished(*coroutines: Coroutine[Any, Any, Value]) -> Value:
     """Run until one of these returns or raises, cancel the others, and do as that one did.
 
@@ -167,8 +174,6 @@ async def first_finished(*coroutines: Coroutine[Any, Any, Value]) -> Value:
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_and_wait(tasks)
     results = [task.result() for task in done]  # an error goes before any result
     return results[0]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from photodrop.jobs import SandboxMode
+from photodrop.model.calls import Subscription
 from photodrop.model.limits import DailyHours, MinFree
 from photodrop.model.policy import Policy
 from photodrop.model.roots import Roots
@@ -47,6 +48,7 @@ class Config:
     min_free: MinFree
     capacity: int
     backfill_hours: DailyHours | None
+    hooks: tuple[Subscription, ...] = ()
     verify_days: float = 0
     heartbeat_seconds: float = 10
     patience_seconds: float = 5  # after which a folder that has not answered is offline

@@ -76,6 +76,7 @@ class Context:
     executor: Executor | None = None
     job_function: JobFunction = run_job
     is_preview: bool = False
+    is_on_request: bool = False  # no folder is watched, and only what is asked for is rendered
     space: Space = field(default_factory=Space)  # on the output's disk, when last measured
     threads: Threads = field(default_factory=Threads)
     viewers: Viewers = field(default_factory=Viewers)

@@ -5,14 +5,22 @@ import itertools
 import sqlite3
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 
 from photodrop.engine import layout, opening
-from photodrop.engine.concurrency import Value, first_finished, next_beat, warn_if_slow
+from photodrop.engine.concurrency import (
+    Value,
+    cancel_and_wait,
+    first_finished,
+    next_beat,
+    warn_if_slow,
+)
 from photodrop.engine.config import Config
 from photodrop.engine.context import Context, Executor, LibraryKeeper
+from photodrop.engine.export import Export
 from photodrop.engine.fetch import OpenRendition, fetch
 from photodrop.engine.monitor import Monitor
+from photodrop.engine.outbox import NextCall
 from photodrop.engine.pace import Pace
 from photodrop.engine.preview import Preview, Previewer
 from photodrop.engine.status import Status
@@ -20,8 +28,10 @@ from photodrop.engine.supervisor import Supervisor, report_output_hung
 from photodrop.engine.transaction import Store
 from photodrop.engine.verifier import VerifyReport
 from photodrop.engine.workers import PhotoAssignment, Workers, check_sandbox
-from photodrop.engine.writer import STORE_FAULTS
+from photodrop.engine.writer import STORE_FAULTS, CatalogWriter
 from photodrop.jobs import JobResult
+from photodrop.model.calls import Call, CallCounts
+from photodrop.model.export import ExportQuery
 from photodrop.model.health import Stops, Trouble
 from photodrop.model.inputs import Command
 from photodrop.model.limits import Space
@@ -101,9 +111,12 @@ class Engine:
 
         await first_finished(work(), announce())
 
-    async def once(self) -> bool:
-        """Do all that can be done now. False if a trouble, which stays reported, cut that short."""
-        return await self._once(None)
+    async def once(self, at_end: Callable[[], Awaitable[None]] | None = None) -> bool:
+        """Do all that can be done now. False if a trouble, which stays reported, cut that short.
+
+        `at_end` is awaited while the catalog is still open.
+        """
+        return await self._once(at_end and (lambda _: at_end()))
 
     async def preview(self) -> Preview:
         """Run as `once` does, on a copy of the catalog, and only note what would be written."""
@@ -126,6 +139,9 @@ class Engine:
             self.monitor.counts,
             self.monitor.troubles,
             totals=self.monitor.totals,
+            hooks=[
+                self.monitor.hooks.counts.get(each.key, CallCounts()) for each in self.config.hooks
+            ],
             source_troubles=self.monitor.by_source,
             removed=supervisor.writer.writer.volumes.removed if supervisor else (),
             cards={p: card.report for p, card in supervisor.sources.cards.items()}
@@ -194,7 +210,48 @@ class Engine:
         async with self._supervised() as supervisor:
             return await supervisor.verifier.verify(paths)
 
+    @asynccontextmanager
+    async def export(self, query: ExportQuery, *, can_render: bool = True) -> AsyncIterator[Export]:
+        """Raises `Refused` for a rendition that there is not."""
+        async with self._supervised() as supervisor, AsyncExitStack() as stack:
+            if can_render and not self._is_running:
+                is_ready = asyncio.Event()
+                serving = asyncio.create_task(supervisor.serve_requests(is_ready))
+                stack.push_async_callback(cancel_and_wait, [serving])
+                await first_finished(is_ready.wait(), asyncio.wait([serving]))
+                if serving.done():
+                    serving.result()
+            ways = self.query, self.fetch, self.change_view
+            export = Export(self._context, supervisor, *ways, query, can_render)
+            await export.prepare()
+            yield export
+
+    # The hooks' calls
+
+    async def next_call(self, hook: str) -> NextCall | None:
+        return await self._on_writer(lambda w: w.outbox.next_call(hook, w.is_being_filed))
+
+    async def end_call(self, call: Call, fault: str | None) -> None:
+        """With a `fault`, it is given up and kept."""
+        await self._on_writer(lambda writer: writer.outbox.end_call(call, fault))
+
+    async def end_batch(self, hook: str) -> None:
+        await self._on_writer(lambda writer: writer.outbox.end_batch(hook))
+
+    async def replay(self, then: Callable[[], Awaitable[None]] | None = None) -> int:
+        """Have the calls that were given up wait again. `then` runs while the catalog is open."""
+        async with self._supervised():
+            count = await self._on_writer(lambda writer: writer.outbox.replay())
+            if then:
+                await then()
+        return count
+
+    async def _on_writer(self, work: Callable[[CatalogWriter], Value]) -> Value:
+        async with self._supervised() as supervisor:
+            return await supervisor.writer.call(work, supervisor.writer.writer)
+
     async def _once(self, on_done: Callable[[Supervisor], Awaitable[None]] | None) -> bool:
+        self._is_running = True
         halted = self.monitor.until(lambda: Stops.RUNNING_JOBS in self.monitor.stops)
         await first_finished(self._work(watch=False, on_done=on_done), halted)
         return Stops.RUNNING_JOBS not in self.monitor.stops
@@ -221,7 +278,7 @@ class Engine:
         """The running supervisor or, if the engine is not running, one for this command alone."""
         troubles = self.monitor.troubles
         try:
-            if not self._is_running:
+            if not (self._is_running or self._supervisor):
                 async with self._open() as supervisor:
                     yield supervisor
                 return

@@ -30,6 +30,10 @@ class NoRendition(Exception):
         self.has_none_of_its_kind = has_none_of_its_kind
 
 
+class NotYetMade(Unavailable):
+    pass
+
+
 async def fetch(
     context: Context,
     supervised: Callable[[], AbstractAsyncContextManager[Supervisor]],
@@ -77,7 +81,7 @@ async def fetch(
                 has_news.clear()
                 found = await attempt()
             return found
-    raise Unavailable(f"it has not been rendered within {patience:g} seconds; ask again")
+    raise NotYetMade(f"it has not been rendered within {patience:g} seconds; ask again")
 
 
 def _holder(writer: CatalogWriter, name: str, path: str) -> str:
@@ -91,7 +95,10 @@ def _holder(writer: CatalogWriter, name: str, path: str) -> str:
 def _open(writer: CatalogWriter, name: str, path: str, is_halted: bool) -> OpenRendition | Photo:
     """On the writer's thread, so that the file that is opened is the one that is recorded."""
     photo, policy = writer.catalog.photo(path), writer.policy.for_path(path)
-    if photo.shown_state in _SERVED and name not in writer.publisher.allowed(photo, policy):
+    # The rating of a photo that has not been read may yet qualify it.
+    is_unrated = photo.is_ready and not photo.digest and name in policy.least_ratings
+    is_allowed = is_unrated or name in writer.publisher.allowed(photo, policy)
+    if photo.shown_state in _SERVED and not is_allowed:
         raise NoRendition(photo, has_none_of_its_kind=True)
     record = next((each for each in writer.catalog.renditions(photo) if each.name == name), None)
     if record is None and name in policy.on_view:

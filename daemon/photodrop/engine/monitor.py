@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import reduce
 from operator import and_
 
-from photodrop.model.events import Event, PhotoChanged, Recounted, TroubleChanged
+from photodrop.model.events import Event, HooksChanged, PhotoChanged, Recounted, TroubleChanged
 from photodrop.model.health import Scope, Stops, Trouble, stopped_by
 from photodrop.model.photo import State
 
@@ -23,6 +23,7 @@ class Monitor:
         self.totals: defaultdict[str, Counter[str]] = defaultdict(Counter)  # see `Recounted`
         self.troubles: dict[Trouble, str] = {}  # with the reasons of every source that has one
         self.by_source: dict[tuple[Trouble, str], str] = {}  # the same, by prefix too
+        self.hooks = HooksChanged()
         self.stops = Stops.NOTHING  # for every source
         self._sources = {""}
         self._subscribers: list[Subscriber] = []
@@ -64,6 +65,8 @@ class Monitor:
             case Recounted(totals):
                 self.totals = defaultdict(Counter, {top: c.copy() for top, c in totals.items()})
                 self.counts = sum(totals.values(), Counter())
+            case HooksChanged():
+                self.hooks = event
             case PhotoChanged(before, after):
                 for photo, count in ((before, Counter.subtract), (after, Counter.update)):
                     if photo:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from photodrop.engine.transaction import SyncWanted, Transaction
 from photodrop.model.backlog import PhotoHandle
 from photodrop.model.events import ForeignFileFound, JobEnded
+from photodrop.model.facts import Correction
 from photodrop.model.names import output_path
 from photodrop.model.photo import Photo, RenditionFile, Stamp, State
 from photodrop.model.policy import PhotoPolicy, Policy
@@ -119,7 +120,7 @@ class Publisher:
         records = self._catalog.renditions(photo)
         made = {each.name: each.recipe for each in records if each.is_valid and photo.digest}
         policy = self._policy_for(photo.path)
-        wanted = policy.wanted(asked_for=[each.name for each in records])
+        wanted = policy.wanted(photo.rating, asked_for=[each.name for each in records])
         allowed = self.allowed(photo, policy)
         missing = (name for name in wanted if name in allowed and made.get(name) != allowed[name])
         return PhotoHandle(photo, tuple(missing), wanted)
@@ -128,7 +129,10 @@ class Publisher:
         """The recipes of what it can have. A picture that is named like a video has no copy."""
         facts = self._catalog.facts(photo) if policy.copies else None
         is_picture = facts and facts.format and facts.duration is None
-        return self._policy().picture_recipes if is_picture else policy.allowed(photo)
+        if not is_picture:
+            return policy.allowed(photo)
+        allowed = policy.allowed(photo._replace(is_live_video=False))
+        return {name: recipe for name, recipe in allowed.items() if name not in policy.copies}
 
     def missing(self, photo: Photo) -> tuple[str, ...]:
         """The renditions that it is to have, and that the catalog does not hold to be right."""
@@ -145,9 +149,16 @@ class Publisher:
         for record in records:
             self._catalog.put_rendition(record._replace(recipe=""))
 
-    def invalidate_pictures(self, photo: Photo) -> None:
-        pictures = self._policy().picture_recipes
-        self.invalidate(each for each in self._catalog.renditions(photo) if each.name in pictures)
+    def invalidate_corrected(self, photo: Photo, old: Correction, new: Correction) -> bool:
+        """Whether any of its pictures shows what differs between the two."""
+        specs, records = self._policy().plan.renditions, self._catalog.renditions(photo)
+        if old._replace(credits=()) == new._replace(credits=()):
+            specs = tuple(
+                s for s in specs if s.metadata == "credits" and old.credits != new.credits
+            )
+        affected = [each for each in records if each.name in {spec.name for spec in specs}]
+        self.invalidate(affected)
+        return bool(affected)
 
     def redate(self, photo: Photo) -> dict[str, str]:
         """Give the photo's mtime to the renditions that it keeps. Gives each one's file."""

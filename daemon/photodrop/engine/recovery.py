@@ -31,11 +31,12 @@ class Recovery:
         self._send = thread.writer.transaction.send
         self._state_folder = state_folder
 
-    async def start(self) -> None:
+    async def start(self, *, with_policy: bool = True) -> None:
         await self._call(self._writer.volumes.recount)  # first, as the output may be full
         await self._call(self._writer.volumes.note_roots)
         await self._call(self._recover)
-        await self.apply_policy()
+        if with_policy:
+            await self.apply_policy()
 
     def swap_policy(self, policy: Policy) -> None:
         """On the writer's thread. Rows change under it at once, so going back needs a pass too."""
@@ -95,7 +96,9 @@ class Recovery:
     def _apply_policy(self, after_id: int, changed: dict[Note, str]) -> int:
         def apply(photo: Photo) -> None:
             facts = self._catalog.facts(photo)
-            is_complete = not (facts.is_partial or self._writer.publisher.missing(photo))
+            needs_rating = bool(self._writer.policy.for_photo(photo).least_ratings)
+            must_be_read = facts.is_legacy and (needs_rating or not facts.recorded.times)
+            is_complete = not (must_be_read or self._writer.publisher.missing(photo))
             if photo.taken is None:  # it is from a format that had no capture times
                 self._writer.companions.note_facts(photo, facts, facts)
             has_new_abilities = Note.ABILITIES in changed or (
@@ -159,7 +162,7 @@ def _fingerprints(policy: Policy) -> dict[Note, str]:
     modes = [(root.prefix, root.mode.value) for root in policy.roots.sources]
     return {
         Note.ABILITIES: repr(abilities),
-        Note.RECIPES: repr(policy.recipes),
+        Note.RECIPES: policy.fingerprint,
         Note.VIDEO_ABILITIES: repr((policy.video, policy.renders_videos)),
         Note.RULES: repr((rules, policy.skip_paired_raw, sorted(policy.on_view), modes)),
     }

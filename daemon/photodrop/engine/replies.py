@@ -21,7 +21,7 @@ _LONGEST_TEXT = 2000
 _MOST_MEMORY = 1 << 50
 _MOST_SECONDS = 1e7
 _FORMATS = {"jpeg": Format.JPEG, "webp": Format.WEBP, "avif": Format.AVIF}
-_MOST_TIMES = 100
+_MOST_TIMES, _MOST_CREDITS = 100, 50_000
 # The outcomes that a worker can come to, each with the reasons that it can give.
 _REASONS: dict[Outcome, set[ReasonCode | None]] = {
     Outcome.WHOLE: {None},
@@ -141,6 +141,11 @@ def _check_recorded(recorded: Recorded) -> None:
         _require(CaptureTime.parse(time.text, time.source) == time, "its capture time is a time")
     _require(0 <= recorded.orientation <= 8, "its orientation is one of EXIF's")
     _require(len(recorded.for_extension) <= 10, "its extension is short")
+    _require(-1 <= (recorded.rating or 0) <= 5, "its rating is one of XMP's")
+    _require(
+        sum(len(name + text) for name, text in recorded.credits) <= _MOST_CREDITS,
+        "its credits are short",
+    )
 
 
 def _require(holds: bool, expectation: str) -> None:

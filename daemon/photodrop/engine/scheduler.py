@@ -93,7 +93,7 @@ class Scheduler:
         has_old_sandbox = self._pool_config.sandbox != config.pool.sandbox
         if self.pool is None or Stops.NEW_JOBS in stops or has_old_sandbox:
             limit = backlog.QUEUE_NOTHING
-        elif self._pool_config != config.pool:
+        elif self._context.is_on_request or self._pool_config != config.pool:
             limit = backlog.QUEUE_ONLY_VIEWED
         else:
             limit = backlog.QUEUE_NO_BACKFILL if self._is_quiet else backlog.QUEUE_ALL

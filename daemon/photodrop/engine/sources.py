@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from photodrop.engine.cards import CardCheck
-from photodrop.engine.concurrency import Trigger, first_finished
+from photodrop.engine.concurrency import Trigger, cancel_and_wait, first_finished
 from photodrop.engine.context import Context, FilingContext
 from photodrop.engine.files import NotOpened
 from photodrop.engine.filing_catalog import FilingCatalog
@@ -68,6 +68,8 @@ class Sources:
 
     async def can_trust_lease(self, path: str) -> bool:
         """Only a folder's mounts tell that. Raises `NotOpened` while the folder is offline."""
+        if self._context.is_on_request:
+            return False
         await self._has_started.wait()
         if (source := self._source_of(path)) and not source.opened:
             await first_finished(source.is_up.wait(), source.is_down.wait())
@@ -147,7 +149,7 @@ class Sources:
                 for task in done:
                     task.result()  # a source ends only with an error of the output or the catalog
         finally:
-            await _stop(running.values())
+            await cancel_and_wait(running.values())
 
     async def _start_and_stop(self, running: dict[str, asyncio.Task[None]]) -> None:
         roots = self._context.config.roots
@@ -155,7 +157,7 @@ class Sources:
             return
         for prefix, source in [*self.by_prefix.items()]:
             if roots.by_prefix.get(prefix) != source.root:
-                await _stop([running.pop(prefix)])
+                await cancel_and_wait([running.pop(prefix)])
                 del self.by_prefix[prefix]
                 self._filing_idle.pop(prefix, None)
                 self._monitor.clear_troubles_of(prefix)
@@ -269,8 +271,3 @@ class Sources:
             except OutputUnwritable:
                 return self._context.config.heartbeat_seconds
         return pause
-
-
-async def _stop(tasks: Iterable[asyncio.Task[None]]) -> None:
-    stopping = [task for task in tasks if task.cancel()]
-    await asyncio.gather(*stopping, return_exceptions=True)

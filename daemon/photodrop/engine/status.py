@@ -1,5 +1,6 @@
 """How things stand, and how that is put to people and their scripts."""
 
+import time
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from photodrop.engine.verifier import VerifyReport
 from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.sniff import has_video_extension
 from photodrop.jobs import Sandbox, SandboxMode, sandbox_for
+from photodrop.model.calls import CallCounts, name_of
 from photodrop.model.cards import CardReport
 from photodrop.model.health import Scope, Stops, Trouble, stopped_by
 from photodrop.model.history import Filing, Stage
@@ -61,6 +63,7 @@ class Status:
     troubles: Mapping[Trouble, str]
     totals: Mapping[str, Counter[str]] = field(default_factory=dict)  # as `Recounted` has them
     source_troubles: Mapping[tuple[Trouble, str], str] = field(default_factory=dict)  # by prefix
+    hooks: Sequence[CallCounts] = ()  # in the order of the settings
     removed: Sequence[Root] = ()  # sources whose renditions wait for `prune`
     cards: Mapping[str, CardReport] = field(default_factory=dict)  # by prefix, while mounted
     is_running: bool = True
@@ -133,7 +136,8 @@ def describe_status(status: Status) -> dict[str, Any]:
 
     def describe_rendition(spec: RenditionSpec | CopySpec) -> dict[str, Any]:
         when = "viewed" if spec.name in config.policy.on_view else "always"
-        return {"size": spec.box, "format": spec.format, "when": when}
+        is_for_some = spec.name in config.policy.selections
+        return {"size": spec.box, "format": spec.format, "when": when, "for_some": is_for_some}
 
     return {
         "running": status.is_running,
@@ -154,6 +158,7 @@ def describe_status(status: Status) -> dict[str, Any]:
         "photos": {state.value: status.counts[state] for state in State},
         "held": status.counts["held"],
         "damaged": status.counts["damaged"],
+        "hooks": [_describe_hook(*each) for each in enumerate(status.hooks)],
         "queue": {priority.name.lower(): status.queue_depths[priority] for priority in Priority},
         "queue_capacity": config.capacity,
         "workers": local + remote,
@@ -167,6 +172,26 @@ def describe_status(status: Status) -> dict[str, Any]:
         # These are apart, as programs ask a photo for each of the others.
         "video_renditions": {spec.name: describe_rendition(spec) for spec in copies},
     }
+
+
+def _describe_hook(place: int, counts: CallCounts) -> dict[str, Any]:
+    behind = max(0, int(time.time() - counts.oldest)) if counts.oldest else 0
+    return {
+        "name": name_of(place),
+        "waiting": counts.waiting,
+        "kept": counts.kept,
+        "seconds_behind": behind,
+    }
+
+
+def describe_kept_calls(listing: Listing, after: int, limit: int) -> list[dict[str, Any]]:
+    """A hook that has been taken out of the settings has no name."""
+    names = {each.key: name_of(place) for place, each in enumerate(listing.calls.subscriptions())}
+    return [
+        {"id": call.notice_id, "number": call.id, "hook": names.get(call.hook), "event": call.event}
+        | {"path": call.path, "time": call.time, "reason": call.reason}
+        for call in listing.calls.kept(after, limit)
+    ]
 
 
 def describe_source(status: Status, root: Root) -> dict[str, Any]:
@@ -209,6 +234,7 @@ def describe_photo(photo: Photo, roots: Roots) -> dict[str, Any]:
         "advice": _advice(photo),
         "held": photo.held if photo.is_held else None,
         "damaged": photo.is_damaged,
+        "rating": photo.rating,
     } | describe_date(photo.taken)
 
 
@@ -229,7 +255,11 @@ def describe_facts(listing: Listing, photo: Photo) -> dict[str, object]:
     is_dated = photo.taken and not photo.taken.source.is_last_resort
     taken = describe_date(photo.taken)["taken"] if is_dated else None
     known = {"width": facts.width, "height": facts.height, "format": facts.format, "taken": taken}
-    known |= {"camera": facts.camera or None, "duration": facts.duration}
+    known |= {
+        "camera": facts.camera or None,
+        "duration": facts.duration,
+        "hdr": facts.is_hdr or None,
+    }
     return {key: value for key, value in known.items() if value is not None}
 
 

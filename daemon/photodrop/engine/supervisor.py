@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from typing import NoReturn
 
 from photodrop.engine.concurrency import Trigger, first_finished, next_multiple
 from photodrop.engine.context import Context
@@ -49,28 +50,43 @@ class Supervisor:
         self.verifier = Verifier(context, self.writer)
         self._recovery = Recovery(self.writer, context.config.state)
         self._unsynced_jobs: list[str] = []
+        self._is_syncing = False
         self._sync_wanted, self._sync_urgent = Trigger(), Trigger()
-        self._beat_wanted, self._policy_changed = Trigger(), Trigger()
+        self._beat_wanted, self._policy_changed, self._hooks_changed = (
+            Trigger(),
+            Trigger(),
+            Trigger(),
+        )
 
     async def run(self, *, watch: bool) -> bool:
         """True once all is done, which with `watch` is never. False if the catalog was replaced."""
         if not await self._check_folders():
             return False
+        self._is_syncing = True
+        await self._set_hooks()
         await self._recovery.start()
         self._report_pause(bool(await self.writer.call(self._store.catalog.note, Note.PAUSED)))
         for trouble in (Trouble.OUTPUT_OFFLINE, Trouble.OUTPUT_UNWRITABLE):
             self._monitor.report(trouble, None)
         await self.sources.report_offline()
         lasting = [self.sources.run(watch=watch), self.scheduler.run(), self._sync()]
-        lasting.append(self._follow_policy())
+        lasting += [self._follow_policy(), self._follow_hooks()]
         if watch:
             lasting += [self._verify(), report_unfinished(self._context, self.writer)]
         return bool(await first_finished(*lasting, self._beat(), self._finish(watch)))
+
+    async def serve_requests(self, is_ready: asyncio.Event) -> None:
+        """Instead of `run`, for a command that needs a few renditions made."""
+        self._context.is_on_request = self._is_syncing = True
+        await self._recovery.start(with_policy=False)
+        is_ready.set()
+        await first_finished(self.scheduler.run(), self._sync())
 
     def apply_settings(self) -> None:
         """The policy goes to the writer at once, ahead of any request that counts on it."""
         self._context.threads.writer.submit(self._recovery.swap_policy, self._context.config.policy)
         self._policy_changed.set()
+        self._hooks_changed.set()
         self._beat_wanted.set()
         self.scheduler.apply_limits()
         self.sources.apply_settings()
@@ -113,7 +129,14 @@ class Supervisor:
         root, thread = context.config.roots.by_prefix[""], context.threads.of("").filing
         tree = await thread.run(tree_of, context.config, [root])
         filing = self.sources.filing_context(root, tree, await thread.run(tree.view))
-        return await thread.run(keeper.refile, filing._replace(is_preview=is_dry_run), paths)
+
+        async def refile() -> RefileReport:
+            return await thread.run(keeper.refile, filing._replace(is_preview=is_dry_run), paths)
+
+        # Renditions that have moved and are not synced would be made again after a crash.
+        report = await (refile() if self._is_syncing else first_finished(refile(), self._sync()))
+        await self.sync()
+        return report
 
     async def sync(self) -> None:
         """Make all that has been published durable, and only then record it as done."""
@@ -144,8 +167,9 @@ class Supervisor:
         jobs, viewed = self._unsynced_jobs, self._context.viewers.places
         return bool(jobs) and (self._monitor.backlog <= len(jobs) or any(p in viewed for p in jobs))
 
-    async def _sync(self) -> None:
-        while await self._sync_wanted.wait():
+    async def _sync(self) -> NoReturn:
+        while True:
+            await self._sync_wanted.wait()
             deadline = time.monotonic() + _SYNC_LINGER_SECONDS
             while not self._is_sync_urgent() and await self._sync_urgent.wait(until=deadline):
                 pass
@@ -154,6 +178,13 @@ class Supervisor:
     async def _verify(self) -> None:
         await self.sources.surveyed.wait()  # or it would take an edit for a missing file
         await self.verifier.run()
+
+    async def _follow_hooks(self) -> None:
+        while await self._hooks_changed.wait():
+            await self._set_hooks()
+
+    async def _set_hooks(self) -> None:
+        await self.writer.call(self._writer.outbox.set_hooks, self._context.config.hooks)
 
     async def _follow_policy(self) -> None:
         while True:

@@ -55,11 +55,17 @@ class Transaction:
         self.removed_files: list[str] = []
         self._deliver = deliver
         self._messages: list[Message] = []
+        # For what has to be stored together with a change.
+        self.on_event: Callable[[Event], None] = lambda event: None
+        self.before_commit: Callable[[], None] = lambda: None
 
     def send(self, message: Message) -> None:
         self._messages.append(message)
+        if isinstance(message, Event):
+            self.on_event(message)
 
     def commit(self) -> None:
+        self.before_commit()
         # A file's record may go only once its removal is durable.
         removed, self.removed_files = self.removed_files, []
         self.store.output.sync(removed)

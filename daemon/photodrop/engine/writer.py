@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from photodrop.engine.companions import Companions
+from photodrop.engine.outbox import Outbox
 from photodrop.engine.publisher import Publication, Publisher
 from photodrop.engine.transaction import Refill, Transaction, Withdrawal
 from photodrop.engine.volumes import Volumes
@@ -57,7 +58,10 @@ class CatalogWriter:
         self.volumes = Volumes(transaction, lambda: self.policy.roots)
         # Events and scans pass over these paths. Each filer has its entry.
         self.being_filed: dict[object, Collection[str]] = {}
-        self.companions = Companions(self.catalog, self.apply, lambda: self.clock().local)
+        self.companions = Companions(
+            self.catalog, self.publisher, self.apply, lambda: self.clock().local
+        )
+        self.outbox = Outbox(transaction, lambda: self.policy, clock)
 
     def apply(self, photo: Photo, change: Input) -> bool:
         """Whether the row has changed. `photo` has to be the row as it is now."""
@@ -67,8 +71,11 @@ class CatalogWriter:
             self.transaction.send(PhotoChanged(photo if photo.id else None, after))
         for effect in wanted:
             self._carry_out(effect, after or photo, change)
+        is_sidecar = MediaKind.of(photo.path) is MediaKind.SIDECAR
+        if is_sidecar and photo.is_ready and not (after and after.is_ready):
+            self.companions.note_facts(photo, Facts(), Facts())  # its shot has waited for it
         if after is None:  # only now, as its renditions are found through its row
-            if MediaKind.of(photo.path) is MediaKind.SIDECAR:
+            if is_sidecar:
                 self.companions.note_facts(photo, self.catalog.facts(photo), Facts())
             self.catalog.delete(photo)
             self.transaction.send(PhotoChanged(photo, None))
@@ -140,9 +147,14 @@ class CatalogWriter:
     def check_renditions(self, photo: Photo) -> None:
         """Queue a finished photo if a rendition is missing, changed or from other settings."""
         if photo.shown_state is State.DONE:
+            signal = (
+                Signal.RENDITION_LACKING
+                if self.publisher.missing(photo)
+                else Signal.RENDITION_DAMAGED
+            )
             self.publisher.verify(photo)
             if self.publisher.missing(photo):
-                self.apply(photo, Signal.RENDITION_DAMAGED)
+                self.apply(photo, signal)
 
     def record_job(
         self,
@@ -165,9 +177,12 @@ class CatalogWriter:
             if result.rendered and spool is None:
                 own, sidecars = result.rendered.recorded, self.companions.sidecars_of(photo)
                 made = self.companions.correction(photo, own, queued.sidecars)
-                is_overruled = made != self.companions.correction(photo, own, sidecars)
-                taken = self.companions.date(photo, own, sidecars)
-                job = job._replace(correction=made, is_overruled=is_overruled, taken=taken)
+                due = self.companions.correction(photo, own, sidecars)
+                if not any(spec.metadata == "credits" for spec in policy.plan.renditions):
+                    due = due._replace(credits=made.credits)  # no rendition has them
+                is_overruled = made != due
+                described = self.companions.describe(photo, own, sidecars)
+                job = job._replace(correction=made, is_overruled=is_overruled, described=described)
             if result.digest and self.policy.roots.mode_at(photo.path) is Mode.COPY:
                 imports = self.catalog.history.of_content(size, result.digest, 1)
                 job = job._replace(was_imported=bool(imports))
@@ -206,7 +221,7 @@ class CatalogWriter:
         return [self.handle(photo) for photo in map(self.catalog.photo, paths) if photo.is_ready]
 
     def handle(self, photo: Photo) -> PhotoHandle:
-        lacks_facts = bool(photo.digest) and self.catalog.facts(photo).is_partial
+        lacks_facts = bool(photo.digest) and self.catalog.facts(photo).is_legacy
         is_unhashed_copy = not photo.content and self.policy.roots.mode_at(photo.path) is Mode.COPY
         return self.publisher.handle(photo)._replace(
             sidecars=self.companions.sidecars_of(photo),
@@ -229,13 +244,11 @@ class CatalogWriter:
                 self.publisher.reserve(photo, name)
             case effects.Record(Recorded() as recorded):
                 known = self.catalog.facts(photo)
-                self._put_facts(photo, known._replace(recorded=recorded, is_partial=False))
+                self._put_facts(photo, known._replace(recorded=recorded, is_legacy=False))
             case effects.Record(Rendered() as rendered):
                 self._put_facts(photo, _facts_of(rendered))
             case effects.CopyFacts(donor):
-                self._put_facts(photo, self.catalog.facts(donor))
-            case effects.Invalidate():
-                self.publisher.invalidate_pictures(photo)
+                self._take_over(photo, donor, change)
             case effects.AcceptChange() if last := self.catalog.history.last_to(photo.path):
                 content = photo.size, photo.mtime, photo.content or NOT_HASHED, last.taken
                 rest = self.clock().wall, FilingOutcome.ACCEPTED, Stage.DONE
@@ -251,7 +264,7 @@ class CatalogWriter:
                 self.apply(donor, Signal.MOVED_AWAY)
                 self.volumes.note_return(donor)
                 files = self.publisher.adopt(photo, donor)
-                self._put_facts(photo, self.catalog.facts(donor))
+                self._take_over(photo, donor, change)
                 report = JobEnded(photo.path, JobEnding.MOVED, moved_from=donor.path)
                 self._await_sync(photo, files, report if job else None)
                 self.check_renditions(photo)  # a filed photo has no job to find what it lacks
@@ -265,8 +278,10 @@ class CatalogWriter:
             self.publisher.invalidate(self.catalog.renditions(photo))
         is_copy = any(isinstance(job.policy.spec(r.name), CopySpec) for r in rendered.renditions)
         if not is_copy:
-            if job.correction != self.catalog.facts(photo).correction:  # they all have to agree
-                self.publisher.invalidate_pictures(photo)
+            # All of its pictures have to agree with those that are new.
+            self.publisher.invalidate_corrected(
+                photo, self.catalog.facts(photo).correction, job.correction
+            )
             self._put_facts(photo, _facts_of(rendered)._replace(correction=job.correction))
         sizes = self.publisher.publish(photo, rendered.renditions, job.policy, job.spool)
         now = self.clock().monotonic
@@ -299,6 +314,15 @@ class CatalogWriter:
             lacks_only_copies = missing <= {spec.name for spec in self.policy.video.copies}
             self.apply(photo, inputs.Synced(*synced, lacks_only_copies))
 
+    def _take_over(self, photo: Photo, donor: Photo, change: Input) -> None:
+        """A photo is filed ahead of its sidecars, so it keeps what they said until they follow."""
+        facts = self.catalog.facts(donor)
+        self.outbox.follow(donor.path, photo.path)
+        has_news = MediaKind.of(photo.path) is MediaKind.SIDECAR and facts.recorded != Recorded()
+        if has_news or not isinstance(change, inputs.Filed):
+            self.companions.note_facts(photo, self.catalog.facts(photo), facts)
+        self.catalog.put_facts(photo, facts)
+
     def _put_facts(self, photo: Photo, facts: Facts) -> None:
         self.companions.note_facts(photo, self.catalog.facts(photo), facts)
         self.catalog.put_facts(photo, facts)
@@ -319,4 +343,5 @@ class CatalogWriter:
 
 def _facts_of(rendered: Rendered) -> Facts:
     duration = rendered.duration and round(rendered.duration, 3)
-    return Facts(*rendered.size, rendered.format, rendered.camera, duration, rendered.recorded)
+    facts = Facts(*rendered.size, rendered.format, rendered.camera, duration, rendered.recorded)
+    return facts._replace(is_hdr=rendered.is_hdr)

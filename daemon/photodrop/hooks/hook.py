@@ -13,17 +13,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from photodrop.engine import SerialThread, describe_exit
+from photodrop.model.calls import COUNTED, Subscription
 
 Notice = Mapping[str, Any]  # sent as JSON
 
 _PLACEHOLDER = re.compile(r"\{([\w.-]+)\}")
-_NAMES = ("event", "path", "moved_from", "original", "reason", "done", "failed", "removed", "filed")
+_NAMES = ("event", "path", "moved_from", "original", "reason", "id", "safe", *COUNTED)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hook:
     name: str = field(compare=False)
-    events: frozenset[str]
+    subscription: Subscription
     command: tuple[str, ...]
     url: str = field(repr=False)  # these two may hold secrets
     headers: tuple[tuple[str, str], ...] = field(repr=False)
@@ -31,7 +32,6 @@ class Hook:
     retries: int
     retry_seconds: float
     drained_seconds: float
-    max_waiting: int
 
 
 async def call(hook: Hook, notice: Notice, thread: SerialThread) -> str | None:
@@ -60,6 +60,8 @@ def _filled(argument: str, notice: Notice) -> str:
         if found[1] not in values and not found[1].startswith("renditions."):
             return found[0]  # braces that mean something to the program
         value = values.get(found[1])
+        if isinstance(value, bool):
+            return "true" if value else "false"
         return "" if value is None else str(value)
 
     return _PLACEHOLDER.sub(fill, argument)

@@ -88,7 +88,9 @@ class Refiler:
         if not (placing := self._catalog.placing_of(row.path)):
             return None
         is_waiting = row.state in (State.PENDING, State.INCOMPLETE) and not row.is_verified
-        is_unread = row.taken is None or (member.facts.is_partial and row.digest)
+        is_unread = row.taken is None or (
+            member.facts.is_legacy and not member.facts.recorded.times and row.digest
+        )
         if is_waiting or is_unread or library.signature(row.path) != row.signature:
             raise Held("it has yet to be read as it is now; refile it once the backlog is done")
         first = placing[-1]

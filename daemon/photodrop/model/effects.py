@@ -60,11 +60,6 @@ class CopyFacts:
 
 
 @dataclass(frozen=True)
-class Invalidate:
-    """The photo's pictures are no longer right. They stay until new ones replace them."""
-
-
-@dataclass(frozen=True)
 class Reserve:
     """Give the photo a name in the output for this rendition. From then on it is to have it."""
 
@@ -100,7 +95,6 @@ Effect = (
     | Reuse
     | Record
     | CopyFacts
-    | Invalidate
     | Reserve
     | Remove
     | Disown

@@ -1,12 +1,13 @@
 """What the engine tells its subscribers. These report what has happened, and ask for nothing."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, dataclass_transform
 
 from photodrop.formats.capture_time import CaptureTime
+from photodrop.model.calls import CallCounts
 from photodrop.model.cards import CardReport
 from photodrop.model.health import Trouble
 from photodrop.model.history import Filing
@@ -18,7 +19,7 @@ class JobEnding(StrEnum):
     """Of a job. The values are the log's."""
 
     RENDERED = "rendered"
-    PARTLY_RENDERED = "partly rendered"  # a video's playable copy is still to be made
+    PARTLY_RENDERED = "partly rendered"  # another job is to make the rest, such as a video's copy
     MOVED = "moved"
     UNCHANGED = "unchanged"
     INCOMPLETE = "incomplete"
@@ -86,6 +87,7 @@ class JobEnded(Event):
     latency: float = 0  # from noticed to published
     stages: dict[str, float] = field(default_factory=dict)
     copied_seconds: float | None = None  # the video's length, if the job made a playable copy
+    is_repair: bool = False  # it has only made again what someone had changed or deleted
 
 
 class RenditionsRemoved(Event):
@@ -209,3 +211,16 @@ class HookCalled(Event):
     reason: str | None
     notice: str
     path: str | None
+
+
+class CallForgotten(Event):
+    """It had been given up, and was the oldest of more than are kept."""
+
+    hook: str
+    notice: str
+    path: str | None
+
+
+class HooksChanged(Event):
+    counts: Mapping[str, CallCounts] = field(default_factory=dict)  # by each hook's key
+    open_batches: Collection[str] = ()  # the keys of those that have a "drained" to come

@@ -17,6 +17,7 @@ class Correction(NamedTuple):
 
     orientation: int = 0
     taken: CaptureTime | None = None
+    credits: tuple[tuple[str, str], ...] = ()
 
 
 class Facts(NamedTuple):
@@ -27,7 +28,8 @@ class Facts(NamedTuple):
     duration: float | None = None  # of a video, in seconds
     recorded: Recorded = Recorded()
     correction: Correction = Correction()  # that its renditions were made with
-    is_partial: bool = False  # an older release read it, and may have overlooked its date
+    is_hdr: bool = False
+    is_legacy: bool = False  # release 0.1.0 read it, which knew one source of dates and no rating
 
 
 def from_sidecars(path: str, shot: Mapping[str, Recorded]) -> Recorded:
@@ -36,7 +38,7 @@ def from_sidecars(path: str, shot: Mapping[str, Recorded]) -> Recorded:
     names = {each: SidecarName.of(each) for each in shot if MediaKind.of(each) is MediaKind.SIDECAR}
     has_still = not kinds.isdisjoint({MediaKind.PHOTO, MediaKind.RAW})
     times: list[CaptureTime] = []
-    orientation = 0
+    orientation, rating, credited = 0, None, dict[str, str]()
     # One that names its photo's extension is that photo's alone, and so goes first.
     for sidecar, name in sorted(names.items(), key=lambda each: (not each[1].extension, each[0])):
         recorded, is_xmp = shot[sidecar], extension_of(sidecar) == ".xmp"
@@ -48,10 +50,12 @@ def from_sidecars(path: str, shot: Mapping[str, Recorded]) -> Recorded:
         owners = _owners(name, recorded, shot) if is_shared else [path]
         if path in owners or any(_may_be_pair(shot.get(path), shot[each]) for each in owners):
             times += recorded.times
+            rating = recorded.rating if rating is None else rating
+            credited = dict(recorded.credits) | credited
         # A JPEG beside a RAW may be its export, which is upright already.
         if path in owners and kind is not MediaKind.VIDEO:
             orientation = orientation or recorded.orientation
-    return Recorded(tuple(times), orientation)
+    return Recorded(tuple(times), orientation, "", rating, tuple(sorted(credited.items())))
 
 
 def _owners(name: SidecarName, sidecar: Recorded, shot: Mapping[str, Recorded]) -> list[str]:
@@ -76,4 +80,9 @@ def correction_of(path: str, own: Recorded, sidecars: Recorded, now: datetime) -
     return Correction(
         0 if sidecars.orientation == (own.orientation or 1) else sidecars.orientation,
         None if taken == choose(alone, now) else taken,
+        sidecars.credits,
     )
+
+
+def rating_of(own: Recorded, sidecars: Recorded) -> int:
+    return (own.rating or 0) if sidecars.rating is None else sidecars.rating

@@ -41,7 +41,7 @@ class JobFinished(NamedTuple):
     spool: Any = None  # the file that holds its playable copy, which only the publisher looks at
     correction: Correction = Correction()  # that its sidecars had made when the job was queued
     is_overruled: bool = False  # they now make another
-    taken: CaptureTime | None = None  # by what the job has read
+    described: "Described | None" = None  # by what the job has read
     was_imported: bool = False  # the history has the content that the job found
 
 
@@ -67,10 +67,17 @@ class PartnersChanged(NamedTuple):
     duration: float | None = None  # of a video that has been read
 
 
-class Dated(NamedTuple):
+class Described(NamedTuple):
     """The file, or a sidecar of it, has been read or has gone."""
 
     taken: CaptureTime
+    rating: int
+
+
+class SidecarsChanged(NamedTuple):
+    """They now rate it otherwise, or have made some of its renditions wrong."""
+
+    is_complete: bool
 
 
 class Requested(NamedTuple):
@@ -146,8 +153,9 @@ class Signal(Enum):
 
     TIMER_DUE = auto()
     FULL_SCAN_ENDED = auto()
-    RENDITION_DAMAGED = auto()  # or missing
-    CORRECTION_CHANGED = auto()  # its sidecars now turn or date it otherwise than its renditions
+    RENDITION_DAMAGED = auto()  # or deleted, by someone else
+    RENDITION_LACKING = auto()  # as after a crash, or under new settings
+    FACTS_WANTED = auto()  # of a photo that an older release has read
     DELETION_CONFIRMED = auto()
     MOVED_AWAY = auto()  # its renditions have gone to its new name, or are not wanted there
     STUCK_IN_INBOX = auto()  # the library has it, and it cannot be removed from the inbox
@@ -167,7 +175,8 @@ Input = (
     | Synced
     | PolicyChanged
     | PartnersChanged
-    | Dated
+    | Described
+    | SidecarsChanged
     | Requested
     | Filed
     | Imported

@@ -129,6 +129,8 @@ class Photo(NamedTuple):
     is_recalled: bool = False  # a person wants it imported again, though it was deleted
     trusted: bytes | None = None  # the digest that it should have, for its size and mtime
     is_damaged: bool = False  # it was found to have another
+    is_repair: bool = False  # it waits only for renditions that it had, and that were tampered with
+    rating: int = 0  # its sidecar's or else its own; -1 if it is rejected
     taken: CaptureTime | None = None  # by its name or its mtime, until it has been read
 
     @classmethod

@@ -30,11 +30,19 @@ class FolderRule:
     file: bool | None = None  # file it though it is not rendered
 
 
+class Choice(NamedTuple):
+    """Which photos get a rendition."""
+
+    only: tuple[str, ...]  # patterns as in .gitignore; none for every path
+    min_rating: int  # 0 leaves out only those that are rejected
+
+
 class PhotoPolicy(NamedTuple):
     """The policy as it applies to one path."""
 
     plan: Plan
     recipes: Mapping[str, str]  # of the renditions that it can have, by their names
+    least_ratings: Mapping[str, int]  # for those of them that not every photo gets
     copies: Collection[str]  # those of them that are playable copies
     on_view: Collection[str]  # those that are made only once someone has asked for them
     priority: Priority | None  # where a rule gives one
@@ -49,12 +57,15 @@ class PhotoPolicy(NamedTuple):
     roots: Roots
 
     def allowed(self, photo: Photo) -> Mapping[str, str]:
-        if photo.is_live_video:
-            return {name: self.recipes[name] for name in self.copies}
-        return self.recipes
+        names = self.copies if photo.is_live_video else self.recipes
+        return {name: self.recipes[name] for name in names if self.qualifies(photo.rating, name)}
 
-    def wanted(self, asked_for: Collection[str]) -> tuple[str, ...]:
-        return tuple(n for n in self.recipes if n not in self.on_view or n in asked_for)
+    def wanted(self, rating: int, asked_for: Collection[str]) -> tuple[str, ...]:
+        names = (name for name in self.recipes if self.qualifies(rating, name))
+        return tuple(name for name in names if name not in self.on_view or name in asked_for)
+
+    def qualifies(self, rating: int, name: str) -> bool:
+        return rating >= self.least_ratings.get(name, rating)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +75,7 @@ class Policy:
     video: VideoPlan = field(default_factory=VideoPlan)
     renders_videos: bool = True
     on_view: frozenset[str] = frozenset()
+    selections: Mapping[str, Choice] = field(default_factory=dict)  # by rendition
     max_file_size: int = 1_000_000_000
     rules: tuple[FolderRule, ...] = ()
     skip_paired_raw: bool = False
@@ -80,8 +92,12 @@ class Policy:
     def for_path(self, path: str) -> PhotoPolicy:
         rule = self._rules_for(path)
         is_in_inbox, is_video = self.roots.is_in_inbox(path), has_video_extension(path)
-        copies = [spec.name for spec in self.video.copies] if is_video else []
         recipes = self.recipes if is_video else self.picture_recipes
+        if self.selections:
+            spellings = path, self.roots.split(path)[1]  # with its source's folder, and without
+            others = [name for name, matches in self._only if not any(map(matches, spellings))]
+            recipes = {name: recipe for name, recipe in recipes.items() if name not in others}
+        copies = [spec.name for spec in self.video.copies if spec.name in recipes]
         # A sidecar has no renditions anyway, and is read for its photo's sake.
         is_off = rule.render is False and MediaKind.of(path) is not MediaKind.SIDECAR
         is_only_checked = is_off and is_in_inbox and bool(rule.file)
@@ -89,6 +105,9 @@ class Policy:
         return PhotoPolicy(
             plan=self.plan,
             recipes={} if is_only_checked else recipes,
+            least_ratings={
+                n: each.min_rating for n, each in self.selections.items() if n in recipes
+            },
             copies=[] if is_only_checked else copies,
             # Filing would wait for a copy, so that is made once the video is in the library.
             on_view=self.on_view.union(copies) if is_in_inbox else self.on_view,
@@ -108,6 +127,11 @@ class Policy:
     def spec(self, name: str) -> RenditionSpec | CopySpec:
         return next((c for c in self.video.copies if c.name == name), None) or self.plan.spec(name)
 
+    @property
+    def fingerprint(self) -> str:
+        """Of which renditions there are, and which photos get them."""
+        return repr((self.recipes, self.selections))
+
     @cached_property
     def picture_recipes(self) -> Mapping[str, str]:
         return self.plan.recipes()
@@ -126,6 +150,12 @@ class Policy:
                 render = render if rule.render is None else rule.render
                 file = file if rule.file is None else rule.file
         return FolderRule(rest, priority, render, file)
+
+    @cached_property
+    def _only(self) -> list[tuple[str, Callable[[str], bool]]]:
+        return [
+            (n, compile_patterns(each.only)) for n, each in self.selections.items() if each.only
+        ]
 
     @cached_property
     def _matchers(self) -> list[tuple[FolderRule, Callable[[str], bool]]]:

@@ -17,7 +17,6 @@ from photodrop.model.effects import (
     Effect,
     EndJob,
     Enqueue,
-    Invalidate,
     Notify,
     Publish,
     Record,
@@ -125,14 +124,22 @@ def _decide(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decis
         case Signal.MOVED_AWAY:
             since = photo.since if photo.absence else now.monotonic
             return Decision(photo._replace(absence=State.GONE, since=since, digest=None))
-        case Signal.RENDITION_DAMAGED:
-            return Decision(_as_backfill(photo, policy, now) if is_done else photo)
-        case Signal.CORRECTION_CHANGED:
-            if photo.state is State.DONE or photo.is_ready:
+        case Signal.RENDITION_DAMAGED | Signal.RENDITION_LACKING:
+            if not is_done:
+                return Decision(photo)
+            is_repair = change is Signal.RENDITION_DAMAGED
+            return Decision(_as_backfill(photo, policy, now)._replace(is_repair=is_repair))
+        case inputs.Described(taken, rating):
+            return Decision(photo._replace(taken=taken, rating=rating))
+        case inputs.SidecarsChanged(is_complete):
+            if not is_complete and (photo.state is State.DONE or photo.is_ready):
                 photo = _as_pending(photo._replace(since=now.monotonic), Priority.LIVE, policy, now)
-            return Decision(photo, [Invalidate()])
-        case inputs.Dated(taken):
-            return Decision(photo._replace(taken=taken))
+            return Decision(photo, [] if photo.absence else [Remove(only_unplanned=True)])
+        case Signal.FACTS_WANTED:
+            can_be_read = is_done or photo.is_ready
+            return Decision(
+                _as_pending(photo, Priority.LIVE, policy, now) if can_be_read else photo
+            )
 
         # Jobs
         case inputs.JobFinished():
@@ -255,7 +262,8 @@ def _found_whole(photo: Photo, job: inputs.JobFinished, policy: PhotoPolicy) -> 
     # Only what is kept for good is watched for damage.
     trusted = None if policy.is_in_inbox else photo.trusted
     photo = _as_hashed(photo._replace(maybe_moved=False, trusted=trusted), content)
-    photo = photo._replace(taken=job.taken or photo.taken)
+    if job.described:
+        photo = photo._replace(taken=job.described.taken, rating=job.described.rating)
     is_new_content = result.digest != photo.digest
     if policy.is_copied_from and job.was_imported and not photo.is_recalled:
         known, _ = _ignore(photo, SEEN_BEFORE)
@@ -281,7 +289,9 @@ def _synced(photo: Photo, synced: inputs.Synced, now: Now) -> Decision:
     is_current = (photo.signature, photo.digest) == (synced.signature, synced.digest)
     if is_current and synced.is_complete:
         done = photo._replace(state=State.DONE, reason=None, attempts=0, is_copying=False)
-        return Decision(done, [EndJob(report)])
+        return Decision(
+            done._replace(is_repair=False), [EndJob(replace(report, is_repair=photo.is_repair))]
+        )
     if is_current and photo.state is State.PENDING:
         if synced.lacks_only_copies and not photo.is_copying:
             # A copy that nobody has asked for waits for every photo.
@@ -289,7 +299,7 @@ def _synced(photo: Photo, synced: inputs.Synced, now: Now) -> Decision:
             photo = _placed(photo._replace(is_copying=True), priority, now)
         elif photo.is_copying and not synced.lacks_only_copies:
             photo = _placed(photo._replace(is_copying=False), photo.priority, now)
-        if photo.is_copying and report.ending is JobEnding.RENDERED:
+        if report.ending is JobEnding.RENDERED:
             report = replace(report, ending=JobEnding.PARTLY_RENDERED)
     if report.ending is JobEnding.UNCHANGED:
         report = JobEnded(photo.path, JobEnding.DEFERRED)
@@ -452,7 +462,7 @@ def _is_on_its_way(photo: Photo) -> bool:
 
 def _filed(photo: Photo, filed: inputs.Filed, policy: PhotoPolicy, now: Now) -> Decision:
     photo = _as_changed(photo, filed.signature, now)._replace(content=filed.digest, due=None)
-    photo = photo._replace(taken=filed.source.taken)
+    photo = photo._replace(taken=filed.source.taken, rating=filed.source.rating)
     is_filed_only = filed.source.reason_code is ReasonCode.FILED_ONLY
     if policy.roots.is_in_inbox(filed.source.path):
         photo = photo._replace(origin=filed.source.path, is_filed_only=is_filed_only)
@@ -476,6 +486,7 @@ def _filed(photo: Photo, filed: inputs.Filed, policy: PhotoPolicy, now: Now) -> 
 def _with_past_of(photo: Photo, earlier: Photo) -> Photo:
     """For a file that has moved, from the row that it had."""
     photo = photo._replace(origin=earlier.origin, is_filed_only=earlier.is_filed_only)
+    photo = photo._replace(rating=earlier.rating)
     return photo._replace(trusted=earlier.trusted or photo.trusted, is_damaged=earlier.is_damaged)
 
 
@@ -502,6 +513,7 @@ def _as_changed(photo: Photo, signature: Signature, now: Now, maybe_moved: bool 
     """The row for content that nothing is known about yet."""
     size, mtime, ctime = signature
     is_edit = (size, mtime) != (photo.size, photo.mtime)
+    photo = photo._replace(is_repair=False)
     if is_edit and not photo.is_damaged:
         photo = photo._replace(trusted=None)
     photo = photo._replace(size=size, mtime=mtime, ctime=ctime, maybe_moved=maybe_moved)
@@ -525,7 +537,7 @@ def _as_pending(photo: Photo, priority: Priority, policy: PhotoPolicy, now: Now)
     if photo.state is State.PENDING:
         priority = min(priority, photo.priority)
     photo = photo._replace(state=State.PENDING, due=None, reason=None, revision=photo.revision + 1)
-    return _placed(photo._replace(is_copying=False), priority, now)
+    return _placed(photo._replace(is_copying=False, is_repair=False), priority, now)
 
 
 def _placed(photo: Photo, priority: Priority, now: Now) -> Photo:

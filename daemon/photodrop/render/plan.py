@@ -84,6 +84,7 @@ class RenditionSpec:
     hdr: bool = False  # keep the photo's gain map
     # False where `hdr` is at its default, so that what was made before it existed is not redone.
     is_hdr_in_recipe: bool = False
+    is_for_some: bool = False  # not every photo gets it, so no other is made through it
 
     def __post_init__(self) -> None:
         whole = len(self.box) == 2 and all(isinstance(edge, int) for edge in self.box)
@@ -151,7 +152,9 @@ class Plan:
     def lineage(self, name: str) -> tuple[Geometry, ...]:
         """The larger pictures that a rendition can be made through, largest first, then its own."""
         own = Geometry.of(self.spec(name))
-        uncropped = {Geometry.of(spec) for spec in self.renditions if not spec.square}
+        uncropped = {
+            Geometry.of(spec) for spec in self.renditions if not (spec.square or spec.is_for_some)
+        }
         larger = [geometry for geometry in uncropped if geometry.rank > own.rank]
         lineage: list[Geometry] = []
         for geometry in [*sorted(larger, key=lambda geometry: geometry.rank, reverse=True), own]:

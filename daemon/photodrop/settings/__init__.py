@@ -115,6 +115,7 @@ class RuleSection(Section):
 
 class HookSection(Section):
     on: list[Literal["done", "failed", "removed", "filed", "held", "drained"]] = Field(min_length=1)
+    only: list[Pattern] = Field([])
     command: list[str] | None = Field(None, min_length=1)
     url: Annotated[SecretStr, AfterValidator(checked_url)] | None = None
     headers: dict[HeaderName, Annotated[SecretStr, AfterValidator(checked_header)]] = Field({})

@@ -22,6 +22,7 @@ from photodrop.model.photo import (
 )
 from photodrop.model.roots import Extent, Root
 from photodrop.store import schema
+from photodrop.store.calls import Calls
 from photodrop.store.history import History
 from photodrop.store.ranges import bounds_below, bounds_of_start, within
 from photodrop.store.values import (
@@ -70,6 +71,7 @@ class Catalog:
         self._connection, self.reader_address, self._file = database
         self._execute = self._connection.execute
         self.history = History(self._connection)
+        self.calls = Calls(self._connection)
         self._inode = self._file and self._file.stat().st_ino
 
     def commit(self) -> None:
@@ -377,6 +379,7 @@ def _photo_from(row: Sequence[Any]) -> Photo:
         is_filed_only=bool(stored.is_filed_only),
         is_recalled=bool(stored.is_recalled),
         is_damaged=bool(stored.is_damaged),
+        is_repair=bool(stored.is_repair),
         taken=time_from(stored.taken, date_from),
     )
 

@@ -64,6 +64,10 @@ _LATER_RULES = [
     (4, "photos", f"{_is('blob null', 'origin', 'trusted')} AND {_is('text null', 'taken')}"),
     (4, "photos", _HAS_DATE_SOURCE),
     (4, "photos", "is_filed_only IN (0, 1) AND is_recalled IN (0, 1) AND is_damaged IN (0, 1)"),
+    (4, "photos", "is_repair IN (0, 1) AND rating BETWEEN -1 AND 5"),
+    (4, "hooks", "json_valid(settings) AND json_valid(batch)"),
+    (4, "calls", f"json_valid(details) AND {_is('blob null', 'path')} AND {_is('real', 'time')}"),
+    (4, "calls", "state IN ('waiting', 'replayed', 'kept')"),
     (4, "filings", _HAS_DATE_SOURCE),
     (4, "filings", f"outcome IN {tuple(each.value for each in FilingOutcome)}"),
 ]
@@ -88,9 +92,12 @@ def check(connection: sqlite3.Connection) -> None:
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version < 1:
         raise Damaged("it has tables but no format")
-    for table, rules in _RULES.items():
-        later = [rule for since, of, rule in _LATER_RULES if of == table and version >= since]
-        query = f"SELECT 1 FROM {table} WHERE ({' AND '.join(rules + later)}) IS NOT 1 LIMIT 1"
+    rules_of = {table: [*rules] for table, rules in _RULES.items()}
+    for since, table, rule in _LATER_RULES:
+        if version >= since:
+            rules_of.setdefault(table, []).append(rule)
+    for table, rules in rules_of.items():
+        query = f"SELECT 1 FROM {table} WHERE ({' AND '.join(rules)}) IS NOT 1 LIMIT 1"
         try:
             has_nonsense = connection.execute(query).fetchone()
         except sqlite3.OperationalError as error:

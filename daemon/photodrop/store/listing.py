@@ -4,7 +4,7 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from photodrop.model.photo import Photo, State
@@ -20,6 +20,9 @@ class Selection:
     text: str = ""  # a part of the path, in any case
     only_held: bool = False
     has_live_videos: bool = True
+    since: str = ""  # both as ISO 8601, to the day, the month or the year, and both included
+    until: str = ""
+    min_rating: int | None = None
 
 
 class Listing(Catalog):
@@ -35,6 +38,13 @@ class Listing(Catalog):
         """The photos that follow the path `after`, in the order of their paths."""
         where, parameters = self._where(selection, after)
         return self._photos(f"{where} ORDER BY path LIMIT ? OFFSET ?", *parameters, limit, offset)
+
+    def file_or_page(self, selection: Selection, after: str, limit: int) -> list[Photo]:
+        """As `page`, for a selection whose folder may be one file."""
+        if not self.photo(selection.folder).id:
+            return self.page(selection, after, limit)
+        where, parameters = self._where(replace(selection, folder=""), after)
+        return self._photos(f"path = ? AND {where}", os.fsencode(selection.folder), *parameters)
 
     def counts_by_folder(self, selection: Selection) -> dict[str, Counter[State]]:
         """For each folder right below the selected one, by name. Its own photos are under ""."""
@@ -62,7 +72,20 @@ class Listing(Catalog):
                 "matches", 1, lambda path: wanted in _folded(os.fsdecode(path))
             )
             where += " AND matches(path)"
-        return where, [max(low, os.fsencode(after)), high, *selection.states]
+        # A month or a year alone counts as its first day.
+        bounds = {
+            "+taken || '-01-01' >= ?": selection.since or None,
+            "+taken < ? || '~'": selection.until or None,
+            "rating >= ?": selection.min_rating,
+        }
+        given = {condition: value for condition, value in bounds.items() if value is not None}
+        parameters: list[object] = [
+            max(low, os.fsencode(after)),
+            high,
+            *selection.states,
+            *given.values(),
+        ]
+        return " AND ".join([where, *given]), parameters
 
 
 def _folded(text: str) -> str:

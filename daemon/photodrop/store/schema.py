@@ -106,6 +106,8 @@ MIGRATIONS = (
     ALTER TABLE photos ADD COLUMN trusted BLOB;
     ALTER TABLE photos ADD COLUMN is_damaged INTEGER NOT NULL DEFAULT 0;
     UPDATE photos SET trusted = content;
+    ALTER TABLE photos ADD COLUMN is_repair INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD COLUMN rating INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE photos ADD COLUMN taken TEXT;  -- ISO 8601, which sorts by the local time
     ALTER TABLE photos ADD COLUMN date_from TEXT;
     CREATE INDEX capture_times ON photos (taken);
@@ -119,6 +121,26 @@ MIGRATIONS = (
     CREATE INDEX targets ON filings (target);
     CREATE INDEX imports ON filings (size, digest);
     CREATE INDEX unsaved ON filings (id) WHERE NOT is_saved;
+
+    CREATE TABLE hooks (
+        key TEXT PRIMARY KEY,
+        place INTEGER NOT NULL,
+        settings TEXT NOT NULL,  -- JSON
+        batch TEXT NOT NULL  -- JSON: what has happened since it last drained
+    ) WITHOUT ROWID;
+    CREATE TABLE calls (
+        hook TEXT NOT NULL,
+        notice_id TEXT NOT NULL,
+        event TEXT NOT NULL,
+        path BLOB,
+        details TEXT NOT NULL,  -- JSON
+        time REAL NOT NULL,
+        state TEXT NOT NULL,
+        reason TEXT,
+        id INTEGER PRIMARY KEY AUTOINCREMENT
+    );
+    CREATE INDEX calls_in_turn ON calls (hook, state, id);
+    CREATE INDEX calls_about ON calls (path);
 
     -- These facts tell a sidecar that was there before the upgrade from one that brings news.
     INSERT OR IGNORE INTO facts SELECT id, '{}' FROM photos WHERE state = 'ignored';

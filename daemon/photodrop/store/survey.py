@@ -100,8 +100,8 @@ class Survey:
         """Yield, a batch at a time, the finished photos whose renditions may not be as planned."""
         where, (start, *bounds) = within(extent)
         query = (
-            "SELECT path, is_live_video, name, recipe, file, claims.size, claims.mtime FROM"
-            f" (SELECT path, id, is_live_video FROM photos WHERE {where} AND state = 'done'"
+            "SELECT path, is_live_video, rating, name, recipe, file, claims.size, claims.mtime FROM"
+            f" (SELECT path, id, is_live_video, rating FROM photos WHERE {where} AND state = 'done'"
             f" AND absence IS NULL ORDER BY path LIMIT {_AUDIT_PHOTOS})"
             " LEFT JOIN claims ON photo = id"
         )
@@ -109,11 +109,13 @@ class Survey:
         copies = {spec.name for spec in policy.video.copies} - policy.on_view
         while rows := self._execute(query, (start, *bounds)).fetchall():
             lacking: dict[bytes, set[str]] = {}
-            for photo, is_live_video, name, recipe, file, size, mtime in rows:
+            for photo, is_live_video, rating, name, recipe, file, size, mtime in rows:
                 if photo not in lacking:
                     lacking[photo] = set() if is_live_video else set(pictures)
                     if copies and has_video_extension(os.fsdecode(photo)):
                         lacking[photo] |= copies
+                    if policy.selections:
+                        lacking[photo] &= {*policy.for_path(os.fsdecode(photo)).wanted(rating, ())}
                 is_planned = file and policy.recipes.get(name) == recipe
                 if is_planned and output.stamp(os.fsdecode(file)) == (size, mtime):
                     lacking[photo].discard(name)

@@ -11,7 +11,7 @@ from photodrop.formats.recorded import Recorded, present
 from photodrop.model.facts import Correction, Facts
 from photodrop.model.roots import Mode, Root
 
-_PLAIN_FACTS = "width", "height", "format", "camera", "duration"
+_PLAIN_FACTS = "width", "height", "format", "camera", "duration", "is_hdr"
 
 
 def time_columns(time: CaptureTime | None) -> tuple[str | None, str | None]:
@@ -25,10 +25,11 @@ def time_from(text: str | None, source: str | None) -> CaptureTime | None:
 def facts_text(facts: Facts) -> str:
     times, *others = facts.recorded
     stored: dict[str, object] = {key: getattr(facts, key) for key in _PLAIN_FACTS}
-    if not facts.is_partial:
+    if not facts.is_legacy:
         stored["recorded"] = [[time_columns(time) for time in times], *others]
     if facts.correction != Correction():
-        stored["correction"] = facts.correction.orientation, time_columns(facts.correction.taken)
+        orientation, taken, credited = facts.correction
+        stored["correction"] = orientation, time_columns(taken), credited
     return json.dumps(stored)
 
 
@@ -36,14 +37,23 @@ def facts_from(text: str) -> Facts:
     stored: dict[str, Any] = json.loads(text)
     facts = Facts(**{key: stored[key] for key in _PLAIN_FACTS if key in stored})
     if "correction" in stored:
-        orientation, taken = stored["correction"]
-        facts = facts._replace(correction=Correction(orientation, time_from(*taken)))
+        orientation, taken, credited = stored["correction"]
+        facts = facts._replace(
+            correction=Correction(orientation, time_from(*taken), _pairs(credited))
+        )
     if "recorded" in stored:
-        times, *others = stored["recorded"]
-        return facts._replace(recorded=Recorded(present(time_from(*t) for t in times), *others))
-    # Up to format 3 there was only `taken`. A photo that has it need not be read again.
+        times, orientation, extension, rating, credited = stored["recorded"]
+        known = present(time_from(*time) for time in times)
+        return facts._replace(
+            recorded=Recorded(known, orientation, extension, rating, _pairs(credited))
+        )
+    # Up to format 3 there was only `taken`.
     taken = choose([time_from(stored.get("taken"), DateSource.CAMERA.value)], datetime.now())
-    return facts._replace(recorded=Recorded(present([taken])), is_partial=taken is None)
+    return facts._replace(recorded=Recorded(present([taken])), is_legacy=True)
+
+
+def _pairs(lists: list[list[str]]) -> tuple[tuple[str, str], ...]:
+    return tuple((name, value) for name, value in lists)
 
 
 def roots_text(roots: Iterable[Root]) -> str:

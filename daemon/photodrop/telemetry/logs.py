@@ -172,7 +172,9 @@ def log_event(event: Event) -> None:
         case events.ForeignFileFound(file, None):
             log.warning("left alone, as it is not this photo's rendition", file=file)
         case events.ForeignFileFound(file, kept):
-            log.warning("set aside, as it is not as photodrop wrote it", file=file, kept_as=kept)
+            advice = "a hook or a program that edits a rendition should work on a copy"
+            fields = {"file": file, "kept_as": kept, "advice": advice}
+            log.warning("set aside, as it is not as photodrop wrote it", **fields)
         case events.StrayFound(file, str(kept)):
             log.warning("set aside, as the catalog has no photo for it", file=file, kept_as=kept)
         case events.StrayFound(file):
@@ -188,6 +190,10 @@ def log_event(event: Event) -> None:
             details = {"hook": hook, "on": notice, "photo": path, "reason": reason}
             given = {key: value for key, value in details.items() if value}
             log.log(_HOOK_LEVELS.get(outcome, logging.WARNING), f"hook call {outcome}", **given)
+        case events.CallForgotten(hook, notice, path):
+            log.warning(
+                "hook call forgotten, as too many are kept", hook=hook, on=notice, photo=path
+            )
         case events.TroubleChanged(trouble, None, prefix):
             log.info(trouble.on_end, **({"source": prefix[1:]} if prefix else {}))
         case events.TroubleChanged(trouble, reason):

@@ -156,6 +156,11 @@ class Metrics(Collector):
         yield _gauge("held_files", "Files that stay in an inbox.", status.counts["held"])
         yield _gauge("damaged_files", "Originals found damaged.", status.counts["damaged"])
         yield from self._by_source(status)
+        calls = {
+            "waiting": sum(h.waiting for h in status.hooks),
+            "kept": sum(h.kept for h in status.hooks),
+        }
+        yield _gauges("hook_backlog", "Calls of hooks that have yet to succeed.", "state", calls)
         yield _gauge("drop_folder_up", "0 while a folder is offline.", is_up)
         yield _gauge("paused", "1 while rendering is paused.", status.is_paused)
         yield _gauges("trouble", "1 while the trouble lasts.", "kind", kinds)

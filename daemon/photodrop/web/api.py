@@ -13,6 +13,7 @@ from photodrop.engine import (
     Selection,
     describe_facts,
     describe_filing,
+    describe_kept_calls,
     describe_listed,
     describe_refiling,
     describe_status,
@@ -59,6 +60,14 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         cursor = str(found[limit - 1].id) if len(found) > limit else None
         filings = [*map(describe_filing, found[:limit])]
         return web.json_response({"history": filings, "next": cursor})
+
+    async def hooks(request: web.Request) -> web.Response:
+        query = query_of(request)
+        after = number_in(query, "cursor", 0, range(2**62))
+        limit = number_in(query, "limit", _PAGE, range(1, _LARGEST_PAGE + 1))
+        found = await engine.query(lambda listing: describe_kept_calls(listing, after, limit + 1))
+        cursor = str(found[limit - 1]["number"]) if len(found) > limit else None
+        return web.json_response({"hooks": found[:limit], "next": cursor})
 
     async def photo(request: web.Request) -> web.Response:
         path = path_after(request, parts=2)
@@ -112,6 +121,9 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         report = await engine.verify(paths_in(await body_of(request, "paths")))
         return web.json_response(describe_verification(report))
 
+    async def replay(_: web.Request) -> web.Response:
+        return web.json_response({"replayed": await asyncio.shield(engine.replay())})
+
     return [
         web.get("/api/status", status),
         web.get("/api/photos", photos),
@@ -123,6 +135,8 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         web.post("/api/prune", prune),
         web.post("/api/refile", refile),
         web.post("/api/verify", verify),
+        web.get("/api/hooks", hooks),
+        web.post("/api/hooks/replay", replay),
     ]
 
 

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, gener
 
 from photodrop.engine import Engine, Unavailable
 from photodrop.model.health import Trouble
-from photodrop.web import api, events, renditions, site
+from photodrop.web import api, events, export, renditions, site
 from photodrop.web.access import AccessRules
 from photodrop.web.inputs import MAX_BODY_BYTES
 
@@ -54,7 +54,7 @@ def make_app(
 
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz)])
-    app.add_routes([web.get("/api/config", config), *api.routes(engine)])
+    app.add_routes([web.get("/api/config", config), *api.routes(engine), *export.routes(engine)])
     app.add_routes(events.routes(engine, access) + renditions.routes(engine) + site.routes(access))
     app.on_response_prepare.append(_add_headers)
     return app

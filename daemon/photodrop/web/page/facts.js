@@ -21,6 +21,7 @@ export function drawFacts(photo, facts = {}) {
     Taken: facts.taken && cameraTime(facts.taken),
     Camera: facts.camera,
     Dimensions: facts.width && dimensions(facts),
+    HDR: facts.hdr && "Has a gain map",
     Length: facts.duration && clock(facts.duration),
     File: photo && [facts.format?.toUpperCase(), fileSize(photo.size)].filter(Boolean).join(" · "),
     Modified: photo && moment(new Date(photo.mtime * 1000)),

@@ -4,7 +4,11 @@ import { urlPath } from "./paths.js";
 
 const edgeOf = ([, { size }]) => Math.max(...size);
 
-const bySize = (status) => Object.entries(status.renditions).sort((a, b) => edgeOf(a) - edgeOf(b));
+function bySize(status) {
+  const all = Object.entries(status.renditions).sort((a, b) => edgeOf(a) - edgeOf(b));
+  const everyPhotos = all.filter(([, { for_some }]) => !for_some);
+  return everyPhotos.length ? everyPhotos : all;
+}
 
 /** The smallest that is sharp on a tile. Past two dots a pixel, the eye gains little. */
 export function tileRendition(status, tileWidth) {

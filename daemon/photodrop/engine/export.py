@@ -1,0 +1,205 @@
+"""Streams the chosen renditions as a zip, and has those that are missing made on the way."""
+
+import asyncio
+import os
+import stat
+import time
+import zipfile
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+from io import BufferedReader
+from typing import NamedTuple
+
+from photodrop.engine.context import Context
+from photodrop.engine.fetch import NoRendition, NotYetMade, OpenRendition
+from photodrop.engine.supervisor import Supervisor
+from photodrop.engine.writer import BATCH
+from photodrop.model.events import Event, PhotoChanged, TroubleChanged
+from photodrop.model.export import LEFT_OUT, ExportQuery, PortableNames
+from photodrop.model.health import Stops
+from photodrop.model.inputs import Signal
+from photodrop.model.photo import Photo, RenditionFile, State
+from photodrop.store.errors import Refused, Unavailable
+from photodrop.store.listing import Listing, Selection
+
+_CHUNK_BYTES = 1 << 18
+_PHOTOS = State.DONE, State.PENDING, State.CANCELLED, State.FAILED, State.INCOMPLETE, State.MISSING
+_ZIP_YEARS = 1980, 2107
+
+
+class _Chosen(NamedTuple):
+    photo: Photo
+    record: RenditionFile | None  # if it has the rendition, as the settings would make it
+
+
+class _Outflow:
+    """What `zipfile` writes to. It cannot seek, so every entry's sizes follow its data."""
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+
+    def write(self, data: bytes) -> int:
+        self._parts.append(bytes(data))
+        return len(data)
+
+    def flush(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+    def take(self) -> bytes:
+        data, self._parts = b"".join(self._parts), []
+        return data
+
+
+@dataclass
+class Export:
+    """Call `prepare`, and then go through `chunks`."""
+
+    _context: Context
+    _supervisor: Supervisor
+    _ask: Callable[..., Awaitable[list[_Chosen]]]  # as `Engine.query`
+    _fetch: Callable[[str, str], Awaitable[OpenRendition]]
+    _change_view: Callable[[list[str], list[str]], None]
+    _query: ExportQuery
+    _can_render: bool  # or else the settings at hand are not those of the renditions
+    count: int = 0
+
+    @property
+    def rendition(self) -> str:
+        policy = self._context.config.policy
+        everyones = [s for s in policy.plan.renditions if s.name not in policy.selections]
+        largest = max(everyones or policy.plan.renditions, key=lambda spec: spec.box)
+        return self._query.rendition or ("high" if "high" in policy.recipes else largest.name)
+
+    async def prepare(self) -> None:
+        """Raises `Refused`."""
+        recipes = self._context.config.policy.recipes
+        if self._can_render and self.rendition not in recipes:
+            raise Refused(f"there is no rendition {self.rendition}; they are {', '.join(recipes)}")
+        if self._query.min_rating is not None and self._can_render:
+            await self._read_ratings()
+        async for _ in self._chosen(self._query):
+            self.count += 1
+
+    async def chunks(self) -> AsyncGenerator[bytes, None]:
+        outflow, names, left_out = _Outflow(), PortableNames(), []
+        thread, top = self._context.threads.export, await self._top_folder()
+        with zipfile.ZipFile(outflow, "w") as archive:
+            async for chosen in self._chosen(self._query):
+                if isinstance(found := await self._open(chosen), str):
+                    left_out.append(f"{chosen.photo.path}: {found}")
+                    continue
+                with found.file as file:
+                    folder = os.path.dirname(chosen.photo.path).removeprefix(top).lstrip("/")
+                    name = names.give(os.path.join(folder, os.path.basename(found.path)))
+                    with archive.open(await thread.run(_entry_for, name, file), "w") as entry:
+                        while chunk := await thread.run(file.read, _CHUNK_BYTES):
+                            entry.write(chunk)
+                            yield outflow.take()
+            if left_out:
+                archive.writestr(LEFT_OUT, "\n".join([*left_out, ""]).encode(errors="replace"))
+        yield outflow.take()
+
+    async def _top_folder(self) -> str:
+        """Names in the zip are relative to the deepest folder that holds all that was named."""
+        writer, folders = self._supervisor.writer, []
+        for path in self._query.paths:
+            is_file = (await writer.call(writer.writer.catalog.photo, path)).id
+            folders.append(os.path.dirname(path) if is_file else path)
+        return os.path.commonpath(folders) if folders else ""
+
+    async def _chosen(self, query: ExportQuery) -> AsyncIterator[_Chosen]:
+        paths = sorted(set(query.paths or [""]))
+        for top in paths:
+            if any(
+                top != other and f"{top}/".startswith(f"{other}/" if other else "")
+                for other in paths
+            ):
+                continue
+            selection = Selection(
+                top, _PHOTOS, since=query.since, until=query.until, min_rating=query.min_rating
+            )
+            after = ""
+            while page := await self._ask(partial(self._page, selection, after)):
+                after = page[-1].photo.path
+                for chosen in filter(self._can_have_it, page):
+                    yield chosen
+
+    def _page(self, selection: Selection, after: str, listing: Listing) -> list[_Chosen]:
+        recipe, found = self._context.config.policy.recipes.get(self.rendition), []
+        for photo in listing.file_or_page(selection, after, BATCH):
+            own = (each for each in listing.renditions(photo) if each.name == self.rendition)
+            made = (r for r in own if r.is_valid and (r.recipe == recipe or not self._can_render))
+            found.append(_Chosen(photo, next(made, None)))
+        return found
+
+    def _can_have_it(self, chosen: _Chosen) -> bool:
+        policy, photo = self._context.config.policy, chosen.photo
+        if not self._can_render:
+            return chosen.record is not None
+        is_planned = self.rendition in policy.for_photo(photo).allowed(photo)
+        return is_planned and not photo.is_live_video
+
+    async def _open(self, chosen: _Chosen) -> OpenRendition | str:
+        """Or else why it cannot be had."""
+        output, record = self._supervisor.writer.writer.transaction.store.output, chosen.record
+        is_settled = chosen.photo.state is State.DONE or not self._can_render
+        if (
+            record
+            and is_settled
+            and (file := await self._context.threads.export.run(output.open, record))
+        ):
+            return OpenRendition(record.file, file)
+        while self._can_render:
+            try:
+                return await self._fetch(self.rendition, chosen.photo.path)
+            except NotYetMade:  # a long video
+                continue
+            except NoRendition as refusal:
+                is_other_kind = refusal.has_none_of_its_kind
+                state = f"it is {refusal.photo.shown_state}"
+                return (
+                    "it has no such rendition"
+                    if is_other_kind
+                    else refusal.photo.reason_detail or state
+                )
+            except Unavailable as error:
+                return str(error)
+        return "its rendition has to be made again, which takes the settings: give --config"
+
+    async def _read_ratings(self) -> None:
+        """Release 0.1.0 did not read them, so its photos are looked at now."""
+        writer, monitor, has_news = self._supervisor.writer, self._context.monitor, asyncio.Event()
+        catalog = writer.writer.catalog
+
+        def on_event(event: Event) -> None:
+            if isinstance(event, PhotoChanged | TroubleChanged):
+                has_news.set()
+
+        with monitor.subscribed(on_event):
+            async for photo, _ in self._chosen(self._query._replace(min_rating=None)):
+                if not (await writer.call(catalog.facts, photo)).is_legacy:
+                    continue
+                await writer.call(writer.writer.apply_each, [photo.path], Signal.FACTS_WANTED)
+                self._change_view([], [photo.path])
+                try:
+                    while (await writer.call(catalog.photo, photo.path)).is_ready:
+                        if Stops.NEW_JOBS in monitor.stops:
+                            raise Unavailable("; ".join(monitor.troubles.values()))
+                        await has_news.wait()
+                        has_news.clear()
+                finally:
+                    self._change_view([photo.path], [])
+
+
+def _entry_for(name: str, file: BufferedReader) -> zipfile.ZipInfo:
+    found = os.fstat(file.fileno())
+    year, *rest = time.localtime(min(max(found.st_mtime, 0), 1 << 33))[:6]
+    year = min(max(year, _ZIP_YEARS[0]), _ZIP_YEARS[1])
+    entry = zipfile.ZipInfo(name, (year, *rest))  # type: ignore[arg-type]
+    entry.file_size = found.st_size  # by which it is given ZIP64's fields
+    entry.external_attr = (stat.S_IFREG | 0o644) << 16
+    return entry
