@@ -16,14 +16,15 @@ def loaded_by(*modules):
 
 
 @pytest.mark.parametrize(
-    "module", ["__main__", "render.plan", "render.fast_paths", "formats.endings", "watch.reader"]
+    "module", ["__main__", "render.plan", "render.fast_paths", "formats.endings"]
 )
 def test_these_need_only_the_standard_library(module):
     assert loaded_by(f"photodrop.{module}") - sys.stdlib_module_names == {"photodrop"}
 
 
-def test_the_workers_job_adds_only_the_hash():
-    assert loaded_by("photodrop.jobs") - sys.stdlib_module_names == {"photodrop", "blake3"}
+@pytest.mark.parametrize("module", ["jobs", "watch.reader"])
+def test_these_add_only_the_hash(module):
+    assert loaded_by(f"photodrop.{module}") - sys.stdlib_module_names == {"photodrop", "blake3"}
 
 
 def test_no_command_loads_pillow_or_dask():

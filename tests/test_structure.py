@@ -21,6 +21,7 @@ MAY_SET_A_STATE = (
     "model/transitions.py:",
     "store/catalog.py:apply_",  # each is tested to equal `step`
     "store/catalog.py:_PUT_PHOTO",  # stores the row that `step` gave
+    "store/catalog.py:_photo_from",  # reads it back
     "store/schema.py:MIGRATIONS",
     "web/events.py:",  # a copy, for display
 )

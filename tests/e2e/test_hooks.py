@@ -61,6 +61,7 @@ def test_a_command_gets_names_as_they_are_and_no_shell_sees_them(rig):
     assert first == ["done", str(rig.drop / name), f"at={thumb}", '{"kept": }']
     assert (done["path"], done["renditions"]["thumb"]) == (name, thumb)
     assert last == ["drained", "", "at=", '{"kept": 1}']
+    assert drained.pop("id") != done["id"]
     assert drained == {"event": "drained", "done": 1, "failed": 0, "removed": 0, "filed": 0}
     assert not list(rig.home.rglob("hacked"))
 
@@ -131,7 +132,6 @@ def test_a_stuck_hook_holds_nothing_up_and_what_it_misses_is_counted(rig):
     daemon.process.send_signal(signal.SIGHUP)
     daemon.wait_for_log("settings reloaded")
     wait_for(lambda: not is_running(sleeper))
-    rig.add("last.jpg")
-    assert "more than 0.05 s" in daemon.wait_for_log("hook call failed")["reason"]
-    assert daemon.metrics()["hook_calls_total:dropped"] == 10
+    assert "more than 0.05 s" in daemon.wait_for_log("hook call failed", 4)["reason"]
+    assert daemon.metrics()["hook_calls_total:dropped"] == 6
     daemon.stop()

@@ -8,7 +8,7 @@ import pytest
 from photodrop.formats.capture_time import CaptureTime, DateSource
 from photodrop.model.companion_names import shot_of
 from photodrop.model.facts import Facts
-from photodrop.model.filing import Hold, Occupant, Rules, ShotMember, in_order, place, quiet_since
+from photodrop.model.filing import Hold, NamedShot, Rules, ShotMember, in_order, place, quiet_since
 from photodrop.model.history import Filing
 from photodrop.model.names import NAME_MAX
 from photodrop.model.photo import Photo
@@ -39,7 +39,7 @@ class FakeIndex:
 
     def occupants(self, stem):
         return (
-            Occupant(by_camera(time), path)
+            NamedShot(by_camera(time), path)
             for path, time in self.times.items()
             if shot_of(path) == stem
         )

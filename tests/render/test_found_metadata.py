@@ -38,8 +38,8 @@ def png_with(*chunks):
     return read_header(with_chunks(saved(card(), "PNG"), *chunks)).metadata
 
 
-def hex_profile(name, content):
-    text = b"\n%b\n%8d\n%b\n" % (name, len(content), content.hex("\n", -36).encode())
+def hex_profile(name, content, after=b""):
+    text = b"\n%b\n%8d\n%b\n%b" % (name, len(content), content.hex("\n", -36).encode(), after)
     return chunk(b"zTXt", b"Raw profile type %b\0\0%b" % (name, zlib.compress(text)))
 
 
@@ -56,6 +56,10 @@ def test_exif_and_xmp_are_found(kind, options):
     assert (b"brob" in photo) == ("compress_metadata" in options)
     assert_has_exif(read_header(photo).metadata)
     assert_has_xmp(read_header(photo).metadata)
+
+
+def test_bytes_after_a_profiles_stated_length_are_passed_over():
+    assert_has_xmp(png_with(hex_profile(b"xmp", XMP, after=b"\0\xff")))
 
 
 def test_brotli_that_is_damaged_or_too_long_reads_as_absent():

@@ -3,7 +3,8 @@
 import pytest
 
 from photodrop import resize
-from photodrop.render.errors import BadPicture
+from photodrop.formats.tiff import LONG, Field
+from photodrop.render.errors import BadPicture, CutPicture
 from tests.pictures import (
     COLOURS,
     assert_shows,
@@ -67,3 +68,19 @@ def test_an_unknown_cameras_thumbnail_is_not_rendered():
     photo = tiff_of((192, 128), card().tobytes(), t254=shorts(1), t271=text(b"Unknown"))
     with pytest.raises(BadPicture, match="RAW"):
         resize(photo, 96)
+
+
+def test_sensor_data_that_runs_out_is_cut_even_where_libraw_says_nothing():
+    width, height = 288, 192
+    sony = {50706: None, 271: text(b"SONY"), 272: text(b"ILCE-7")}
+    a_byte_a_pixel = {258: shorts(12), 259: shorts(32767), 279: Field.of(LONG, width * height)}
+    photo = dng(card((width, height)), on_preview=sony, on_sensor=a_byte_a_pixel)
+    whole = photo[: -width * height]
+    assert resize(whole, 180).size[0] == 180
+    with pytest.raises(CutPicture):
+        resize(whole[:-1000], 180)
+
+
+def test_a_whole_file_that_overstates_its_sensor_data_is_rendered():
+    photo = dng(card((288, 192)), on_sensor={279: Field.of(LONG, 2 * 288 * 192 + 5000)})
+    assert_shows(resize(photo, 180).data, within=DEVELOPED)

@@ -70,7 +70,9 @@ def test_what_was_deleted_from_the_library_stays_deleted_until_it_is_retried(
         shutil.rmtree(rig.out / ".photodrop" if since == "a lost catalog" else rig.out)
     assert rig.once()["held"] == 0
     assert set(family.filed()) == {f"{DAY}/b.jpg", f"{DAY}/c.mov"}
-    assert not [file for file in rig.renditions() if "_mum" in file or f"/{stem}." in file]
+    assert not [file for file in rig.renditions() if "_mum" in file]
+    if since != "a lost catalog":  # which alone knew whose renditions those were
+        assert not [file for file in rig.renditions() if f"/{stem}." in file]
     assert [line["outcome"] for line in family.run("history")["history"]][:4] == ["filed"] * 4
 
     assert family.run("retry", mum)["retried"] == 2

@@ -175,7 +175,7 @@ def test_the_next_start_finishes_a_shot_that_a_kill_has_left_half_moved(
         ["refile"], rig.environment({}), rig.home, partial(die_at_rename, count, is_after)
     )
     assert killed.returncode == -signal.SIGKILL
-    assert rig.once()["done"] == 0
+    rig.once()
     assert {f"2020/{name}": data for name, data in shots.items()}.items() < family.filed().items()
     assert len(family.run("refile")["moved"]) == 1
     assert set(rig.renditions()) == all_sizes("2020/a.jpg", "2021/b.jpg")

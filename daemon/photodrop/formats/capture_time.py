@@ -11,7 +11,6 @@ SAME_DAY = timedelta(hours=27)  # how far apart two zones' clocks can be, with a
 
 _SAME_MOMENT = timedelta(minutes=1)
 _EARLIEST_YEAR = 1900
-_EARLIEST_VIDEO = 1981  # an earlier header is from a clock that was never set
 _FURTHEST_AHEAD = timedelta(days=366)  # it may be this machine's clock that is behind
 # What a zero means to QuickTime, Unix and FAT, in whichever time zone.
 _ZEROS = date(1904, 1, 1), date(1970, 1, 1), date(1980, 1, 1)
@@ -21,7 +20,8 @@ _SPELLINGS = re.compile(
     (?P<year>\d{4})
     (?: [-:/.]?\s?(?P<month>\d\d?)
         (?: [-:/.]?\s?(?P<day>\d\d?)
-            (?: [T\s:_]{1,3}(?P<hour>\d\d?) [-:.]?\s?(?P<minute>\d\d?)
+            (?: (?: [T\s:_]{1,3} | (?<=\d\d)(?=\d\d:?\d\d:?\d\d) )
+                (?P<hour>\d\d?) [-:.]?\s?(?P<minute>\d\d?)
                 (?: [:.]?\s?(?P<second>\d\d?) (?:[.,](?P<fraction>\d+))? )?
                 \s?(?P<half>[AP]M)?
                 \s?(?P<zone>Z|[-+]\d\d(?::?\d\d)?)?
@@ -32,6 +32,10 @@ _SPELLINGS = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+_C_SPELLING = re.compile(
+    r"\w{3}\s+(?P<month>\w{3})\s+(?P<day>\d\d?)\s+(?P<clock>[\d:]+)\s+(?P<year>\d{4})", re.ASCII
+)
+_MONTHS = "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"
 
 
 class DateSource(Enum):
@@ -70,6 +74,10 @@ class DateSource(Enum):
 
 
 _RANKS = {source: rank for rank, source in enumerate(DateSource)}
+_EARLIEST_YEARS = {
+    DateSource.SIDECAR: 1820,  # it may be for the scan of an old print
+    DateSource.VIDEO_HEADER: 1981,  # an earlier header is from a clock that was never set
+}
 _NAMES = {DateSource.NAME, DateSource.PIXEL_NAME, DateSource.UNIX_TIME_IN_NAME}
 _IN_UTC = {
     DateSource.GPS,
@@ -99,7 +107,7 @@ class CaptureTime(NamedTuple):
     @classmethod
     def parse(cls, text: str, source: DateSource) -> "CaptureTime | None":
         """Takes EXIF's, XMP's and IPTC's spellings, and what cameras have made of them."""
-        if not (found := _SPELLINGS.match(text.strip())):
+        if not (found := _SPELLINGS.match(_with_numbered_month(text.strip()))):
             return None
         with suppress(ValueError):
             year, month, day = (int(found[part] or 0) for part in ("year", "month", "day"))
@@ -148,11 +156,12 @@ class CaptureTime(NamedTuple):
         return CaptureTime.of_instant(self.unix_time, source)
 
     def is_believable(self, now: datetime) -> bool:
-        earliest = _EARLIEST_VIDEO if self.source is DateSource.VIDEO_HEADER else _EARLIEST_YEAR
+        earliest = _EARLIEST_YEARS.get(self.source, _EARLIEST_YEAR)
         if self.local.year < earliest or self.local > now + _FURTHEST_AHEAD:
             return False
-        is_zero = any(0 <= (zero - self.local.date()).days <= 1 for zero in _ZEROS)
-        return not is_zero or self.precision < Precision.DAY
+        if self.precision < Precision.DAY or self.source is DateSource.SIDECAR:
+            return True  # a person wrote it, and may well date a scan to the first day of 1980
+        return not any(0 <= (zero - self.local.date()).days <= 1 for zero in _ZEROS)
 
     def is_same_second(self, other: "CaptureTime") -> bool:
         return self.local.replace(microsecond=0) == other.local.replace(microsecond=0)
@@ -192,7 +201,24 @@ def _refines(time: CaptureTime, chosen: CaptureTime) -> bool:
         return time._replace(precision=chosen.precision, offset=chosen.offset).text == chosen.text
     # Editors copy the camera's time into every sidecar, and that is no correction.
     is_from_camera = time.source.is_recorded and time.precision == chosen.precision
-    return chosen.source is DateSource.SIDECAR and is_from_camera and time.is_same_second(chosen)
+    is_repeated = time.is_same_second(chosen) or _is_same_instant_in_utc(chosen, time)
+    return chosen.source is DateSource.SIDECAR and is_from_camera and is_repeated
+
+
+def _is_same_instant_in_utc(sidecar: CaptureTime, camera: CaptureTime) -> bool:
+    """Any other offset may be a person's correction of the camera's zone."""
+    if sidecar.offset != 0 or camera.offset is None or camera.source.is_utc:
+        return False
+    return abs(sidecar.unix_time - camera.unix_time) < 1
+
+
+def _with_numbered_month(text: str) -> str:
+    """Rewrites C's spelling, "Sat Feb  3 04:05:06 2001", and leaves any other as it is."""
+    found = _C_SPELLING.match(text)
+    if not found or found["month"].title() not in _MONTHS:
+        return text
+    month = _MONTHS.index(found["month"].title()) + 1
+    return f"{found['year']}-{month}-{found['day']} {found['clock']}"
 
 
 def _at_time_of_day(day: CaptureTime, found: re.Match[str]) -> CaptureTime:

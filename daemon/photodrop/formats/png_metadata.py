@@ -21,8 +21,9 @@ def read(data: bytes, chunks: list[png.Chunk]) -> Metadata:
 def _hex_profile(data: bytes, chunks: list[png.Chunk], *names: bytes) -> bytes:
     """Metadata as ImageMagick and GIMP store it: a name, a length, then hexadecimal."""
     for name in names:
-        with suppress(ValueError, IndexError):
-            digits = png.text(data, chunks, b"Raw profile type " + name).split(None, 2)[2]
+        with suppress(ValueError):
+            _, length, lines = png.text(data, chunks, b"Raw profile type " + name).split(None, 2)
+            digits = b"".join(lines.split())[: 2 * int(length)]  # some writers leave bytes after it
             return bytes.fromhex(digits.decode())
     return b""
 

@@ -17,7 +17,13 @@ _EXIF_TIMES = {
     DateSource.EXIF_DIGITIZED: (0x9004, 0x9292, 0x9012),
     DateSource.EXIF_MODIFIED: (0x0132, 0x9290, 0x9010),
 }
-_XMP_TIMES = "exif:DateTimeOriginal", "photoshop:DateCreated", "xmp:CreateDate", "xap:CreateDate"
+_XMP_TIMES = (
+    "exif:DateTimeOriginal",
+    "photoshop:DateCreated",
+    "xmp:CreateDate",
+    "xap:CreateDate",
+    "exif:DateTimeDigitized",
+)
 _IPTC_TIMES = (55, 60), (62, 63)  # the datasets of a day and its time: created, and digitized
 _GPS_DAY, _GPS_TIME = 29, 7
 _XMP_RATINGS, _EXIF_RATING = ("xmp:Rating", "xap:Rating"), 0x4746

@@ -20,6 +20,7 @@ _XMP_UUID = bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 _SONY_OFFSET = re.compile(rb"USMT.*?MTDT.*?\0\x0c\0\0\0\x0b..\0\0(..)", re.DOTALL)
 # Nikon, Fujifilm, Olympus and Pentax each lay out their own box, but all spell a time as EXIF does.
 _EXIF_SPELLING = re.compile(rb"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d")
+_TIME_BOXES = b"date", b"IDIT"  # each holds a time as text, and nothing else
 _MOST_BOXES, _MOST_BYTES = 200, 256_000
 
 
@@ -33,6 +34,9 @@ def times_in_boxes(data: Sliceable) -> tuple[CaptureTime, ...]:
         content = _content(data, box)
         if _is_xmp(data, box):
             found += map(_local_unless_utc, xmp_times(Metadata(xmp=content)))
+        elif box.kind in _TIME_BOXES:
+            text = _text(data, box).strip("\0")
+            found.append(_local_unless_utc(CaptureTime.parse(text, DateSource.CAMERA)))
         elif sony := _SONY_OFFSET.match(content):
             offset = int.from_bytes(sony[1], signed=True)
         elif times := camera_times(content):
@@ -67,9 +71,9 @@ def _is_xmp(data: Sliceable, box: Box) -> bool:
     return is_named_so or box.kind == b"XMP_"
 
 
-def _local_unless_utc(time: CaptureTime) -> CaptureTime | None:
+def _local_unless_utc(time: CaptureTime | None) -> CaptureTime | None:
     """Editors copy the header's time into the XMP of what they export."""
-    return time.as_instant(DateSource.VIDEO_HEADER) if time.offset == 0 else time
+    return time.as_instant(DateSource.VIDEO_HEADER) if time and time.offset == 0 else time
 
 
 def _tags(data: Sliceable, found: list[Box]) -> Iterator[tuple[str, str]]:

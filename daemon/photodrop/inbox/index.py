@@ -10,7 +10,7 @@ from photodrop.formats.capture_time import CaptureTime, choose
 from photodrop.inbox.errors import Held
 from photodrop.inbox.library import Library
 from photodrop.model.dates import date_of
-from photodrop.model.filing import Occupant
+from photodrop.model.filing import NamedShot
 from photodrop.model.history import Filing
 from photodrop.model.photo import MediaKind, Photo, State
 from photodrop.model.shots import Original
@@ -111,7 +111,7 @@ class CheckedIndex:
         digest = self._library.digest(path) if filings else None
         return next((filing for filing in filings if filing.digest == digest), None)
 
-    def occupants(self, stem: str) -> Iterator[Occupant]:
+    def occupants(self, stem: str) -> Iterator[NamedShot]:
         for row, facts, *_ in self._catalog.members(stem):
             kind, times, origin = MediaKind.of(row.path), [row.taken], row.origin or row.path
             if kind is MediaKind.SIDECAR or self._library.is_free(row.path):
@@ -119,14 +119,14 @@ class CheckedIndex:
             if kind is MediaKind.VIDEO and not facts.format:
                 with suppress(OSError, NotAFile), self._library.open(row.path) as file:
                     times += self._read_video(file).times
-            yield Occupant(date_of(origin, row.mtime, times, self._catalog.clock().local), origin)
+            yield NamedShot(date_of(origin, row.mtime, times, self._catalog.clock().local), origin)
 
-    def waiting_beside(self, original: Original) -> Iterator[Occupant]:
+    def waiting_beside(self, original: Original) -> Iterator[NamedShot]:
         folder = os.path.dirname(original.row.path)
         for row in self._catalog.taken_in_second(original.taken):
             is_waiting = row.state in (State.DONE, State.PENDING) and not row.is_held
             if row.taken and is_waiting and os.path.dirname(row.path) == folder:
-                yield Occupant(row.taken, row.path)
+                yield NamedShot(row.taken, row.path)
 
     def is_free(self, path: str) -> bool:
         return self._library.is_free(path)

@@ -49,7 +49,7 @@ class Hold(NamedTuple):
     reason: str
 
 
-class Occupant(NamedTuple):
+class NamedShot(NamedTuple):
     """A photo or a video that has a stem in the library."""
 
     taken: CaptureTime
@@ -77,9 +77,9 @@ class LibraryIndex(Protocol):
     def as_filed(self, path: str) -> Filing | None:
         """The filing that brought this file, unless the file has been edited since."""
 
-    def occupants(self, stem: str) -> Iterator[Occupant]: ...
+    def occupants(self, stem: str) -> Iterator[NamedShot]: ...
 
-    def waiting_beside(self, original: Original) -> Iterator[Occupant]:
+    def waiting_beside(self, original: Original) -> Iterator[NamedShot]:
         """The files of its folder in the inbox that were taken in the same second."""
 
     def is_free(self, path: str) -> bool: ...
@@ -196,8 +196,8 @@ def _stem_in_burst(
     return stem if is_first else after
 
 
-def _order_of(shot: Original | Occupant) -> tuple[datetime, str]:
-    path = shot.origin if isinstance(shot, Occupant) else shot.row.path
+def _order_of(shot: Original | NamedShot) -> tuple[datetime, str]:
+    path = shot.origin if isinstance(shot, NamedShot) else shot.row.path
     return shot.taken.local, os.path.basename(split(path)[0])
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from io import BytesIO
 from math import sqrt
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 from PIL import Image
 
@@ -34,6 +35,8 @@ _ORIENTATIONS = dict(zip((0, 1, 3, 2, 4, 6, 7, 5), range(1, 9), strict=True))  #
 _LIBRARY_COST = 24 << 20  # LibRaw, and numpy with it
 _THUMBNAIL_EDGE = 256  # of the thumbnail that Adobe's programs put into every DNG
 _SAMPLE_EDGE = 192  # of the small copies whose tones are compared
+_FILLER_BYTES = 1 << 16
+_IS_CUT = "the RAW file ends before its picture does"
 
 
 def read(data: bytes) -> PhotoHeader:
@@ -62,7 +65,7 @@ def read(data: bytes) -> PhotoHeader:
 def _best_preview_alone(data: bytes, dng: Dng) -> PhotoHeader:
     """LibRaw cannot unpack sensor data that is compressed with JPEG XL."""
     if _is_cut(data):
-        raise CutPicture("the RAW file ends before its picture does")
+        raise CutPicture(_IS_CUT)
     previews, lacks_jxl = raw_previews.of_dng(data, dng.previews)
     if lacks_jxl and not (previews and max(previews[0].size) > _THUMBNAIL_EDGE):
         raise MissingExtra("jxl", "the JPEG XL preview of this DNG")
@@ -87,11 +90,11 @@ def _header(
 
 
 @contextmanager
-def _opened(data: bytes) -> Iterator["RawPy"]:
+def _opened(data: bytes, filler: bytes = b"") -> Iterator["RawPy"]:
     with decoder_errors(Format.RAW, partial(_is_cut, data)):
         import rawpy
 
-        with rawpy.imread(BytesIO(data)) as raw:
+        with rawpy.imread(BytesIO(data + filler)) as raw:
             yield raw
 
 
@@ -101,6 +104,15 @@ def _is_cut(data: bytes) -> bool:
         return overruns(data)
     pages = tiff.directories(data) if sniff(data) is Format.TIFF else ()
     return any(page.cut or tiff.overruns(page, len(data)) for page in pages)
+
+
+def _unpacks_past_its_end(data: bytes) -> bool:
+    """LibRaw says nothing when some cameras' data runs out, so two endings are compared."""
+    checksums = set()
+    for filler in (b"\x00", b"\x55"):
+        with _opened(data, filler * _FILLER_BYTES) as raw:
+            checksums.add(crc32(raw.raw_image.data))
+    return len(checksums) > 1
 
 
 def _frame(sizes: "ImageSizes", preview: RawPreview | None, dng: Dng | None) -> SensorFrame:
@@ -136,6 +148,8 @@ def _from_preview(preview: RawPreview, framing: Framing, exif: Exif) -> Iterator
 def _develop(
     data: bytes, frame: SensorFrame, preview: RawPreview | None, exif: Exif, *, half: bool
 ) -> Pixels:
+    if _is_cut(data) and _unpacks_past_its_end(data):
+        raise CutPicture(_IS_CUT)
     with _opened(data) as raw:
         developed = raw.postprocess(use_camera_wb=True, half_size=half, user_flip=0)
     height, width, channels = developed.shape
