@@ -79,7 +79,7 @@ def test_waiting_calls_are_made_in_order_after(rig, gate, upset):
     (config := rig.home / "settings.toml").write_text(gate.as_toml("done"))
     daemon = rig.start(config=config)
     names = add_in_order(rig, daemon, 4)
-    daemon.wait_for_metrics({"hook_backlog": 4})
+    daemon.wait_for_metrics({"hook_backlog:waiting": 4})
     assert "hooks.0 is behind: 4 calls wait" in rig.command("status", "--output", rig.out).stdout
     config.write_text(gate.as_toml("done", timeout_seconds=98))
     if upset == "reload":
@@ -89,7 +89,7 @@ def test_waiting_calls_are_made_in_order_after(rig, gate, upset):
         getattr(daemon, upset)()
         daemon = rig.start(config=config)
     gate.waits.unlink()
-    daemon.wait_for_metrics({"hook_backlog": 0})
+    daemon.wait_for_metrics({"hook_backlog:waiting": 0})
     assert list(dict.fromkeys(gate.paths())) == names
     assert len({notice["id"] for notice in gate.heard()}) == 4
 
@@ -167,7 +167,7 @@ def test_a_stuck_upload_is_announced_once(rig, gate):
     shelf.add({"cut.jpg": shot()[:-200], "notes.txt": b"no photo", "good.jpg": shot(1)})
     daemon = rig.start(hooks=gate.setting("held"), watch__settle_seconds=0.05)
     gate.wait_for(2)
-    daemon.wait_for_metrics({"source_held_files:drop": 2, "hook_backlog": 0})
+    daemon.wait_for_metrics({"source_held_files:drop": 2, "hook_backlog:waiting": 0})
     assert sorted(gate.paths()) == ["_inbox/cut.jpg", "_inbox/notes.txt"]
     assert all(notice["reason"] for notice in gate.heard())
 

@@ -118,11 +118,12 @@ def test_a_mistake_is_named_and_leaves_nothing(rig, album, arguments, to, words)
     assert not (rig.home / to).exists()
 
 
+def die_when_all_is_written():
+    zipfile.ZipFile.infolist = lambda _: os.kill(os.getpid(), signal.SIGKILL)
+
+
 @pytest.mark.parametrize("to", ["sent", "sent.zip"])
 def test_a_killed_export_leaves_nothing_that_looks_finished(rig, album, to):
-    def die_when_all_is_written():
-        zipfile.ZipFile.infolist = lambda _: os.kill(os.getpid(), signal.SIGKILL)
-
     before = set(os.listdir(rig.home))
     arguments = ["export", "--to", to, "--output", rig.out]
     ran = run_forked(arguments, rig.environment({}), rig.home, die_when_all_is_written)
@@ -154,7 +155,7 @@ def test_the_route_streams_a_zip(rig, album):
     wanted = {name: (rig.out / "thumb/trip" / name).read_bytes() for name in ("a.jpg", "b.jpg")}
     assert unzipped(answer.read()) == wanted
     for query, status in (("since=May", 400), ("folder=../x", 400), ("since=2099", 404)):
-        assert daemon.ask(f"/api/export?{query}")[0] == status
+        assert daemon.ask(f"/api/export?{query}").status == status
 
 
 def test_names_can_be_unpacked_on_windows_and_macos():

@@ -70,7 +70,7 @@ def test_the_rendition_follows_a_photo_into_its_folder_and_out(rig):
     daemon = rig.start(renditions__best__size=64, renditions__best__only='["/clients/a"]')
     daemon.wait_until_done(2)
     assert best(rig) == {"clients/a/1.jpg"}
-    assert daemon.ask("/r/best/clients/b/2.jpg")[0] == 404
+    assert daemon.ask("/renditions/best/clients/b/2.jpg").status == 404
     (rig.drop / "clients/a/1.jpg").rename(rig.drop / "clients/b/1.jpg")
     (rig.drop / "clients/b/2.jpg").rename(rig.drop / "clients/a/2.jpg")
     wait_for(lambda: best(rig) == {"clients/a/2.jpg"}, rig.renditions)

@@ -61,7 +61,7 @@ class Engine:
         self._pace = Pace(self.monitor, asyncio.get_running_loop().time)
         self._supervisor: Supervisor | None = None
         self._is_open = asyncio.Event()
-        self._is_running = False
+        self._has_begun = asyncio.Event()
         self._known_id = ""
         self._is_damaged = False
 
@@ -89,7 +89,7 @@ class Engine:
 
     async def run(self, alongside: Callable[[], Awaitable[None]]) -> None:
         """Work until cancelled. Raises `Refused` at the start, or else runs `alongside` too."""
-        self._is_running = True
+        self._has_begun.set()
         self._workers.probe.begin(None, self.config.policy.plan)  # so that the status is right
 
         async def work() -> None:
@@ -214,7 +214,7 @@ class Engine:
     async def export(self, query: ExportQuery, *, can_render: bool = True) -> AsyncIterator[Export]:
         """Raises `Refused` for a rendition that there is not."""
         async with self._supervised() as supervisor, AsyncExitStack() as stack:
-            if can_render and not self._is_running:
+            if can_render and not self._has_begun.is_set():
                 is_ready = asyncio.Event()
                 serving = asyncio.create_task(supervisor.serve_requests(is_ready))
                 stack.push_async_callback(cancel_and_wait, [serving])
@@ -229,6 +229,7 @@ class Engine:
     # The hooks' calls
 
     async def next_call(self, hook: str) -> NextCall | None:
+        await self._has_begun.wait()  # or this would open the catalog for itself, in the run's way
         return await self._on_writer(lambda w: w.outbox.next_call(hook, w.is_being_filed))
 
     async def end_call(self, call: Call, fault: str | None) -> None:
@@ -251,7 +252,7 @@ class Engine:
             return await supervisor.writer.call(work, supervisor.writer.writer)
 
     async def _once(self, on_done: Callable[[Supervisor], Awaitable[None]] | None) -> bool:
-        self._is_running = True
+        self._has_begun.set()
         halted = self.monitor.until(lambda: Stops.RUNNING_JOBS in self.monitor.stops)
         await first_finished(self._work(watch=False, on_done=on_done), halted)
         return Stops.RUNNING_JOBS not in self.monitor.stops
@@ -278,7 +279,7 @@ class Engine:
         """The running supervisor or, if the engine is not running, one for this command alone."""
         troubles = self.monitor.troubles
         try:
-            if not (self._is_running or self._supervisor):
+            if not (self._has_begun.is_set() or self._supervisor):
                 async with self._open() as supervisor:
                     yield supervisor
                 return

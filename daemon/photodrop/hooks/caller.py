@@ -1,6 +1,7 @@
 """Makes one hook's calls in order, from the catalog. Nothing else ever waits for it."""
 
 import asyncio
+import logging
 import math
 import time
 from contextlib import suppress
@@ -31,6 +32,7 @@ from photodrop.model.health import Stops
 from photodrop.model.photo import State
 
 _FILING_POLL_SECONDS = 0.1
+_log = logging.getLogger("photodrop.hooks")
 
 
 class Caller:
@@ -60,7 +62,10 @@ class Caller:
     async def _run(self) -> None:
         with self._monitor.subscribed(self._on_event):
             self._has_calls.set()
-            await first_finished(self._call_all(), self._drain())
+            try:
+                await first_finished(self._call_all(), self._drain())
+            except Exception:  # nothing awaits this task, so nothing else would report it
+                _log.exception("%s makes no more calls until a restart", self.hook.name)
 
     def _on_event(self, event: Event) -> None:
         match event:
