@@ -12,6 +12,9 @@ services:
     environment:
       TZ: ${TZ:-UTC}
       PHOTODROP_HTTP__TOKEN: ${TOKEN:?give a token for the page}
+      # Each further source has its settings here, and its folder under volumes.
+      # PHOTODROP_SOURCES__MUM__PATH: /photos/mum
+      # PHOTODROP_SOURCES__MUM__MODE: watch
     volumes:
       # A missing folder is an error. Docker would otherwise make an empty one, which root owns.
       - type: bind
@@ -25,6 +28,13 @@ services:
         target: /photos/renditions
         bind:
           create_host_path: false
+      # - type: bind
+      #   source: /srv/uploads/mum
+      #   target: /photos/mum
+      #   read_only: true  # unless its mode is move
+      #   bind:
+      #     create_host_path: false
+      #     propagation: rslave  # for a folder in which memory cards are mounted later
     ports:
       - "8470:8470"
     init: true

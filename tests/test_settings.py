@@ -147,7 +147,7 @@ def test_a_wrong_variable_is_named(load, monkeypatch, variable, value, message):
 
 
 def test_every_setting_can_be_given_as_a_variable(tmp_path, monkeypatch):
-    (tmp_path / "all.toml").write_text(re.sub(r"(?m)^# ?(?=\w+ = |\[\[)", "", EXAMPLE.read_text()))
+    (tmp_path / "all.toml").write_text(re.sub(r"(?m)^# ?(?=\w+ = |\[)", "", EXAMPLE.read_text()))
     table = tomllib.loads((tmp_path / "all.toml").read_text())
     wanted = LayeredSettings(tmp_path / "all.toml", {}).settings
 

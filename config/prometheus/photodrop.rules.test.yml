@@ -470,3 +470,40 @@ tests:
         eval_time: 12h
         exp_samples:
           - {labels: '{alertname="PhotodropLeftPaused", instance="nas"}', value: 1}
+
+  - name: uploads are stuck after an hour, and one that is only slow is not
+    interval: 1m
+    input_series:
+      - *up
+      - series: photodrop_source_held_files{instance="nas", source="mum"}
+        values: 8x70
+      - series: photodrop_source_files{instance="nas", source="mum", state="incomplete"}
+        values: 1x70
+      - series: photodrop_source_files{instance="attic", source="drop", state="incomplete"}
+        values: 1x70
+      - series: photodrop_source_files{instance="shed", source="drop", state="incomplete"}
+        values: 1x50 0x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 59m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 1h
+        exp_samples:
+          - {labels: '{alertname="PhotodropUploadsStuck", instance="nas"}', value: 1}
+          - {labels: '{alertname="PhotodropUploadsStuck", instance="attic"}', value: 1}
+
+  - name: a damaged original alerts until it is dealt with
+    interval: 1m
+    input_series:
+      - *up
+      - series: photodrop_damaged_files{instance="nas"}
+        values: 0x4 1x4 0x4
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="PhotodropOriginalsDamaged", instance="nas"}', value: 1}
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: []

@@ -1,6 +1,6 @@
 # Alerts for photodrop. After a change: promtool test rules photodrop.rules.test.yml
 #
-# critical: photos are not being rendered. warning: some are not, or soon none will be.
+# critical: photos are not being rendered, or are damaged. warning: some are not, or soon none will be.
 # info: nothing is lost, but it is worth a look.
 
 groups:
@@ -44,7 +44,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: photodrop on {{ $labels.instance }} cannot reach its drop folder
+          summary: photodrop on {{ $labels.instance }} cannot reach a folder that photos come from
           description: >-
             The folder is missing, unreadable or hung; `photodrop status` says which. Mount its
             disk or restore access. Nothing has been deleted, and work resumes by itself.
@@ -70,6 +70,30 @@ groups:
           description: >-
             The library is offline, full or read-only; `photodrop status` says which. Mount its
             disk, or free some space. The inbox is left as it is, and filing resumes by itself.
+
+      - alert: PhotodropOriginalsDamaged
+        expr: photodrop_damaged_files > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} originals on {{ $labels.instance }} are damaged"
+          description: >-
+            Their content has changed, and their size and mtime have not. `photodrop verify` lists
+            them, with any good copy that a source still has. Restore them, and check the disk.
+
+      # In a source that is filed from, an incomplete file counts as held too.
+      - alert: PhotodropUploadsStuck
+        expr: |
+          photodrop_source_held_files > 0
+          or max without (state) (photodrop_source_files{state="incomplete"}) > 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} files are stuck in {{ $labels.source }} on {{ $labels.instance }}"
+          description: >-
+            They are unfinished, or cannot be filed. `photodrop failed` gives each one's reason.
+            Send them again, delete them, or add them to `watch.ignore`.
 
       - alert: PhotodropOutputOffline
         expr: photodrop_trouble{kind="output_offline"} == 1
@@ -189,8 +213,8 @@ groups:
         annotations:
           summary: A hook of photodrop on {{ $labels.instance }} has missed calls
           description: >-
-            `journalctl -u photodrop` names the hook and the reason. If it is only slow, have it
-            called on `drained` and not for each photo.
+            `photodrop hooks` lists them with their reasons, and `--replay` sends them again. If the
+            hook is only slow, have it called on `drained` and not for each photo.
 
       - alert: PhotodropFoldersUnreadable
         expr: photodrop_trouble{kind="unreadable_folders"} == 1

@@ -89,6 +89,7 @@ def test_waiting_calls_are_made_in_order_after(rig, gate, upset):
         getattr(daemon, upset)()
         daemon = rig.start(config=config)
     gate.waits.unlink()
+    wait_for(lambda: names[-1] in gate.paths(), gate.paths)
     daemon.wait_for_metrics({"hook_backlog:waiting": 0})
     assert list(dict.fromkeys(gate.paths())) == names
     assert len({notice["id"] for notice in gate.heard()}) == 4
@@ -167,7 +168,7 @@ def test_a_stuck_upload_is_announced_once(rig, gate):
     shelf.add({"cut.jpg": shot()[:-200], "notes.txt": b"no photo", "good.jpg": shot(1)})
     daemon = rig.start(hooks=gate.setting("held"), watch__settle_seconds=0.05)
     gate.wait_for(2)
-    daemon.wait_for_metrics({"source_held_files:drop": 2, "hook_backlog:waiting": 0})
+    daemon.wait_for_metrics({"source_held_files:inbox": 2, "hook_backlog:waiting": 0})
     assert sorted(gate.paths()) == ["_inbox/cut.jpg", "_inbox/notes.txt"]
     assert all(notice["reason"] for notice in gate.heard())
 

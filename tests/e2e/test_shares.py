@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import re
 import select
 import signal
 import socket
@@ -13,10 +14,12 @@ from pathlib import Path
 import pytest
 
 from tests.drawings import photo, shows
+from tests.inbox.shelf import DAY, shot
 from tests.needs import need, need_tool
 from tests.network import is_listening
 from tests.pictures import noise, saved
-from tests.rig import all_sizes, wait_for
+from tests.rig import all_sizes, files_in, wait_for
+from tests.sources.family import put, snapshot
 
 SETTINGS = """
 [global]
@@ -149,3 +152,50 @@ def test_a_share_is_filled_interrupted_overwritten_rearranged_and_emptied(
     assert (rig.drop / ".recycle/tour/b.jpg").read_bytes() == photo(2)
     assert (daemon.decodes(), daemon.logged("failed")) == (decodes, [])
     assert rig.renditions() == rig.fresh_renditions(watch__settle_seconds=0)
+
+
+def test_the_familys_recipe_files_each_photo_once(rig, share, mounts):
+    recipe = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
+    settings = re.search(r"```toml\n(.*?)```", recipe, re.DOTALL)[1]
+    settings = settings.replace("/srv/photos/phones/teen", str(rig.drop))  # the share
+    (config := rig.home / "family.toml").write_text(settings.replace("/srv/photos", str(rig.home)))
+    library, card, archive = (rig.home / name for name in ("library", "card", "archive"))
+    with tempfile.TemporaryDirectory() as shared:  # where the share's user can reach them too
+        os.chmod(shared, 0o755)
+        for folder in (library, archive):
+            Path(shared, folder.name).mkdir()
+            folder.symlink_to(Path(shared, folder.name))
+        put(archive, {"2005/old.jpg": shot(0)})
+        put(rig.home / "mums-phone", {"a.jpg": shot(1), "old.jpg": shot(0), "junk.jpg": shot(2)})
+        put(rig.home / "dads-phone", {"a.jpg": shot(3), "from-mum.jpg": shot(1)})
+        put(rig.home / "in-the-camera", {"DCIM/c.jpg": shot(4), "DCIM/d.jpg": shot(3)})
+        for folder in ("phones/mum", "phones/dad", "card"):
+            (rig.home / folder).mkdir(parents=True)
+        before, rig.folders = snapshot(archive), []
+        daemon = rig.start(config=config, library__quiet_seconds=0, watch__settle_seconds=0.2)
+        daemon.wait_until_done(1)
+
+        def rsync(name):
+            command = [need_tool("rsync"), "-ai", f"{name}s-phone/", f"phones/{name}"]
+            return subprocess.check_output(command, cwd=rig.home, text=True)
+
+        def photos():
+            return sorted(data for name, data in files_in(library).items() if name[0] != ".")
+
+        rsync("mum"), rsync("dad")
+        share.do("put one t.jpg; put two old.jpg", one=shot(5), two=shot(0))
+        mounts.bind(rig.home / "in-the-camera", card)
+        imported = {"source_files:mum:imported": 3, "source_files:dad:imported": 2}
+        daemon.wait_for_metrics(imported | {"card_safe:card": 1})
+        wait_for(lambda: not list(rig.drop.glob("*.jpg")))
+        daemon.wait_for_metrics({"filings_total:filed": 5, "filings_total:duplicate": 4})
+        assert photos() == sorted(map(shot, range(1, 6)))
+        assert ">f" not in rsync("mum") + rsync("dad")  # nothing is sent again
+
+        (library / DAY / "junk.jpg").unlink()
+        (rig.home / "mums-phone/junk.jpg").rename(rig.home / "mums-phone/renamed.jpg")
+        rsync("mum")
+        daemon.wait_for_metrics({"source_filings_total:mum:skipped": 1})
+        assert photos() == sorted(map(shot, (1, 3, 4, 5)))
+        assert snapshot(archive) == before
+        daemon.stop()

@@ -229,7 +229,8 @@ class Engine:
     # The hooks' calls
 
     async def next_call(self, hook: str) -> NextCall | None:
-        await self._has_begun.wait()  # or this would open the catalog for itself, in the run's way
+        if not self._supervisor:  # or this would open the catalog for itself, in the run's way
+            await self._has_begun.wait()
         return await self._on_writer(lambda w: w.outbox.next_call(hook, w.is_being_filed))
 
     async def end_call(self, call: Call, fault: str | None) -> None:
