@@ -195,7 +195,7 @@ def test_the_familys_recipe_files_each_photo_once(rig, share, mounts):
         (library / DAY / "junk.jpg").unlink()
         (rig.home / "mums-phone/junk.jpg").rename(rig.home / "mums-phone/renamed.jpg")
         rsync("mum")
-        daemon.wait_for_metrics({"source_filings_total:mum:skipped": 1})
+        daemon.wait_for_metrics({"source_filings_total:skipped:mum": 1})
         assert photos() == sorted(map(shot, (1, 3, 4, 5)))
         assert snapshot(archive) == before
         daemon.stop()

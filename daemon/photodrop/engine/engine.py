@@ -62,6 +62,7 @@ class Engine:
         self._supervisor: Supervisor | None = None
         self._is_open = asyncio.Event()
         self._has_begun = asyncio.Event()
+        self.is_watching = False  # as a daemon does, and a single run does not
         self._known_id = ""
         self._is_damaged = False
 
@@ -90,6 +91,7 @@ class Engine:
     async def run(self, alongside: Callable[[], Awaitable[None]]) -> None:
         """Work until cancelled. Raises `Refused` at the start, or else runs `alongside` too."""
         self._has_begun.set()
+        self.is_watching = True
         self._workers.probe.begin(None, self.config.policy.plan)  # so that the status is right
 
         async def work() -> None:

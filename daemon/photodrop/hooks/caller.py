@@ -165,9 +165,6 @@ class Caller:
 
     def _cards(self) -> dict[str, CardReport]:
         """At the end of a single run its sources have been closed, and their last word stands."""
-        if self._is_finishing:
-            return self._last_cards
-        roots = self._engine.config.roots.by_prefix
-        return {
-            roots[p].name: card for p, card in self._engine.status().cards.items() if p in roots
-        }
+        roots, reports = self._engine.config.roots.by_prefix, self._engine.status().cards
+        present = {roots[prefix].name: card for prefix, card in reports.items() if prefix in roots}
+        return present if self._engine.is_watching else self._last_cards | present
