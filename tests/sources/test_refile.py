@@ -124,7 +124,7 @@ def test_refile_moves_what_was_filed_with_its_companions_and_renders_nothing(
     )
     assert family.run("refile")["moved"] == []
     assert family.run("history", family.library / "mum")["history"][-1]["outcome"] == "refiled"
-    assert family.run("verify")["counts"]["edited"] == 2
+    assert family.run("verify")["counts"]["edited"] == 3
     if daemon:
         daemon.wait_for_metrics({"backlog": 0, "photos:gone": 0})
         assert daemon.decodes() == 0
@@ -179,3 +179,23 @@ def test_the_next_start_finishes_a_shot_that_a_kill_has_left_half_moved(
     assert {f"2020/{name}": data for name, data in shots.items()}.items() < family.filed().items()
     assert len(family.run("refile")["moved"]) == 1
     assert set(rig.renditions()) == all_sizes("2020/a.jpg", "2021/b.jpg")
+
+
+def test_a_file_whose_own_date_was_edited_is_refiled_when_it_is_named(rig, family):
+    put(family.source("camera", "move"), {"a.jpg": shot(1)})
+    rig.once()
+    (file := family.library / "2020/2020-05-17/a.jpg").write_bytes(shot(1, "2011:06:01 12:00:00"))
+    rig.once()
+    assert family.run("refile")["moved"] == []
+    family.run("refile", file)
+    assert set(family.filed()) == {"2011/2011-06-01/a.jpg"}
+    assert "there is no file" in family.refusal("refile", file)
+
+
+def test_a_dry_run_names_a_burst_as_the_real_one_does(rig, family):
+    put(family.source("camera", "move"), {f"IMG_{seed}.jpg": shot(seed) for seed in range(3)})
+    rig.once()
+    rig.settings["library__name"] = "{hour}{minute}{second}"
+    foreseen, moved = (family.run("refile", *flags)["moved"] for flags in (["--dry-run"], []))
+    assert [each["target"] for each in foreseen] == [each["target"] for each in moved]
+    assert len(moved) == 3

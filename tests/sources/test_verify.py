@@ -95,4 +95,12 @@ def test_the_daemon_verifies_in_the_background_but_only_in_the_hours_for_backfil
         "damaged_files": 1,
     }
     daemon.wait_for_metrics(wanted)
-    assert "1 originals are damaged" in rig.command("status").stdout
+    assert "damaged originals: 1" in rig.command("status").stdout
+
+
+def test_a_sidecar_is_verified_after_a_lost_catalog_too(rig, family):
+    put(family.source("camera", "move"), {"a.jpg": shot(1), "a.xmp": b"<x/>"})
+    rig.once()
+    shutil.rmtree(rig.out)
+    rig.once()
+    assert family.run("verify")["counts"]["sound"] == 2

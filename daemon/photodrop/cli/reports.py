@@ -146,7 +146,7 @@ def _status_lines(status: Json) -> list[str]:
         if each["waiting"] or each["kept"]
     ]
     if damaged := status.get("damaged"):
-        rows.append(("Warning", f"{damaged:,} originals are damaged; photodrop verify names them"))
+        rows.append(("Warning", f"damaged originals: {damaged:,}; photodrop verify names them"))
     if status["running"]:
         local = [each for each in status["workers"] if not each["helper"]]
         counted = [each for each in local if each["state"] != "suspended"]

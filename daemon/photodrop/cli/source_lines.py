@@ -7,7 +7,7 @@ from photodrop.model.photo import State
 
 _LISTED = 10  # of each kind; --json has more
 _LACKS = {
-    "deleted": "skipped, as it was deleted from the library",
+    "deleted": "skipped, as the library's copy was deleted or has changed",
     "held": "held",
     "ignored": "ignored",
 }
@@ -32,11 +32,11 @@ def source_lines(source: dict[str, Any]) -> Iterator[str]:
 
 def card_lines(card: dict[str, Any]) -> Iterator[str]:
     if card["safe"]:
-        yield f"safe to format: all {card['in_library']:,} files on it are in the library"
+        yield f"safe to format: every file on it is in the library ({card['in_library']:,} in all)"
     elif not card["checked"]:
         yield "do not format it: its import has not ended"
     else:
-        yield f"do not format it: {card['not_in_library']:,} files on it are not in the library"
+        yield f"do not format it: the library lacks {card['not_in_library']:,} of its files"
     for kind, words in _LACKS.items():
         yield from (f"{words}: {path.partition('/')[2]}" for path in card[kind][:_LISTED])
         if len(card[kind]) > _LISTED:

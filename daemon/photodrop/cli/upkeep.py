@@ -1,6 +1,7 @@
 """The commands that look after the originals: refile and verify."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def refile(target: Target, paths: Sequence[Path], *, is_dry_run: bool, as_json: 
     for path, known in zip(paths, relative, strict=True):
         if roots.split(known)[0]:
             raise Refused(f"{path.absolute()} is not in the library {roots.library}")
+        if not os.path.lexists(path):
+            raise Refused(f"there is no file or folder {path.absolute()}")
     report = target.refile(relative, is_dry_run=is_dry_run)
     _make_absolute(roots, report["moved"], "source", "target")
     _make_absolute(roots, report["left"], "path")

@@ -130,6 +130,11 @@ class Engine:
 
     # Questions
 
+    async def confirm_cards(self) -> None:
+        """Look at each card that is called safe again, before a person or a hook is told so."""
+        if self._supervisor:
+            await self._supervisor.sources.confirm_cards()
+
     def status(self) -> Status:
         """From memory alone."""
         supervisor, executor = self._supervisor, self._context.executor

@@ -119,7 +119,9 @@ class Outbox:
                 self.follow(source, target)
                 self._notify("filed", target, moved_from=source, duplicate=is_duplicate)
             case events.FileHeld(path, reason):
-                self._notify("held", path, reason=reason)
+                photo = self._catalog.photo(path)
+                has_cause = photo.state in (State.FAILED, State.INCOMPLETE) and photo.reason_detail
+                self._notify("held", path, reason=photo.reason_detail if has_cause else reason)
             case events.CardChecked(_, report) if not report.is_empty:
                 for hook in self.hooks:  # even a card that brings nothing new ends in "drained"
                     self._count(hook, "cards")

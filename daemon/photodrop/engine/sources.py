@@ -85,6 +85,12 @@ class Sources:
                 if (source := self._source_of(path)) and source.opened:
                     await source.opened.discovery.notice(path)
 
+    async def confirm_cards(self) -> None:
+        await asyncio.gather(*(card.confirm() for card in self.cards.values()))
+        for prefix in self.cards:
+            if (opened := self.by_prefix[prefix].opened) and opened.discovery.is_outdated:
+                opened.hints.add()  # wakes its source, which then starts anew
+
     async def report_offline(self) -> None:
         reasons = await self._writer.call(self._writer.writer.volumes.describe_offline)
         for prefix in self._context.config.roots.by_prefix:

@@ -105,7 +105,8 @@ class Verifier:
         photo = await self._call(self._catalog.photo, path)
         is_media = has_photo_extension(path) or MediaKind.of(path) is MediaKind.VIDEO
         is_kept = not photo.absence and not self._context.config.roots.is_in_inbox(path)
-        if not (is_kept and (is_media or photo.trusted)):
+        filing = await self._call(self._catalog.history.last_to, path)
+        if not (is_kept and (is_media or photo.trusted or filing)):
             return None
         try:
             found = await self._compare(photo, *await self._read(path))

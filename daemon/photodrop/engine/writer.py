@@ -4,6 +4,7 @@ All of it runs on the writer's thread. As deciding and publishing take turns the
 race a write.
 """
 
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -17,6 +18,7 @@ from photodrop.engine.volumes import Volumes
 from photodrop.formats.recorded import Recorded
 from photodrop.model import effects, inputs
 from photodrop.model.backlog import PhotoHandle
+from photodrop.model.companion_names import split
 from photodrop.model.events import JobEnded, JobEnding, PhotoChanged
 from photodrop.model.facts import Facts
 from photodrop.model.history import Filing, FilingOutcome, Stage
@@ -118,10 +120,18 @@ class CatalogWriter:
             root and root.counts_as_library and self.volumes.extent(root.prefix).holds(path)
         )
 
-    def is_in_library(self, photo: Photo) -> bool:
-        """Whether the catalog knows a file of its content there."""
-        twins = self.catalog.with_content(photo.size, photo.content) if photo.content else []
-        return any(self.counts_as_library(twin.path) for twin in twins)
+    def copies_in_library(self, photo: Photo) -> list[str]:
+        """Of a file that was imported. Filing has read the library, and its word goes first."""
+        if photo.reason_code is ReasonCode.DELETED or not photo.content:
+            return []
+        twins = (twin.path for twin in self.catalog.with_content(photo.size, photo.content))
+        copies = [*filter(self.counts_as_library, twins)]
+        if MediaKind.of(photo.path) is not MediaKind.SIDECAR:
+            return copies
+        # Many sidecars are alike, so only one of its own photo's name will do.
+        last = self.catalog.history.last_from(photo.path)
+        name = last and _plain_stem(self.catalog.history.refiled(last).target)
+        return [path for path in copies if _plain_stem(path) == name]
 
     def with_sources_of_deleted(self, paths: Sequence[str]) -> list[str]:
         """A file that was deleted from the library stands for those that it can be copied from."""
@@ -134,7 +144,10 @@ class CatalogWriter:
 
     def forget_card(self, root: Root, after: str) -> str | None:
         """The next one that is mounted may be another. Gives where to go on, if there is more."""
-        paths = [photo.path for photo in self.catalog.photos_in(Extent(root.prefix), after, BATCH)]
+        photos = self.catalog.photos_in(Extent(root.prefix), after, BATCH)
+        # A file that a person has asked to be imported again is hashed anew at its turn.
+        self.apply_each([photo.path for photo in photos if photo.is_recalled], Signal.REMOUNTED)
+        paths = [photo.path for photo in photos if not photo.is_recalled]
         if root.is_inbox:
             signals = Signal.MOVED_AWAY, Signal.DELETION_CONFIRMED
         else:
@@ -142,7 +155,7 @@ class CatalogWriter:
             self.catalog.put_volume(root.prefix, offline=self.catalog.last_id())
         for signal in signals:
             self.apply_each(paths, signal)
-        return paths[-1] if paths else None
+        return photos[-1].path if photos else None
 
     def check_renditions(self, photo: Photo) -> None:
         """Queue a finished photo if a rendition is missing, changed or from other settings."""
@@ -199,7 +212,7 @@ class CatalogWriter:
     def command(self, paths: Sequence[str], command: inputs.Command) -> int:
         def obey(photo: Photo) -> bool:
             is_too_late = command is inputs.Command.CANCEL and self.publisher.is_unsynced(photo)
-            is_needless = photo.state is State.IMPORTED and self.is_in_library(photo)
+            is_needless = photo.state is State.IMPORTED and self.copies_in_library(photo)
             return not (is_too_late or is_needless) and self.apply(photo, command)
 
         return self.for_each(paths, obey)
@@ -345,3 +358,8 @@ def _facts_of(rendered: Rendered) -> Facts:
     duration = rendered.duration and round(rendered.duration, 3)
     facts = Facts(*rendered.size, rendered.format, rendered.camera, duration, rendered.recorded)
     return facts._replace(is_hdr=rendered.is_hdr)
+
+
+def _plain_stem(path: str) -> str:
+    """Without the folder, and without the suffix under which another version is kept."""
+    return split(os.path.basename(path))[0].partition("~")[0]

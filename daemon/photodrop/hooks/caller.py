@@ -127,7 +127,7 @@ class Caller:
         hook, retries = self.hook, 0
         about = found.call.event, found.call.path
         while (
-            fault := await call(hook, self._notice(found), self._thread)
+            fault := await call(hook, await self._notice(found), self._thread)
         ) and retries < hook.retries:
             self._monitor.emit(HookCalled(self.hook.name, HookOutcome.RETRIED, fault, *about))
             await asyncio.sleep(hook.retry_seconds * 2**retries)
@@ -139,7 +139,7 @@ class Caller:
             self._monitor.emit(HookCalled(self.hook.name, HookOutcome.DONE, None, *about))
         return not fault
 
-    def _notice(self, found: NextCall) -> Notice:
+    async def _notice(self, found: NextCall) -> Notice:
         config, path = self._engine.config, found.call.path
         notice: dict[str, Any] = {"event": found.call.event, "id": found.call.notice_id}
         if path is not None:
@@ -152,6 +152,7 @@ class Caller:
                 "renditions": renditions,
             }
         elif any(root.is_removable and root.is_inbox for root in config.roots.named):
+            await self._engine.confirm_cards()
             cards = {
                 name: describe_card(card)
                 for name, card in self._cards().items()

@@ -16,12 +16,25 @@ from photodrop.inbox.index import CheckedIndex, MovedFileSearch
 from photodrop.inbox.library import Library
 from photodrop.model.companion_names import shot_of, split
 from photodrop.model.dates import date_of
-from photodrop.model.filing import Rules, ShotMember
+from photodrop.model.filing import NamedShot, Rules, ShotMember
 from photodrop.model.history import Filing, FilingOutcome
 from photodrop.model.photo import MediaKind, Photo, State
 from photodrop.model.refiling import FiledPhoto, Left, Move, RefileReport, plan_refiling
 from photodrop.model.results import NOT_HASHED
 from photodrop.model.shots import Original
+
+_SHOTS_A_SAVE = 20  # of the history
+
+
+class _PreviewIndex(CheckedIndex):
+    """A dry run changes no row, so it has to remember which shots it would have moved."""
+
+    def __init__(self, library: Library, context: FilingContext, search: MovedFileSearch) -> None:
+        super().__init__(library, context, search)
+        self.arrived: dict[str, NamedShot] = {}  # by stem
+
+    def occupants(self, stem: str) -> Iterator[NamedShot]:
+        yield from [self.arrived[stem]] if stem in self.arrived else super().occupants(stem)
 
 
 class Refiler:
@@ -38,14 +51,17 @@ class Refiler:
         with self._access.open(self._context) as library:
             if not self._context.is_preview:
                 self.finish_plans(library)
-            index = CheckedIndex(library, self._context, self._search)
-            for shot in self._shots_at(paths):
+            make_index = _PreviewIndex if self._context.is_preview else CheckedIndex
+            index = make_index(library, self._context, self._search)
+            for number, shot in enumerate(self._shots_at(paths), 1):
                 try:
-                    self._refile_shot(shot, library, index, report)
+                    self._refile_shot(shot, paths, library, index, report)
                 except Exception as error:
                     if concerns_every_file(error):
                         raise
                     report.left.append(Left(shot, reason_for(error)))
+                if number % _SHOTS_A_SAVE == 0:
+                    self._access.save_history(library, self._context)
             self._access.save_history(library, self._context)
         return report
 
@@ -66,11 +82,16 @@ class Refiler:
         yield from sorted(firsts, key=lambda shot: (firsts[shot], shot))
 
     def _refile_shot(
-        self, shot: str, library: Library, index: CheckedIndex, report: RefileReport
+        self,
+        shot: str,
+        named: Sequence[str],
+        library: Library,
+        index: CheckedIndex,
+        report: RefileReport,
     ) -> None:
         filed, others = [], self._catalog.kept_sidecars(shot)
         for member in self._catalog.members(shot):
-            if photo := self._as_filed(member, library):
+            if photo := self._as_filed(member, library, is_named=member.row.path in named):
                 filed.append(photo)
             else:
                 others.append(member.row)
@@ -79,9 +100,19 @@ class Refiler:
                 report.left.append(outcome)
             else:
                 report.moved.extend(self._move(outcome, library))
+                if isinstance(index, _PreviewIndex):
+                    leader = outcome[0].leader
+                    index.arrived[split(outcome[0].target)[0]] = NamedShot(
+                        leader.taken, leader.row.path
+                    )
 
-    def _as_filed(self, member: ShotMember, library: Library) -> FiledPhoto | None:
-        """None for a sidecar, and for what its user has put there, moved there or replaced."""
+    def _as_filed(
+        self, member: ShotMember, library: Library, *, is_named: bool
+    ) -> FiledPhoto | None:
+        """None for a sidecar, and for what its user has put there, moved there or replaced.
+
+        A file whose own date was edited looks replaced, so it is taken only when it is named.
+        """
         row = member.row
         if MediaKind.of(row.path) is MediaKind.SIDECAR or library.is_free(row.path):
             return None
@@ -94,12 +125,11 @@ class Refiler:
         if is_waiting or is_unread or library.signature(row.path) != row.signature:
             raise Held("it has yet to be read as it is now; refile it once the backlog is done")
         first = placing[-1]
-        if first.digest not in (row.content, row.trusted) and not self._catalog.is_edit_of(
-            row, first
-        ):
-            is_same = row.content is None and library.holds(row.path, first.size, first.digest)
-            if not is_same:
-                return None
+        is_unchanged = first.digest in (row.content, row.trusted) or (
+            row.content is None and library.holds(row.path, first.size, first.digest)
+        )
+        if not (is_unchanged or is_named or self._catalog.is_edit_of(row, first)):
+            return None
         # Its name and its mtime count as they were in its source.
         recorded = [time for time in (row.taken, first.taken) if time and time.source.is_recorded]
         recorded = recorded[:1] if member.facts.format else recorded

@@ -15,10 +15,10 @@ _LITTER = re.compile(
     r"|System Volume Information|lost\+found|__MACOSX|Thumbs\.db|desktop\.ini",
     re.IGNORECASE | re.DOTALL,
 )
-# Those of them that a computer leaves on any card that it mounts, and that hold nobody's photo.
+# Those of them that a computer leaves on any card that it mounts.
 _HOUSEKEEPING = re.compile(
-    r"\._.*|\.DS_Store|\.Spotlight-V100|\.fseventsd|\.Trash.*|\.photodrop.*|@eaDir|\$RECYCLE\.BIN"
-    r"|System Volume Information|lost\+found|Thumbs\.db|desktop\.ini",
+    r"\._.*|\.DS_Store|\.Spotlight-V100|\.fseventsd|\.Trash(es|-\d+)?|\.photodrop.*|@eaDir"
+    r"|\$RECYCLE\.BIN|System Volume Information|lost\+found|Thumbs\.db|desktop\.ini",
     re.IGNORECASE | re.DOTALL,
 )
 

@@ -42,7 +42,9 @@ class Naming:
         template = self.undated if self._is_undated(taken) else self.template
         folders = template.format(**fields).split("/")
         reserved = {INBOX, *roots.by_prefix}
-        path = "/".join(_visible(shortened(f, NAME_MAX - 2), reserved) for f in folders if f)
+        path = "/".join(
+            _visible(shortened(f, NAME_MAX - 2), reserved) for f in folders if f not in ("", ".")
+        )
         if (name := self.name_for(taken)) == DEFAULT_NAME:
             return joined(path, own_name)
         stem = name.format(**fields).replace("/", "_") or own_name

@@ -36,6 +36,7 @@ _PAGE, _LARGEST_PAGE = 200, 1000
 
 def routes(engine: Engine) -> list[web.RouteDef]:
     async def status(_: web.Request) -> web.Response:
+        await engine.confirm_cards()
         return web.json_response(describe_status(engine.status()))
 
     async def photos(request: web.Request) -> web.Response:
