@@ -72,7 +72,10 @@ def main():
         "10 videos of 100 MB": lambda: {
             f"{n}.mov": video(n) + box(b"free", os.urandom(100_000_000)) for n in range(10)
         },
-        "200 camera JPEGs": lambda: {
+        "200 videos of 4 MB": lambda: {
+            f"{n}.mov": video() + box(b"free", os.urandom(4_000_000)) for n in range(200)
+        },
+        "200 camera JPEGs, each decoded to check it": lambda: {
             f"{n}.jpg": photos[n % len(photos)] + b"%d" % n for n in range(200)
         },
     }

@@ -124,7 +124,7 @@ def test_refile_moves_what_was_filed_with_its_companions_and_renders_nothing(
     )
     assert family.run("refile")["moved"] == []
     assert family.run("history", family.library / "mum")["history"][-1]["outcome"] == "refiled"
-    assert family.run("verify")["counts"]["edited"] == 3
+    assert family.run("verify")["counts"]["edited"] == 2
     if daemon:
         daemon.wait_for_metrics({"backlog": 0, "photos:gone": 0})
         assert daemon.decodes() == 0

@@ -49,6 +49,7 @@ from photodrop.watch.reader import StillBeingWritten, digest_of
 
 _SOONEST_RETRY = 1.0
 _SHOTS_A_SAVE = 100  # of the history, while there are more to file
+_SAVE_DELAY = 0.5  # in seconds, so that shots which trickle in share a save and its sync
 
 
 @dataclass(frozen=True)
@@ -242,7 +243,7 @@ class Filer:
             self._unsaved_shots += 1
             if self._unsaved_shots >= _SHOTS_A_SAVE:
                 self._save_history(library)
-        waits[SaveHistory()] = 0
+        waits[SaveHistory()] = _SAVE_DELAY if self._is_watching else 0
         if self._root.mode is Mode.MOVE:
             waits[RemoveIfEmpty(folder)] = 0
 

@@ -31,8 +31,9 @@ def judge(
 
     The history goes first, as it outlives a catalog that was rebuilt from the damaged file.
     """
-    is_as_filed = filing is not None and (filing.size, filing.mtime) == signature[:2]
-    if filing and is_as_filed and any(filing.digest):
+    if filing and not any(filing.digest):  # as for a sidecar that was only ever refiled
+        filing = None
+    if filing and (filing.size, filing.mtime) == signature[:2]:
         wanted = filing.digest
     elif photo.trusted and (photo.is_damaged or photo.signature[:2] == signature[:2]):
         wanted = photo.trusted
@@ -43,5 +44,4 @@ def judge(
         return Condition.SOUND if digest == was_recorded else Condition.EDITED, digest
     if digest != wanted:
         return Condition.DAMAGED, wanted
-    is_edited = filing and any(filing.digest) and filing.digest != digest
-    return Condition.EDITED if is_edited else Condition.SOUND, digest
+    return Condition.EDITED if filing and filing.digest != digest else Condition.SOUND, digest
