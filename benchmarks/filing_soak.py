@@ -55,7 +55,8 @@ def refile(shelf, count, chance):
     rig.once()
     ran = rig.command("refile", "--json", library__template="last")
     assert json.loads(ran.stdout)["left"] == []
-    assert shelf.filed() == {f"last/{name}": data for name, data in files.items()}
+    wanted = {f"last/{name}": data for name, data in files.items()}
+    assert shelf.filed() == wanted, shelf.filed().keys() ^ wanted.keys()
     assert set(rig.renditions()) == all_sizes(*(f"last/{Path(path).name}" for path in photos))
 
 

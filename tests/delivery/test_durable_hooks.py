@@ -3,10 +3,12 @@
 import json
 import signal
 import sys
+from dataclasses import replace
 
 import pytest
 
-from tests.inbox.shelf import DAY, Shelf, shot
+from photodrop.model.calls import Subscription, successors
+from tests.inbox.shelf import DAY, Shelf, shot, sidecar
 from tests.pictures import card, dng
 from tests.rig import wait_for
 from tests.sources.family import Family, put
@@ -113,9 +115,47 @@ def test_a_pair_in_an_inbox_is_announced_once(rig, gate):
     shelf = Shelf(rig, rig.home / "library")
     for seed in range(3):
         shelf.add({f"{seed}.jpg": shot(seed), f"{seed}.dng": dng(card((288, 192 + 2 * seed)))})
-    rig.once(hooks=gate.setting("done"), watch__pairs="jpeg")
+    rig.once(hooks=gate.setting("done", "removed"), watch__pairs="jpeg")
     assert sorted(gate.paths()) == [f"{DAY}/{seed}.jpg" for seed in range(3)]
     assert len(shelf.filed()) == 6
+
+
+def test_a_raw_in_an_inbox_is_announced_only_once_it_is_filed_alone(rig, gate):
+    shelf = Shelf(rig, rig.home / "library")
+    rig.settings |= {"hooks": gate.setting("done"), "watch__pairs": "jpeg"}
+    shelf.add({"pair.dng": dng(card((288, 192))), "lone.dng": dng(card((288, 194)))})
+    daemon = rig.start(library__quiet_seconds=999)
+    daemon.wait_until_done(2)
+    daemon.stop()
+    shelf.add({"pair.jpg": shot()})
+    rig.once()
+    assert sorted(path.rpartition("/")[2] for path in gate.paths()) == ["lone.dng", "pair.jpg"]
+
+
+def test_only_can_name_a_folder_of_the_library_and_refiling_is_announced(rig, gate):
+    Shelf(rig, rig.home / "library").add({"a.jpg": shot(), "b.jpg": shot(1, "2001:01:01 10:00:00")})
+    rig.settings["hooks"] = gate.setting("done", only=["/2020"])
+    rig.once()
+    rig.start(library__template="{year}")
+    rig.tell("refile")
+    moves = [(each["moved_from"], each["path"]) for each in gate.wait_for(2)]
+    assert moves == [(None, f"{DAY}/a.jpg"), (f"{DAY}/a.jpg", "2020/a.jpg")]
+
+
+def test_a_hook_hears_that_a_rendition_was_withdrawn(rig, gate):
+    rig.add("a.jpg")
+    rig.settings |= {"hooks": gate.setting("done"), "renditions__low__min_rating": 3}
+    for rating in (4, 1):
+        rig.add("a.xmp", sidecar({"xmp:Rating": rating}))
+        rig.once()
+    assert "low" in gate.heard()[-2]["renditions"]
+    assert set(gate.heard()[-1]["renditions"]) == {"high", "thumb"}
+
+
+def test_an_edited_hook_keeps_its_calls_and_no_other_gets_them():
+    first, other = Subscription("1", ("done",), ("/a",)), Subscription("2", ("done",), ("/b",))
+    assert successors([first], [other]) == {}
+    assert successors([first], [other, replace(first, key="3")]) == {"1": "3"}
 
 
 def test_a_hook_that_edits_a_rendition_is_not_called_again_for_its_repair(rig):

@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import zipfile
+from datetime import datetime
 
 import pytest
 from PIL import Image
@@ -174,3 +175,26 @@ def test_names_can_be_unpacked_on_windows_and_macos():
         "\u00e9 (2).jpg",
         "not exported (2).txt",
     ]
+
+
+def test_a_rendition_by_earlier_settings_is_never_exported(rig, album):
+    rig.tell("pause")
+    rig.start(renditions__high__watermark__text="PROOF")
+    assert "by earlier settings" in export(rig, to="sent.zip", status=1)
+    assert not (rig.home / "sent.zip").exists()
+
+
+@pytest.mark.parametrize("choice", [["--min-rating", "5"], ["--until", "2010"]])
+def test_photos_in_the_backlog_are_read_to_see_whether_they_are_chosen(rig, album, choice):
+    rig.add("new.jpg", shot(5, "2009:01:01 12:00:00"))
+    rig.add("new.xmp", sidecar({"xmp:Rating": 5}))
+    later = (datetime.now().hour + 12) % 24
+    daemon = rig.start(queue__backfill_hours=f"{later:02}:00-{later:02}:01")
+    daemon.wait_for_metrics({"backlog": 2})
+    export(rig, *choice)
+    assert set(files_in(rig.home / "sent")) == {"new.jpg"}
+
+
+def test_a_path_with_no_photo_is_named(rig, album):
+    report = export(rig, "drop/trips.jpg", "drop/typo.jpg", status=1)
+    assert (report["exported"], report["left_out"]) == (1, ["typo.jpg: no photo is known there"])

@@ -101,3 +101,14 @@ def test_the_recipe_takes_a_card_to_a_clients_proofs(rig):
     assert max(high for _, high in ImageChops.difference(proof, unmarked).getextrema()) > 50
     assert len(files_in(rig.home / "library/a")) == 9
     assert len(files_in(rig.home / "renditions/proof")) == 1
+
+
+def test_reject_flags_count_and_a_pairs_jpeg_has_the_stars_of_its_raw(rig):
+    for seed, flag in enumerate([{"xmpDM:pick": -1}, {"digiKam:PickLabel": 1}]):
+        rig.add(f"{seed}.jpg", seed=seed)
+        rig.add(f"{seed}.xmp", sidecar({"xmp:Rating": 5} | flag))
+    rig.add("pair.jpg", seed=3)
+    rig.add("pair.dng", dng(card((288, 192))))
+    rig.add("pair.dng.xmp", stars(5))
+    rig.once(**STARRED, watch__pairs="jpeg")
+    assert best(rig) == {"pair.jpg"}

@@ -199,3 +199,21 @@ def test_a_dry_run_names_a_burst_as_the_real_one_does(rig, family):
     foreseen, moved = (family.run("refile", *flags)["moved"] for flags in (["--dry-run"], []))
     assert [each["target"] for each in foreseen] == [each["target"] for each in moved]
     assert len(moved) == 3
+
+
+def test_a_sidecar_that_no_scan_has_seen_is_not_left_behind(rig, family):
+    put(family.source("camera", "move"), {"a.jpg": shot(1)})
+    rig.once()
+    put(family.library / DAY, {"a.xmp": b"new"})
+    (left,) = family.run("refile", library__template="{year}", status=1)["left"]
+    assert "a.xmp has yet to be read" in left["reason"]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_refile_straight_after_a_killed_one_takes_the_whole_shot(rig, family, count):
+    put(family.source("camera", "move"), {"a.jpg": shot(1), "a.xmp": b"a"})
+    rig.once()
+    environment = rig.environment({"library__template": "first"})
+    run_forked(["refile"], environment, rig.home, partial(die_at_rename, count, True))
+    family.run("refile", library__template="second")
+    assert set(family.filed()) == {"second/a.jpg", "second/a.xmp"}

@@ -43,7 +43,9 @@ def export(
     query = query._replace(paths=tuple(known_as(roots_in(status), path) for path in paths))
     is_zip = to.suffix.lower() == ".zip" and not to.is_dir()
     _check_place(to, status, is_zip=is_zip)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the hidden folder goes
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that the hidden folder goes
+        if signal.getsignal(ending) is not signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)
     try:
         home = to if to.is_dir() else to.parent
         with tempfile.TemporaryDirectory(prefix=".photodrop-export-", dir=home) as scratch:
@@ -61,6 +63,8 @@ def export(
                 edge = fit(whole, most_bytes, smallest)
             with zipfile.ZipFile(whole) as archive:
                 entries = [each for each in archive.infolist() if each.filename != LEFT_OUT]
+                if not entries:
+                    raise Unavailable(f"nothing could be exported: {left_out[0]}")
                 size = whole.stat().st_size if is_zip else sum(each.file_size for each in entries)
                 taken = [] if is_zip else _unpack(archive, entries, Path(scratch, "files"), to)
             if is_zip:
@@ -95,6 +99,8 @@ def _check_dates(query: ExportQuery) -> None:
             checked_date(text or "2000")
         except ValueError as error:
             raise Refused(f"--{name} {text} is wrong: {error}") from None
+    if query.since and query.until and query.since[: len(query.until)] > query.until:
+        raise Refused(f"--since {query.since} is later than --until {query.until}")
 
 
 def _check_place(to: Path, status: dict[str, object], *, is_zip: bool) -> None:

@@ -18,7 +18,9 @@ def show_hooks(target: Target, *, replay: bool, as_json: bool) -> None:
         about = " ".join(filter(None, [call["hook"] or "(removed)", call["event"], call["path"]]))
         print(printable(f"{time:%Y-%m-%d %H:%M:%S}  {about}: {call['reason']}"))
     print(*map(hook_line, status["hooks"]) if status["hooks"] else ["there are no hooks"], sep="\n")
-    if kept and not replay:
+    if any(not call["hook"] for call in kept):
+        print("the calls of a hook that was removed can be sent once it is in the settings again")
+    if any(call["hook"] for call in kept) and not replay:
         print("photodrop hooks --replay sends them again")
     if replay:
         is_later = not status["running"] and any(hook["waiting"] for hook in status["hooks"])

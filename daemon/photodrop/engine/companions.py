@@ -23,7 +23,9 @@ class Companions:
         publisher: Publisher,
         apply: Callable[[Photo, Input], object],
         now: Callable[[], datetime],
+        has_raw_pairs: Callable[[], bool],
     ) -> None:
+        self._has_raw_pairs = has_raw_pairs
         self._publisher = publisher
         self._catalog = catalog
         self._apply = apply
@@ -47,18 +49,26 @@ class Companions:
         for noted in (self._changed, self._to_date):
             noted.clear()
 
-    def review(self, *, has_raw_pairs: bool) -> None:
+    def review(self) -> None:
         while self._to_date or self._changed:
             if self._to_date:
                 self._review_shot(self._to_date.pop())
             else:
-                self._review_pair(self._changed.popitem()[1], has_raw_pairs)
+                self._review_pair(self._changed.popitem()[1])
 
     def sidecars_of(self, photo: Photo) -> Recorded:
         if MediaKind.of(photo.path) is MediaKind.SIDECAR:
             return Recorded()
         shot = self._shot(self._catalog.shot_name(photo.path))
-        return from_sidecars(photo.path, self._recorded_in(shot))
+        return self._from_sidecars(photo, self._recorded_in(shot))
+
+    def _from_sidecars(self, photo: Photo, shot: dict[str, Recorded]) -> Recorded:
+        """A JPEG that stands in for its RAW has that one's stars, unless it has its own."""
+        own = from_sidecars(photo.path, shot)
+        if own.rating is None and self._has_raw_pairs() and can_stand_in(photo.path):
+            raws = (path for path in shot if MediaKind.of(path) is MediaKind.RAW)
+            return own._replace(rating=next((from_sidecars(r, shot).rating for r in raws), None))
+        return own
 
     def describe(self, photo: Photo, own: Recorded, sidecars: Recorded) -> Described:
         times = *sidecars.times, *own.times
@@ -87,7 +97,7 @@ class Companions:
         for photo in sorted(shot, key=lambda each: MediaKind.of(each.path)):
             if _is_sidecar(photo) and photo.taken:
                 continue
-            facts, sidecars = self._catalog.facts(photo), from_sidecars(photo.path, recorded)
+            facts, sidecars = self._catalog.facts(photo), self._from_sidecars(photo, recorded)
             taken, rating = self.describe(photo, facts.recorded, sidecars)
             if can_stand_in(photo.path) and taken.source.is_recorded:
                 of_still = of_still or taken
@@ -101,14 +111,15 @@ class Companions:
             )
             if photo.digest and (is_wrong or rating != photo.rating):
                 now = self._catalog.photo(photo.path)
-                self._apply(now, SidecarsChanged(not self._publisher.missing(now)))
+                made = frozenset(each.name for each in self._catalog.renditions(now) if each.stamp)
+                self._apply(now, SidecarsChanged(not self._publisher.missing(now), made))
 
-    def _review_pair(self, path: str, has_raw_pairs: bool) -> None:
+    def _review_pair(self, path: str) -> None:
         namesakes = self._catalog.namesakes(path, absent_too=True)
         partners = tuple(photo for photo in namesakes if can_stand_in(photo.path))
         for photo in namesakes:
             kind = MediaKind.of(photo.path)
-            if kind is MediaKind.RAW and has_raw_pairs:
+            if kind is MediaKind.RAW and self._has_raw_pairs():
                 self._apply(photo, PartnersChanged(partners))
             elif kind is MediaKind.VIDEO and (partners or photo.is_live_video):
                 stills = live_photos.stills_of(photo, namesakes)

@@ -6,7 +6,7 @@ import stat
 import time
 import zipfile
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from io import BufferedReader
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from photodrop.store.listing import Listing, Selection
 
 _CHUNK_BYTES = 1 << 18
 _PHOTOS = State.DONE, State.PENDING, State.CANCELLED, State.FAILED, State.INCOMPLETE, State.MISSING
+_MOST_TO_READ = 200  # before an export begins; with more it would seem to hang
 _ZIP_YEARS = 1980, 2107
 
 
@@ -66,6 +67,7 @@ class Export:
     _query: ExportQuery
     _can_render: bool  # or else the settings at hand are not those of the renditions
     count: int = 0
+    _left_out: list[str] = field(default_factory=list)
 
     @property
     def rendition(self) -> str:
@@ -79,13 +81,15 @@ class Export:
         recipes = self._context.config.policy.recipes
         if self._can_render and self.rendition not in recipes:
             raise Refused(f"there is no rendition {self.rendition}; they are {', '.join(recipes)}")
-        if self._query.min_rating is not None and self._can_render:
-            await self._read_ratings()
+        for path in self._query.paths:
+            if not await self._ask(partial(self._page, Selection(path, _PHOTOS), "")):
+                self._left_out.append(f"{path}: no photo is known there")
+        await self._read_what_decides()
         async for _ in self._chosen(self._query):
             self.count += 1
 
     async def chunks(self) -> AsyncGenerator[bytes, None]:
-        outflow, names, left_out = _Outflow(), PortableNames(), []
+        outflow, names, left_out = _Outflow(), PortableNames(), self._left_out
         thread, top = self._context.threads.export, await self._top_folder()
         with zipfile.ZipFile(outflow, "w") as archive:
             async for chosen in self._chosen(self._query):
@@ -112,6 +116,13 @@ class Export:
         return os.path.commonpath(folders) if folders else ""
 
     async def _chosen(self, query: ExportQuery) -> AsyncIterator[_Chosen]:
+        async for chosen in self._listed(query, _PHOTOS):
+            if self._can_have_it(chosen):
+                yield chosen
+
+    async def _listed(
+        self, query: ExportQuery, states: tuple[State, ...]
+    ) -> AsyncIterator[_Chosen]:
         paths = sorted(set(query.paths or [""]))
         for top in paths:
             if any(
@@ -120,12 +131,12 @@ class Export:
             ):
                 continue
             selection = Selection(
-                top, _PHOTOS, since=query.since, until=query.until, min_rating=query.min_rating
+                top, states, since=query.since, until=query.until, min_rating=query.min_rating
             )
             after = ""
             while page := await self._ask(partial(self._page, selection, after)):
                 after = page[-1].photo.path
-                for chosen in filter(self._can_have_it, page):
+                for chosen in page:
                     yield chosen
 
     def _page(self, selection: Selection, after: str, listing: Listing) -> list[_Chosen]:
@@ -155,7 +166,7 @@ class Export:
             return OpenRendition(record.file, file)
         while self._can_render:
             try:
-                return await self._fetch(self.rendition, chosen.photo.path)
+                found = await self._fetch(self.rendition, chosen.photo.path)
             except NotYetMade:  # a long video
                 continue
             except NoRendition as refusal:
@@ -168,31 +179,67 @@ class Export:
                 )
             except Unavailable as error:
                 return str(error)
+            if not found.is_outdated:
+                return found
+            found.file.close()  # it may lack a watermark, or have a location
+            why = (
+                "; ".join(self._context.monitor.troubles.values())
+                or f"it is {chosen.photo.shown_state}"
+            )
+            return f"its rendition is by earlier settings, and cannot be made again now: {why}"
         return "its rendition has to be made again, which takes the settings: give --config"
 
-    async def _read_ratings(self) -> None:
+    async def _read_what_decides(self) -> None:
+        """A photo's date and its rating are known only once it has been read."""
+        query, policy = self._query, self._context.config.policy
+        goes_by_rating = (
+            query.min_rating is not None or self.rendition in policy.for_path("").least_ratings
+        )
+        if not (goes_by_rating or query.since or query.until):
+            return
+        if query.min_rating is not None and self._can_render:
+            await self._read_legacy_ratings()
+        unread = []
+        async for photo, _ in self._listed(ExportQuery(query.paths), (State.PENDING,)):
+            if photo.is_ready and not photo.digest:
+                unread.append(photo.path)
+            if len(unread) > _MOST_TO_READ:
+                break
+        try:
+            if len(unread) > _MOST_TO_READ or (unread and not self._can_render):
+                raise Unavailable("export again once the backlog is done")
+            await self._read(unread)
+        except Unavailable as error:
+            self._left_out.append(f"any of the photos that have yet to be read: {error}")
+
+    async def _read_legacy_ratings(self) -> None:
         """Release 0.1.0 did not read them, so its photos are looked at now."""
+        writer = self._supervisor.writer
+        async for photo, _ in self._chosen(self._query._replace(min_rating=None)):
+            if (await writer.call(writer.writer.catalog.facts, photo)).is_legacy:
+                await writer.call(writer.writer.apply_each, [photo.path], Signal.FACTS_WANTED)
+                await self._read([photo.path])
+
+    async def _read(self, paths: list[str]) -> None:
+        """One at a time, which leaves a worker for new photos. Raises `Unavailable`."""
         writer, monitor, has_news = self._supervisor.writer, self._context.monitor, asyncio.Event()
-        catalog = writer.writer.catalog
 
         def on_event(event: Event) -> None:
             if isinstance(event, PhotoChanged | TroubleChanged):
                 has_news.set()
 
         with monitor.subscribed(on_event):
-            async for photo, _ in self._chosen(self._query._replace(min_rating=None)):
-                if not (await writer.call(catalog.facts, photo)).is_legacy:
-                    continue
-                await writer.call(writer.writer.apply_each, [photo.path], Signal.FACTS_WANTED)
-                self._change_view([], [photo.path])
+            for path in paths:
+                prefix = self._context.config.roots.split(path)[0]
+                self._change_view([], [path])
                 try:
-                    while (await writer.call(catalog.photo, photo.path)).is_ready:
-                        if Stops.NEW_JOBS in monitor.stops:
+                    while (await writer.call(writer.writer.catalog.photo, path)).is_ready:
+                        if Stops.NEW_JOBS in monitor.stops_at(prefix):
                             raise Unavailable("; ".join(monitor.troubles.values()))
                         await has_news.wait()
                         has_news.clear()
                 finally:
-                    self._change_view([photo.path], [])
+                    self._change_view([path], [])
 
 
 def _entry_for(name: str, file: BufferedReader) -> zipfile.ZipInfo:

@@ -22,6 +22,7 @@ _SERVED = (State.DONE, State.PENDING, State.CANCELLED, State.MISSING)
 class OpenRendition(NamedTuple):
     path: str  # in the output
     file: BufferedReader  # for the caller to close
+    is_outdated: bool = False  # it is by earlier settings, and cannot be made again now
 
 
 class NoRendition(Exception):
@@ -113,6 +114,6 @@ def _open(writer: CatalogWriter, name: str, path: str, is_halted: bool) -> OpenR
     else:
         can_serve = photo.shown_state in _SERVED
     if record and can_serve and (file := writer.transaction.store.output.open(record)):
-        return OpenRendition(record.file, file)
+        return OpenRendition(record.file, file, is_outdated=not is_current)
     writer.for_each([path], writer.check_renditions)
     return writer.catalog.photo(path)

@@ -170,13 +170,13 @@ class FilingCatalog:
 
         def move(target: Photo) -> None:
             source = self._catalog.photo(plan.source)
-            if row and signature and source.signature == row.signature:
+            if row and signature and source.signature == row.signature and not source.absence:
                 self._writer.apply(target, Filed(signature, source.content, source))
                 self._writer.apply(self._catalog.photo(plan.source), Signal.MOVED_AWAY)
 
-        self.advance(plan, Stage.DONE)
         with suppress(OutputUnwritable):
             self._thread.call_blocking(self._writer.for_each, [plan.target], move)
+        self.advance(plan, Stage.DONE)  # last, so that a crash before it has the rows moved too
 
     @_transaction
     def possible_twins(self, size: int, digest: bytes) -> list[Photo]:

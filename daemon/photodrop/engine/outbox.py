@@ -109,14 +109,24 @@ class Outbox:
             case JobEnded(path, JobEnding.RENDERED | JobEnding.MOVED):
                 # A Live Photo's video has no pictures, and its still has had the notice.
                 is_bare_video = MediaKind.of(path) is MediaKind.VIDEO and not event.files
-                if not (is_bare_video or event.is_repair or self._is_raw_of_pair(path)):
+                is_left_out = self._is_raw_of_pair(path) or self._may_get_its_jpeg(path)
+                if not (is_bare_video or event.is_repair or is_left_out):
                     self._notify("done", path, moved_from=event.moved_from)
             case JobEnded(path, JobEnding.FAILED, reason):
                 self._notify("failed", path, reason=reason)
             case events.RenditionsRemoved(path):
-                self._notify("removed", path)
+                if not (self._is_raw_of_pair(path) and self._catalog.photo(path).origin):
+                    self._notify("removed", path)
+            case events.RenditionWithdrawn(path):
+                self._notify("done", path, moved_from=None)
+            case events.OriginalRefiled(filing):
+                self.follow(filing.source, filing.target)
+                if self._has_renditions(filing.target):
+                    self._notify("done", filing.target, moved_from=filing.source)
             case events.OriginalFiled(source, target, is_duplicate):
                 self.follow(source, target)
+                if not is_duplicate:
+                    self._notify_done_at_last(source, target)
                 self._notify("filed", target, moved_from=source, duplicate=is_duplicate)
             case events.FileHeld(path, reason):
                 photo = self._catalog.photo(path)
@@ -126,15 +136,37 @@ class Outbox:
                 for hook in self.hooks:  # even a card that brings nothing new ends in "drained"
                     self._count(hook, "cards")
 
-    def _notify(self, event: str, path: str, **details: Any) -> None:
-        notice_id, roots = uuid.uuid4().hex, self._policy().roots
-        paths = filter(None, (path, details.get("moved_from") if event == "filed" else None))
-        spellings = {spelt for each in paths for spelt in (each, roots.split(each)[1])}
-        for hook in self.hooks:
-            if any(map(hook.matches, spellings)):
+    def _notify(
+        self, event: str, path: str, hooks: Sequence[Subscription] | None = None, **details: Any
+    ) -> None:
+        notice_id = uuid.uuid4().hex
+        paths = [path, details["moved_from"]] if event == "filed" else [path]
+        for hook in self.hooks if hooks is None else hooks:
+            if any(self._is_for(hook, each) for each in paths):
                 self._add(hook, notice_id, event, path, details)
                 if event in COUNTED:
                     self._count(hook, event)
+
+    def _notify_done_at_last(self, source: str, target: str) -> None:
+        """Tells the hooks that have not heard of a photo while it was in the inbox."""
+        is_paired = self._is_raw_of_pair(source) or self._is_raw_of_pair(target)
+        if self._has_renditions(source) and not is_paired:
+            is_news_to_all = self._may_get_its_jpeg(source)
+            hooks = [
+                each for each in self.hooks if is_news_to_all or not self._is_for(each, source)
+            ]
+            self._notify("done", target, hooks, moved_from=None)
+
+    def _is_for(self, hook: Subscription, path: str) -> bool:
+        return hook.matches(path) or hook.matches(self._policy().roots.split(path)[1])
+
+    def _has_renditions(self, path: str) -> bool:
+        return any(each.stamp for each in self._catalog.renditions(self._catalog.photo(path)))
+
+    def _may_get_its_jpeg(self, path: str) -> bool:
+        """A RAW in an inbox is known to be alone only when it is filed."""
+        policy, is_raw = self._policy(), MediaKind.of(path) is MediaKind.RAW
+        return is_raw and policy.skip_paired_raw and policy.roots.is_in_inbox(path)
 
     def _count(self, hook: Subscription, event: str) -> None:
         if "drained" in hook.events:

@@ -61,7 +61,11 @@ class CatalogWriter:
         # Events and scans pass over these paths. Each filer has its entry.
         self.being_filed: dict[object, Collection[str]] = {}
         self.companions = Companions(
-            self.catalog, self.publisher, self.apply, lambda: self.clock().local
+            self.catalog,
+            self.publisher,
+            self.apply,
+            lambda: self.clock().local,
+            lambda: self.policy.skip_paired_raw,
         )
         self.outbox = Outbox(transaction, lambda: self.policy, clock)
 
@@ -95,7 +99,7 @@ class CatalogWriter:
         self.transaction.commit()
         try:
             counted = [path for path in paths if action(self.catalog.photo(path))]
-            self.companions.review(has_raw_pairs=self.policy.skip_paired_raw)
+            self.companions.review()
         except Exception as error:
             if is_store_fault(error) or isinstance(error, OSError):
                 raise
@@ -346,7 +350,7 @@ class CatalogWriter:
             reason = Reason(ReasonCode.NO_ACCESS, str(error))
         try:
             self.apply(self.catalog.photo(path), inputs.Faulted(reason))
-            self.companions.review(has_raw_pairs=self.policy.skip_paired_raw)
+            self.companions.review()
         except STORE_FAULTS:
             raise
         except Exception:  # not even that can be stored, so the log has to do

@@ -27,6 +27,7 @@ _XMP_TIMES = (
 _IPTC_TIMES = (55, 60), (62, 63)  # the datasets of a day and its time: created, and digitized
 _GPS_DAY, _GPS_TIME = 29, 7
 _XMP_RATINGS, _EXIF_RATING = ("xmp:Rating", "xap:Rating"), 0x4746
+_REJECT_FLAGS = {"xmpDM:pick": "-1", "digiKam:PickLabel": "1"}  # these leave the stars as they are
 _SONY_TIME = re.compile(rb'<CreationDate\s+value="([^"]{4,40})"')
 
 
@@ -47,6 +48,8 @@ def in_photo(metadata: Metadata) -> Recorded:
 
 def rating_in(metadata: Metadata) -> int | None:
     """XMP's, or else EXIF's. XMP allows a fraction of a star, which is dropped."""
+    if any(metadata.xmp_text(name) == value for name, value in _REJECT_FLAGS.items()):
+        return -1
     texts = [metadata.xmp_text(name) for name in _XMP_RATINGS]
     if _EXIF_RATING in metadata.exif.main.fields:
         number = metadata.exif.main.number(_EXIF_RATING)

@@ -31,7 +31,7 @@ from photodrop.model.events import (
 from photodrop.model.health import Stops
 from photodrop.model.photo import State
 
-_FILING_POLL_SECONDS = 0.1
+_FILING_POLL_SECONDS, _FILING_PATIENCE_SECONDS = 0.1, 30
 _log = logging.getLogger("photodrop.hooks")
 
 
@@ -95,10 +95,8 @@ class Caller:
     async def _call_all(self) -> None:
         while await self._has_calls.wait():
             try:
-                while found := await self._engine.next_call(self._key):
-                    if self._is_about_to_move(found):
-                        await asyncio.sleep(_FILING_POLL_SECONDS)
-                    elif not await self._call(found) and self._is_finishing:
+                while found := await self._next_call():
+                    if not await self._call(found) and self._is_finishing:
                         return
             except Unavailable:
                 if not self._is_finishing:
@@ -106,6 +104,15 @@ class Caller:
                     self._has_calls.set()
             if self._is_finishing and not self._has_calls.is_set():
                 return
+
+    async def _next_call(self) -> NextCall | None:
+        """The wait for a filing is bounded, as a companion's upload can put it off for hours."""
+        deadline = time.monotonic() + self.hook.timeout_seconds + _FILING_PATIENCE_SECONDS
+        while found := await self._engine.next_call(self._key):
+            if not self._is_about_to_move(found) or time.monotonic() > deadline:
+                break
+            await asyncio.sleep(_FILING_POLL_SECONDS)
+        return found
 
     def _is_about_to_move(self, found: NextCall) -> bool:
         """A photo that could be filed while the hook works on its files is announced after that."""
@@ -150,6 +157,7 @@ class Caller:
                 "path": path,
                 "original": str(config.roots.absolute(path)),
                 "renditions": renditions,
+                "exists": not found.photo.absence,
             }
         elif any(root.is_removable and root.is_inbox for root in config.roots.named):
             await self._engine.confirm_cards()

@@ -67,6 +67,11 @@ class Library:
     def is_free(self, path: str) -> bool:
         return not os.path.lexists(os.path.join(*self._locate(path)))
 
+    def files_in(self, folder: str) -> list[str]:
+        with os.scandir(os.path.join(self._root, folder)) as entries:
+            regular = (each for each in entries if each.is_file(follow_symlinks=False))
+            return [os.path.join(folder, each.name) for each in regular]
+
     def signature(self, path: str) -> Signature | None:
         with suppress(OSError):
             stat = os.lstat(os.path.join(*self._locate(path)))

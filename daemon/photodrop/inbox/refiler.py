@@ -6,6 +6,7 @@ finishes one that a crash has cut short. Every call blocks.
 
 import errno
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 
@@ -44,6 +45,7 @@ class Refiler:
         self._catalog = context.catalog
         self._rules = Rules(context.config.source.naming, context.config.roots)
         self._search = MovedFileSearch(context.tree.folders[""])
+        self._listed: tuple[str | None, dict[str, list[str]]] = None, {}  # a folder's files by shot
 
     def refile(self, paths: Sequence[str]) -> RefileReport:
         """Raises `LibraryUnusable`."""
@@ -99,12 +101,27 @@ class Refiler:
             if isinstance(outcome, Left):
                 report.left.append(outcome)
             else:
+                self._require_all_known(shot, [*(f.row for f in filed), *others], library, index)
                 report.moved.extend(self._move(outcome, library))
                 if isinstance(index, _PreviewIndex):
                     leader = outcome[0].leader
                     index.arrived[split(outcome[0].target)[0]] = NamedShot(
                         leader.taken, leader.row.path
                     )
+
+    def _require_all_known(
+        self, shot: str, rows: list[Photo], library: Library, index: CheckedIndex
+    ) -> None:
+        """A companion that has come since the last scan would be left behind."""
+        if (folder := os.path.dirname(shot)) != self._listed[0]:
+            by_shot = defaultdict(list)
+            for path in library.files_in(folder):
+                by_shot[shot_of(path)].append(path)
+            self._listed = folder, by_shot
+        for path in set(self._listed[1].get(shot, ())) - {row.path for row in rows}:
+            if not (library.is_free(path) or index.is_ignored(path)):
+                name = os.path.basename(path)
+                raise Held(f"{name} has yet to be read; run photodrop, and then refile again")
 
     def _as_filed(
         self, member: ShotMember, library: Library, *, is_named: bool
@@ -196,4 +213,8 @@ class Refiler:
             if getattr(error, "errno", None) == errno.EXDEV:
                 raise Held("its new place is on another filesystem") from None
             raise
-        return row if before == row.signature else None
+        if before:
+            return row if before == row.signature else None
+        # It was renamed just before a crash, and a rename changes only the ctime.
+        after = library.signature(plan.target)
+        return row if after and after[:2] == row.signature[:2] else None

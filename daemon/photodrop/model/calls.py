@@ -53,13 +53,13 @@ class CallCounts(NamedTuple):
 def successors(old: Sequence[Subscription], new: Sequence[Subscription]) -> dict[str, str]:
     """The new key of each hook whose command or URL has been edited, by its old one."""
     old_keys, new_keys = ({each.key for each in hooks} for hooks in (old, new))
-    return {
-        before.key: after.key
-        for before, after in zip(old, new, strict=False)
-        if before.key not in new_keys
-        and after.key not in old_keys
-        and before.events == after.events
-    }
+    added, found = [each for each in new if each.key not in old_keys], {}
+    for before in (each for each in old if each.key not in new_keys):
+        alike = (a for a in added if (a.events, a.only) == (before.events, before.only))
+        if after := next(alike, None):
+            added.remove(after)
+            found[before.key] = after.key
+    return found
 
 
 def name_of(place: int) -> str:

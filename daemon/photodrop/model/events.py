@@ -94,6 +94,12 @@ class RenditionsRemoved(Event):
     path: str
 
 
+class RenditionWithdrawn(Event):
+    """A photo's new rating has cost it a rendition. It keeps its others."""
+
+    path: str
+
+
 class WorkerEnded(Event):
     reason: str  # a value of the pool's `ExitReason`
     exitcode: int | None

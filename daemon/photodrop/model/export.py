@@ -58,11 +58,11 @@ class PortableNames:
         text = unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
         safe = sanitize_filename(text, "_", platform="universal", max_len=4 * NAME_MAX)
         safe = with_suffix(safe.strip(". ") or "_", "")
-        for number in itertools.count(2):
-            if not self._is_taken(path := joined(folder, shortened(safe, NAME_MAX))):
-                return path
-            safe = with_suffix(re.sub(r" \(\d+\)(?=\.[^.]*$|$)", "", safe), f" ({number})")
-        raise AssertionError
+        numbered = (with_suffix(safe, f" ({number})") for number in itertools.count(2))
+        paths = (
+            joined(folder, shortened(each, NAME_MAX)) for each in itertools.chain([safe], numbered)
+        )
+        return next(path for path in paths if not self._is_taken(path))
 
     def _is_taken(self, path: str) -> bool:
         return path.casefold() in self._files or path.casefold() in self._folded_folders

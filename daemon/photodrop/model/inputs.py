@@ -78,6 +78,7 @@ class SidecarsChanged(NamedTuple):
     """They now rate it otherwise, or have made some of its renditions wrong."""
 
     is_complete: bool
+    made: frozenset[str] = frozenset()  # the names of the renditions that it has
 
 
 class Requested(NamedTuple):

@@ -25,7 +25,13 @@ from photodrop.model.effects import (
     Reuse,
     Withdraw,
 )
-from photodrop.model.events import FileHeld, JobEnded, JobEnding, RenditionsRemoved
+from photodrop.model.events import (
+    FileHeld,
+    JobEnded,
+    JobEnding,
+    RenditionsRemoved,
+    RenditionWithdrawn,
+)
 from photodrop.model.inputs import Command, Input, Signal
 from photodrop.model.photo import MediaKind, Photo, Priority, Reason, ReasonCode, Signature, State
 from photodrop.model.policy import DELETED, FILED_ONLY, SEEN_BEFORE, TURNED_OFF, PhotoPolicy
@@ -131,10 +137,14 @@ def _decide(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decis
             return Decision(_as_backfill(photo, policy, now)._replace(is_repair=is_repair))
         case inputs.Described(taken, rating):
             return Decision(photo._replace(taken=taken, rating=rating))
-        case inputs.SidecarsChanged(is_complete):
+        case inputs.SidecarsChanged(is_complete, made):
             if not is_complete and (photo.state is State.DONE or photo.is_ready):
                 photo = _as_pending(photo._replace(since=now.monotonic), Priority.LIVE, policy, now)
-            return Decision(photo, [] if photo.absence else [Remove(only_unplanned=True)])
+            if photo.absence:
+                return Decision(photo)
+            has_lost_one = photo.state is State.DONE and not made <= set(policy.allowed(photo))
+            withdrawal = [Notify(RenditionWithdrawn(photo.path))] if has_lost_one else []
+            return Decision(photo, [Remove(only_unplanned=True), *withdrawal])
         case Signal.FACTS_WANTED:
             can_be_read = is_done or photo.is_ready
             return Decision(
