@@ -10,7 +10,7 @@ from photodrop.model.photo import Priority, State
 def test_the_rate_leaves_out_rests_and_jobs_that_end_no_photo():
     now, monitor = 0, Monitor()
     pace = Pace(monitor, lambda: now)
-    monitor.emit(Recounted(Counter({State.PENDING: 100})))
+    monitor.emit(Recounted({"": Counter({State.PENDING: 100})}))
     for start in (1000, 5000):
         now = start
         assert pace.rate == 0

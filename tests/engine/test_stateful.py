@@ -31,6 +31,7 @@ from photodrop.model.inputs import Command
 from photodrop.model.photo import Priority, Reason, ReasonCode, State
 from photodrop.model.policy import FolderRule, Policy
 from photodrop.model.results import JobResult, Outcome
+from photodrop.model.roots import Extent
 from photodrop.render.plan import Plan, RenditionSpec
 from photodrop.render.result import Rendered, Rendition
 from tests.drawings import photo as drawn
@@ -259,7 +260,7 @@ class AnyOrderOfEvents(RuleBasedStateMachine):
         unseen = {row.path for row in self.rows()} - found.keys()
         changed = {path for path in found if known.get(path) != found[path]}
         self.look(sorted(unseen | changed), Priority.BACKFILL, is_witnessed=False)
-        self.call(self.play.reconciler.end_full_scan)
+        self.call(self.play.reconciler.end_full_scan, Extent())
         self.call(self.writer.for_each, PATHS, self.writer.check_renditions)
         self.needs_scan = False
 
