@@ -1,13 +1,17 @@
 """Hooks' calls outlast reloads, kills and moves."""
 
+import itertools
 import json
+import os
 import signal
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from photodrop.model.calls import Subscription, successors
+from photodrop.store.catalog import Catalog
 from tests.inbox.shelf import DAY, Shelf, shot, sidecar
 from tests.pictures import card, dng
 from tests.rig import wait_for
@@ -95,6 +99,32 @@ def test_waiting_calls_are_made_in_order_after(rig, gate, upset):
     daemon.wait_for_metrics({"hook_backlog:waiting": 0})
     assert list(dict.fromkeys(gate.paths())) == names
     assert len({notice["id"] for notice in gate.heard()}) == 4
+
+
+def die_after_change(count):
+    """At the end of that commit, counting only those that have something to write."""
+    commit, counter = Catalog.commit, itertools.count(1)
+
+    def commit_and_die(catalog):
+        has_changes = catalog._connection.in_transaction
+        commit(catalog)
+        if has_changes and next(counter) == count:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    Catalog.commit = commit_and_die
+
+
+def test_no_call_is_lost_whichever_commit_a_kill_follows(rig, gate):
+    rig.settings["hooks"] = gate.setting("done")
+    rig.once()
+    for count in itertools.count(1):
+        rig.add(f"{count}.jpg", seed=count)
+        ran = rig.command("once", rig.drop, rig.out, prepare=partial(die_after_change, count))
+        rig.once()
+        assert f"{count}.jpg" in gate.paths()
+        if ran.returncode == 0:
+            break
+    assert count > 5
 
 
 def test_a_late_call_has_the_paths_of_its_own_time(rig, gate):

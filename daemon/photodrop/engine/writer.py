@@ -209,9 +209,15 @@ class CatalogWriter:
 
     def record_sync(self, publications: list[Publication]) -> None:
         """End the jobs whose renditions are now durable."""
-        self.publisher.mark_synced(publications)
         waiting = {each.photo.path: each for each in publications if each.report}
-        self.for_each([*waiting], lambda photo: self._end_job(photo, waiting[photo.path]))
+
+        def end(photo: Photo) -> None:
+            # In one transaction with its job's end, or a crash could leave it with no "done".
+            self.publisher.mark_synced([p for p in publications if p.photo.path == photo.path])
+            self._end_job(photo, waiting[photo.path])
+
+        self.publisher.mark_synced([p for p in publications if p.photo.path not in waiting])
+        self.for_each([*waiting], end)
 
     def command(self, paths: Sequence[str], command: inputs.Command) -> int:
         def obey(photo: Photo) -> bool:
