@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from photodrop.model import effects, inputs
 from photodrop.model.events import JobEnded, JobEnding
-from photodrop.model.inputs import Command, Signal
+from photodrop.model.inputs import Command, Commanded, Signal
 from photodrop.model.photo import Photo, Priority, Reason, ReasonCode, State
 from photodrop.model.policy import TURNED_OFF, FolderRule
 from photodrop.model.results import JobResult, Outcome
@@ -118,11 +118,11 @@ TRANSITIONS = {
         "Enqueue",
     ),
     "damaged, scanned": (FAILED, Signal.FULL_SCAN_ENDED, "failed", ""),
-    "cancel": (PENDING, Command.CANCEL, "cancelled", "Withdraw"),
-    "cancel too late": (DONE, Command.CANCEL, "done", ""),
-    "retry": (CANCELLED, Command.RETRY, "pending", "Enqueue"),
-    "retry all, failed": (FAILED, Command.RETRY_FAILED, "pending", "Enqueue"),
-    "retry all, cancelled": (CANCELLED, Command.RETRY_FAILED, "cancelled", ""),
+    "cancel": (PENDING, Commanded(Command.CANCEL), "cancelled", "Withdraw"),
+    "cancel too late": (DONE, Commanded(Command.CANCEL), "done", ""),
+    "retry": (CANCELLED, Commanded(Command.RETRY), "pending", "Enqueue"),
+    "retry all, failed": (FAILED, Commanded(Command.RETRY_FAILED), "pending", "Enqueue"),
+    "retry all, cancelled": (CANCELLED, Commanded(Command.RETRY_FAILED), "cancelled", ""),
     "new rendition": (DONE, inputs.PolicyChanged(False, True), "pending", "Remove Enqueue"),
     "new rule for others": (FAILED, inputs.PolicyChanged(False, False), "failed", "Remove"),
     "new limit": (FAILED, inputs.PolicyChanged(False, True), "pending", "Remove Enqueue"),
@@ -218,7 +218,12 @@ def test_a_reason_that_quotes_an_undecodable_name_can_be_stored():
 
 any_row = rows(["a.jpg", "a.dng", "a.mov", "a.txt", "off/a.jpg", "_inbox/a.jpg"], id=st.just(1))
 JOBS = [*map(job, Outcome), job(digest=b"new", rendered=RENDERED)]
-INPUTS = [*Signal, *Command, *JOBS, *(change for _, change, _, _ in TRANSITIONS.values())]
+INPUTS = [
+    *Signal,
+    *map(Commanded, Command),
+    *JOBS,
+    *(change for _, change, _, _ in TRANSITIONS.values()),
+]
 
 
 @repeatable(200)

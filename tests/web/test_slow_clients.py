@@ -5,6 +5,7 @@ from aiohttp.test_utils import RawTestServer
 
 from photodrop.model.events import PhotoChanged
 from photodrop.model.photo import Photo, State
+from photodrop.model.roots import Roots
 from photodrop.web import server
 from photodrop.web.events import MAX_UNSENT, Viewer
 
@@ -13,17 +14,17 @@ def test_a_viewer_that_is_behind_gets_only_a_photos_last_change():
     viewer, pending = Viewer(), Photo("a.jpg", 1, 1, 1)
     viewer.on_event(PhotoChanged(None, pending))
     viewer.on_event(PhotoChanged(pending, pending._replace(state=State.DONE)))
-    (message,) = viewer.take()
+    (message,) = viewer.take(Roots())
     assert b'"state": "done"' in message
     assert b'"was": null' in message
-    assert viewer.take() == []
+    assert viewer.take(Roots()) == []
 
 
 def test_a_viewer_that_is_far_behind_is_told_to_start_over():
     viewer = Viewer()
     for number in range(MAX_UNSENT * 3):
         viewer.on_event(PhotoChanged(None, Photo(f"{number}.jpg", 1, 1, 1)))
-    assert viewer.take() == [b"event: reset\ndata: {}\n\n"]
+    assert viewer.take(Roots()) == [b"event: reset\ndata: {}\n\n"]
 
 
 async def test_a_client_that_stops_reading_is_dropped_with_little_buffered(monkeypatch):

@@ -62,6 +62,19 @@ class LayeredSettings:
             token = _read(token_file, "token file").strip()
             self._layers.append(_Layer({"http": {"token": token}}, lambda _: str(token_file)))
             self.settings = self._validate()
+        self._check_viewer_token(has_token=bool(http.token or token_file))
+
+    def _check_viewer_token(self, *, has_token: bool) -> None:
+        """In either of these cases, a viewer could do all that the owner can."""
+        http, origin = self.settings.http, self.origin(("http", "viewer_token"))
+        if http.viewer_token and not has_token:
+            raise SettingsError(
+                f"{origin}: the setting http.viewer_token needs http.token or http.token_file too"
+            )
+        if http.viewer_token and http.viewer_token == http.token:
+            raise SettingsError(
+                f"{origin}: the setting http.viewer_token has to differ from http.token"
+            )
 
     def origin(self, key: Key) -> str:
         """Where the value that is in effect came from."""

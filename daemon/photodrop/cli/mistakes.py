@@ -13,7 +13,7 @@ from photodrop.settings import LISTS_OF_TABLES, known_keys
 
 Key = tuple[str | int, ...]  # names of tables and settings, and places in lists
 
-_SECRETS = ("http.token", "hooks.url", "hooks.headers")
+_SECRETS = ("http.token", "http.viewer_token", "hooks.url", "hooks.headers")
 
 
 def explain(error: ErrorDetails, origin: Callable[[Key], str]) -> str:

@@ -137,8 +137,10 @@ class _Daemon:
         values = [{key: each["value"] for key, each in side.items()} for side in (before, listed)]
         changed = [key for key in before | listed if values[0].get(key) != values[1].get(key)]
         access = self._access_by(settings)
-        if access.token != self._access.token and "http.token" not in changed:  # both are masked
-            changed.append("http.token")
+        for name in ("token", "viewer_token"):  # they are masked in the lists
+            is_new = getattr(access, name) != getattr(self._access, name)
+            if is_new and f"http.{name}" not in changed:
+                changed.append(f"http.{name}")
         if settings.hooks != self._settings.hooks and not any("hooks." in key for key in changed):
             changed.append("hooks")
         self._settings = settings
@@ -154,7 +156,11 @@ class _Daemon:
         self._warn_if_public_only()
 
     def _access_by(self, settings: Settings) -> AccessRules:
-        return AccessRules(self._listen.host, token_of(settings), frozenset(settings.http.hosts))
+        http = settings.http
+        viewer_token = http.viewer_token.get_secret_value() if http.viewer_token else None
+        return AccessRules(
+            self._listen.host, token_of(settings), frozenset(http.hosts), viewer_token
+        )
 
     def _warn_if_public_only(self) -> None:
         if self._access.is_public_only:

@@ -188,10 +188,15 @@ class Engine:
         if changed and self._supervisor:
             self._supervisor.scheduler.on_view_changed(changed)
 
-    async def command(self, command: Command, paths: Sequence[str]) -> tuple[int, list[str]]:
-        """Gives the number of photos changed, and the paths where no photo is known."""
+    async def command(
+        self, command: Command, paths: Sequence[str], mark: int = 0
+    ) -> tuple[int, list[str]]:
+        """Gives the number of photos changed, and the paths where no photo is known.
+
+        `UNCANCEL` takes back the `CANCEL` that had the same `mark`.
+        """
         async with self._supervised() as supervisor:
-            return await supervisor.command(command, paths)
+            return await supervisor.command(command, paths, mark)
 
     async def pause(self, is_paused: bool) -> None:
         async with self._supervised() as supervisor:

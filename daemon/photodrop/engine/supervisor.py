@@ -23,7 +23,7 @@ from photodrop.engine.writer import BATCH, CatalogWriter
 from photodrop.engine.writer_thread import WriterThread
 from photodrop.model.events import Event, JobEnded
 from photodrop.model.health import Stops, Trouble
-from photodrop.model.inputs import Command
+from photodrop.model.inputs import Command, Commanded
 from photodrop.model.limits import Space
 from photodrop.model.refiling import RefileReport
 from photodrop.store.catalog import Note
@@ -92,15 +92,19 @@ class Supervisor:
         self.sources.apply_settings()
         self.verifier.settings_changed.set()
 
-    async def command(self, command: Command, paths: Sequence[str]) -> tuple[int, list[str]]:
+    async def command(
+        self, command: Command, paths: Sequence[str], mark: int
+    ) -> tuple[int, list[str]]:
         """Gives the number of photos changed, and the paths where no photo is known."""
         changed, unknown = 0, []
+        given = Commanded(command, self._writer.clock().wall, mark=mark)
         if command is Command.RETRY:
             paths = await self.writer.call(self._writer.with_sources_of_deleted, paths)
         for path in paths:
             after = ""
             while batch := await self.writer.call(self._store.catalog.paths_at, path, after, BATCH):
-                changed += await self.writer.call(self._writer.command, batch, command)
+                changed += await self.writer.call(self._writer.obey, batch, given)
+                given = given._replace(place=given.place + len(batch))
                 after = batch[-1]
             if path and not after:
                 unknown.append(path)

@@ -197,12 +197,20 @@ class CatalogWriter:
         self.for_each([*waiting], lambda photo: self._end_job(photo, waiting[photo.path]))
 
     def command(self, paths: Sequence[str], command: inputs.Command) -> int:
-        def obey(photo: Photo) -> bool:
-            is_too_late = command is inputs.Command.CANCEL and self.publisher.is_unsynced(photo)
-            is_needless = photo.state is State.IMPORTED and self.is_in_library(photo)
-            return not (is_too_late or is_needless) and self.apply(photo, command)
+        return self.obey(paths, inputs.Commanded(command, self.clock().wall))
 
-        return self.for_each(paths, obey)
+    def obey(self, paths: Sequence[str], given: inputs.Commanded) -> int:
+        """`given.place` is that of the first of these paths."""
+        places = {path: place for place, path in enumerate(paths, given.place)}
+        is_cancel = given.command is inputs.Command.CANCEL
+
+        def apply(photo: Photo) -> bool:
+            is_too_late = is_cancel and self.publisher.is_unsynced(photo)
+            is_needless = photo.state is State.IMPORTED and self.is_in_library(photo)
+            own = given._replace(place=places[photo.path])
+            return not (is_too_late or is_needless) and self.apply(photo, own)
+
+        return self.for_each(paths, apply)
 
     def wake_due(self) -> float:
         """Return the photos whose wait is over to the backlog. Gives the next due time."""

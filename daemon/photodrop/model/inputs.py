@@ -135,6 +135,8 @@ class Command(Enum):
     CANCEL = auto()
     RETRY = auto()
     RETRY_FAILED = auto()
+    RETRY_CANCELLED = auto()
+    UNCANCEL = auto()  # takes one cancellation back
 
     @classmethod
     def named(cls, name: str, *, has_paths: bool) -> "Command | None":
@@ -145,7 +147,20 @@ class Command(Enum):
 
     @property
     def past_tense(self) -> str:
-        return {Command.PRIORITIZE: "prioritized", Command.CANCEL: "cancelled"}.get(self, "retried")
+        return {
+            Command.PRIORITIZE: "prioritized",
+            Command.CANCEL: "cancelled",
+            Command.UNCANCEL: "uncancelled",
+        }.get(self, "retried")
+
+
+class Commanded(NamedTuple):
+    """A person's command has come to this photo."""
+
+    command: Command
+    time: float = 0  # when it was given, by the wall clock
+    place: int = 0  # of this photo among those that it names
+    mark: int = 0  # a number of the person's choosing, by which a cancellation can be taken back
 
 
 class Signal(Enum):
@@ -184,6 +199,6 @@ Input = (
     | NotFiled
     | Hashed
     | Faulted
-    | Command
+    | Commanded
     | Signal
 )

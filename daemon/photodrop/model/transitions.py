@@ -44,11 +44,14 @@ COMMAND_STATES = {
     Command.CANCEL: [State.PENDING],
     Command.RETRY: [State.FAILED, State.CANCELLED, State.INCOMPLETE],
     Command.RETRY_FAILED: [State.FAILED],
+    Command.RETRY_CANCELLED: [State.CANCELLED],
+    Command.UNCANCEL: [State.CANCELLED],
 }
 
 # Bounds on how often to look at a file that stays open, in case no event tells of its closing.
 _SOONEST_LOOK, _LATEST_LOOK = 0.5, 600
 _SIDECARS = -1e10  # as a rank: before any photo's
+_RANK_STEP = 1e-6  # between the photos of one command: less time than it takes to store one
 
 
 class Now(NamedTuple):
@@ -163,7 +166,7 @@ def _decide(photo: Photo, change: Input, policy: PhotoPolicy, now: Now) -> Decis
             return Decision(photo._replace(since=now.monotonic) if is_waiting else photo)
 
         # People and their settings
-        case Command():
+        case inputs.Commanded():
             return _command(photo, change, policy, now)
         case inputs.PolicyChanged():
             return _policy_changed(photo, change, policy, now)
@@ -369,7 +372,8 @@ def _faulted(photo: Photo, reason: Reason) -> Decision:
     )
 
 
-def _command(photo: Photo, command: Command, policy: PhotoPolicy, now: Now) -> Decision:
+def _command(photo: Photo, given: inputs.Commanded, policy: PhotoPolicy, now: Now) -> Decision:
+    command = given.command
     if command is Command.RETRY and photo.is_damaged and not photo.absence:
         accepted = photo._replace(trusted=photo.content, is_damaged=False)
         if not accepted.is_verified:
@@ -380,13 +384,21 @@ def _command(photo: Photo, command: Command, policy: PhotoPolicy, now: Now) -> D
     if photo.shown_state not in COMMAND_STATES[command] and not (takes_it_as_held or is_recall):
         return Decision(photo)
     if command is Command.CANCEL:
-        return Decision(photo._replace(state=State.CANCELLED, due=None, reason=None))
+        # It has no place in the queue now, so its rank is free to hold the mark.
+        cancelled = photo._replace(state=State.CANCELLED, due=None, reason=None, rank=given.mark)
+        return Decision(cancelled)
+    if command is Command.UNCANCEL:
+        restored = _as_pending(photo._replace(since=now.monotonic), photo.priority, policy, now)
+        return Decision(restored if photo.rank == given.mark else photo)
     if command is not Command.PRIORITIZE:
         afresh = photo._replace(attempts=0, since=now.monotonic, held=None)
         afresh = afresh._replace(is_recalled=photo.is_recalled or is_recall)
         photo = _as_pending(afresh, Priority.REQUESTED, policy, now)
-    is_urgent = photo.priority <= Priority.REQUESTED
-    return Decision(photo if is_urgent else _placed(photo, Priority.REQUESTED, now))
+    if photo.has_long_job:
+        return Decision(_placed(photo, Priority.REQUESTED, now))
+    # The latest command goes first, with its photos in the order in which it named them.
+    rank = given.place * _RANK_STEP - given.time
+    return Decision(photo._replace(priority=Priority.REQUESTED, rank=rank))
 
 
 def _policy_changed(

@@ -167,6 +167,7 @@ class HttpSection(Section):
     listen: Annotated[Address, NoDecode, PlainValidator(parse_address)] = Address("127.0.0.1", 8470)
     token: Annotated[SecretStr, AfterValidator(checked_token)] | None = None
     token_file: AbsolutePath | None = None
+    viewer_token: Annotated[SecretStr, AfterValidator(checked_token)] | None = None
     hosts: list[HostName] = Field([])
 
 

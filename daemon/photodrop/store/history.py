@@ -10,6 +10,15 @@ from photodrop.store.ranges import bounds_below, bounds_of_start
 from photodrop.store.values import time_columns, time_from
 
 _PUT = f"REPLACE INTO filings VALUES ({'?, ' * len(Filing._fields)}?, ?)"
+_IMPORTS = "source > ? AND source < ? AND stage != 'planned'"
+_KINDS_OF_IMPORT = {
+    "filed": f"outcome = {FilingOutcome.FILED}",
+    "duplicate": f"outcome = {FilingOutcome.DUPLICATE}",
+    "skipped": f"outcome = {FilingOutcome.SKIPPED}",
+    # Release 0.1.0 noted no date for a file that went by its mtime.
+    "undated": f"outcome = {FilingOutcome.FILED}"
+    " AND coalesce(date_from, 'mtime') IN ('mtime', 'clock')",
+}
 
 
 class History:
@@ -118,6 +127,18 @@ class History:
             " OR digest = (SELECT content FROM photos WHERE path = ?1)) ORDER BY id LIMIT ?5"
         )
         return self._filings(where, os.fsencode(path), *bounds_below(path), after, limit)
+
+    def imports(self, inbox: str, only: str | None, limit: int, offset: int) -> list[Filing]:
+        """What has come from an inbox, the latest first. `only` is a key of `count_imports`."""
+        where = f"{_IMPORTS} AND {_KINDS_OF_IMPORT[only]}" if only else _IMPORTS
+        ids = f"SELECT id FROM filings WHERE {where} ORDER BY id DESC LIMIT ? OFFSET ?"
+        return self._filings(f"id IN ({ids}) ORDER BY id DESC", *bounds_below(inbox), limit, offset)
+
+    def count_imports(self, inbox: str) -> dict[str, int]:
+        """Those that are "undated" went by their mtime, and are among the "filed" too."""
+        sums = ", ".join(f"total({condition})" for condition in _KINDS_OF_IMPORT.values())
+        row = self._execute(f"SELECT {sums} FROM filings WHERE {_IMPORTS}", bounds_below(inbox))
+        return dict(zip(_KINDS_OF_IMPORT, map(int, row.fetchone()), strict=True))
 
     def _filings(self, where: str, *parameters: object) -> list[Filing]:
         rows = self._execute(f"SELECT * FROM filings WHERE {where}", parameters)

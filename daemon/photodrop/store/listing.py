@@ -1,23 +1,32 @@
 """Reads the catalog for people. It changes nothing, and holds up no one who does."""
 
+import bisect
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from photodrop.model.ordering import Cursor, Order, folded, natural_keys
 from photodrop.model.photo import Photo, State
 from photodrop.store import integrity, schema
 from photodrop.store.catalog import HELD, Catalog
 from photodrop.store.ranges import bounds_below
+
+# This index has every column that a list by date is chosen by, so a jump to the middle of a large
+# library reads no row that it passes over.
+_BY_DATE = "photos INDEXED BY capture_times"
+_NEWEST_FIRST = "ORDER BY taken DESC, path DESC"
+_LEFT_BEHIND = (
+    f"({HELD} OR absence IS NULL AND state IN ('failed', 'incomplete', 'cancelled', 'ignored'))"
+)
 
 
 @dataclass(frozen=True)
 class Selection:
     folder: str = ""  # with all the folders in it
     states: Collection[State] = tuple(State)
-    text: str = ""  # a part of the path, in any case
+    text: str = ""  # a part of the path, whatever its case and accents
     only_held: bool = False
     has_live_videos: bool = True
     since: str = ""  # both as ISO 8601, to the day, the month or the year, and both included
@@ -46,6 +55,39 @@ class Listing(Catalog):
         where, parameters = self._where(replace(selection, folder=""), after)
         return self._photos(f"path = ? AND {where}", os.fsencode(selection.folder), *parameters)
 
+    def ordered_page(
+        self,
+        selection: Selection,
+        order: Order,
+        *,
+        limit: int,
+        offset: int = 0,
+        after: Cursor | None = None,
+        around: str = "",
+    ) -> tuple[int, list[Photo]]:
+        """The page's offset and its photos.
+
+        If the selection has a photo at the path `around`, the page has that one in its middle.
+        """
+        if order is Order.NATURAL:
+            paths = self._in_natural_order(selection, after)
+            if around and around in paths:
+                offset = max(0, paths.index(around) - limit // 2)
+            rows = map(self.photo, paths[offset : offset + limit])
+            return offset, [row for row in rows if row.id]
+
+        after_path = after.path if after and order is Order.PATH else ""
+        where, parameters = self._where(selection, after_path)
+        if after and order is Order.NEWEST:
+            where += " AND (coalesce(taken, ''), path) < (?, ?)"
+            parameters += after.taken, os.fsencode(after.path)
+        if around and (index := self._index_of(around, order, where, parameters)) is not None:
+            offset = max(0, index - limit // 2)
+        if order is Order.PATH:
+            return offset, self.page(selection, after_path, limit, offset)
+        ids = f"SELECT id FROM {_BY_DATE} WHERE {where} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
+        return offset, self._photos(f"id IN ({ids}) {_NEWEST_FIRST}", *parameters, limit, offset)
+
     def counts_by_folder(self, selection: Selection) -> dict[str, Counter[State]]:
         """For each folder right below the selected one, by name. Its own photos are under ""."""
         where, parameters = self._where(selection, "")
@@ -59,6 +101,59 @@ class Listing(Catalog):
             counts.setdefault(os.fsdecode(name).rstrip("/"), Counter())[State(state)] = count
         return counts
 
+    def counts_by_month(self, selection: Selection) -> list[tuple[str | None, int]]:
+        """In the order `NEWEST`. A month is "2024-06", a year alone, or None for no date yet."""
+        where, parameters = self._where(selection, "")
+        query = f"SELECT substr(taken, 1, 7), count(*) FROM {_BY_DATE} WHERE {where} GROUP BY 1"
+        return self._execute(f"{query} ORDER BY 1 DESC", parameters).fetchall()
+
+    def rendition_sizes(self, selection: Selection) -> dict[str, tuple[int, int]]:
+        """For each rendition, how many of the photos have it now, and the bytes of those."""
+        where, parameters = self._where(selection, "")
+        query = (
+            "SELECT name, count(*), sum(size) FROM claims WHERE size NOT NULL"
+            f" AND photo IN (SELECT id FROM photos WHERE {where}) GROUP BY name"
+        )
+        return {name: (count, size) for name, count, size in self._execute(query, parameters)}
+
+    def count_videos(self, selection: Selection) -> int:
+        where, parameters = self._where(selection, "")
+        query = (
+            "SELECT count(*) FROM facts WHERE json_extract(facts, '$.duration') NOT NULL"
+            f" AND photo IN (SELECT id FROM photos WHERE {where})"
+        )
+        return int(self._execute(query, parameters).fetchone()[0])
+
+    def left_behind(self, inbox: str, limit: int, offset: int) -> tuple[int, list[Photo]]:
+        """How many files of an inbox are not on their way to the library, and a page of them."""
+        where, bounds = f"path > ? AND path < ? AND {_LEFT_BEHIND}", bounds_below(inbox)
+        (count,) = self._execute(f"SELECT count(*) FROM photos WHERE {where}", bounds).fetchone()
+        rows = self._photos(f"{where} ORDER BY path LIMIT ? OFFSET ?", *bounds, limit, offset)
+        return count, rows
+
+    def _in_natural_order(self, selection: Selection, after: Cursor | None) -> list[str]:
+        where, parameters = self._where(selection, "")
+        query = f"SELECT path FROM {'photos' if selection.folder else _BY_DATE} WHERE {where}"
+        joined = b"\0".join([path for (path,) in self._execute(query, parameters)])
+        paths = os.fsdecode(joined).split("\0") if joined else []
+        keyed = sorted(zip(natural_keys(paths), paths, strict=True))
+        if after:
+            del keyed[: bisect.bisect(keyed, (*natural_keys([after.path]), after.path))]
+        return [path for _, path in keyed]
+
+    def _index_of(
+        self, path: str, order: Order, where: str, parameters: list[object]
+    ) -> int | None:
+        stored = os.fsencode(path)
+        query = f"SELECT coalesce(taken, '') FROM photos WHERE path = ? AND {where}"
+        if not (row := self._execute(query, [stored, *parameters]).fetchone()):
+            return None
+        before, place = "photos WHERE path < ?", [stored]
+        if order is Order.NEWEST:
+            before, place = f"{_BY_DATE} WHERE (coalesce(taken, ''), path) > (?, ?)", [*row, stored]
+        query = f"SELECT count(*) FROM {before} AND {where}"
+        return int(self._execute(query, [*place, *parameters]).fetchone()[0])
+
     def _where(self, selection: Selection, after: str) -> tuple[str, list[object]]:
         low, high = bounds_below(selection.folder)
         marks = ", ".join("?" * len(selection.states))
@@ -67,9 +162,9 @@ class Listing(Catalog):
             where += f" AND {HELD}"
         if not selection.has_live_videos:
             where += " AND NOT is_live_video"
-        if wanted := _folded(selection.text):
+        if wanted := folded(selection.text):
             self._connection.create_function(
-                "matches", 1, lambda path: wanted in _folded(os.fsdecode(path))
+                "matches", 1, lambda path: wanted in folded(os.fsdecode(path))
             )
             where += " AND matches(path)"
         # A month or a year alone counts as its first day.
@@ -86,7 +181,3 @@ class Listing(Catalog):
             *given.values(),
         ]
         return " AND ".join([where, *given]), parameters
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()  # a Mac writes accents apart

@@ -110,7 +110,8 @@ MIGRATIONS = (
     ALTER TABLE photos ADD COLUMN rating INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE photos ADD COLUMN taken TEXT;  -- ISO 8601, which sorts by the local time
     ALTER TABLE photos ADD COLUMN date_from TEXT;
-    CREATE INDEX capture_times ON photos (taken);
+    -- With these columns, a list by date is chosen and counted from the index alone.
+    CREATE INDEX capture_times ON photos (taken, path, state, absence, is_live_video);
 
     -- In the older formats, only a time from a video's header had a zone.
     ALTER TABLE filings ADD COLUMN date_from TEXT;

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, quote
 from aiohttp import web
 
 from photodrop.engine import Engine, Refused
-from photodrop.model.export import ExportQuery, checked_date
-from photodrop.web.inputs import number_in, query_of, under_drop
+from photodrop.model.export import ExportQuery
+from photodrop.web.inputs import dates_in, number_in, query_of, under_drop
 from photodrop.web.server import send
 
 MAX_EXPORTS = 4
@@ -51,12 +51,7 @@ def _query_of(request: web.Request) -> ExportQuery:
         query_of(request),
         parse_qsl(request.rel_url.raw_query_string, errors="surrogateescape"),
     )
-    dates = {}
-    for name in query.keys() & {"since", "until"}:
-        try:
-            dates[name] = checked_date(query[name])
-        except ValueError as error:
-            raise web.HTTPBadRequest(text=f"{name} is wrong: {error}") from None
+    dates = dates_in(query)
     paths = tuple(under_drop(value) for name, value in pairs if name == "folder")
     least = number_in(query, "min_rating", 0, range(6)) if "min_rating" in query else None
     return ExportQuery(paths, query.get("rendition", ""), min_rating=least, **dates)

@@ -3,15 +3,19 @@
 import asyncio
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from aiohttp import web
 
+from photodrop.model.export import checked_date
+
 MAX_BODY_BYTES = 1_000_000
 MAX_PATHS = 10_000
 BODY_SECONDS = 10
+PAGE, LARGEST_PAGE = 200, 1000
 ANY_PATH = r"{path:[\s\S]+}"  # a name can hold a line break
 
 
@@ -31,6 +35,27 @@ def number_in(query: dict[str, str], name: str, default: int, allowed: range) ->
     if not (text.isdecimal() and len(text) < 20 and int(text) in allowed):
         raise web.HTTPBadRequest(text=f"{name} should be from {allowed[0]} to {allowed[-1]}")
     return int(text)
+
+
+def limit_in(query: dict[str, str]) -> int:
+    return number_in(query, "limit", PAGE, range(1, LARGEST_PAGE + 1))
+
+
+def choice_in(query: dict[str, str], name: str, allowed: Sequence[str]) -> str | None:
+    if name in query and query[name] not in allowed:
+        raise web.HTTPBadRequest(text=f"{name} should be one of {', '.join(allowed)}")
+    return query.get(name)
+
+
+def dates_in(query: dict[str, str]) -> dict[str, str]:
+    """`since` and `until`, each empty if it is not given."""
+    dates = dict.fromkeys(("since", "until"), "")
+    for name in query.keys() & dates.keys():
+        try:
+            dates[name] = checked_date(query[name])
+        except ValueError as error:
+            raise web.HTTPBadRequest(text=f"{name} is wrong: {error}") from None
+    return dates
 
 
 async def body_of(request: web.Request, *keys: str) -> dict[str, Any]:

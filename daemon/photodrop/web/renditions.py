@@ -11,6 +11,7 @@ from photodrop.engine import Engine, NoRendition, OpenRendition, SerialThread, d
 from photodrop.model.photo import Photo, State
 from photodrop.model.roots import Roots
 from photodrop.web.inputs import ANY_PATH, path_after
+from photodrop.web.roles import ROLE, Role, photo_for
 from photodrop.web.server import send
 
 MAX_WAITING = 160  # with the viewers, this leaves connections for /metrics and the commands
@@ -20,7 +21,7 @@ _TYPES = {"jpg": "image/jpeg", "jpeg": "image/jpeg", "webp": "image/webp", "avif
 _TYPES["mp4"] = "video/mp4"
 # The status, and the reason where the photo has none of its own.
 _REFUSALS = {
-    State.FAILED: (422, ""),
+    State.FAILED: (422, "it could not be rendered"),
     State.INCOMPLETE: (409, "its copy has not finished"),
     State.CANCELLED: (409, "it was cancelled"),
     State.IGNORED: (404, "it is not a photo"),
@@ -50,7 +51,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         except NoRendition as refusal:
             if refusal.has_none_of_its_kind:
                 raise web.HTTPNotFound(text=f"this file has no rendition {name}") from None
-            return _refuse(refusal.photo, engine.config.roots)
+            return _refuse(refusal.photo, engine.config.roots, request[ROLE])
         try:
             return await _serve(thread, request, found)
         finally:
@@ -59,12 +60,12 @@ def routes(engine: Engine) -> list[web.RouteDef]:
     return [web.get("/renditions/{name}/" + ANY_PATH, rendition)]
 
 
-def _refuse(photo: Photo, roots: Roots) -> web.Response:
+def _refuse(photo: Photo, roots: Roots, role: Role) -> web.Response:
     if photo.shown_state not in _REFUSALS:
         raise web.HTTPNotFound(text="no photo is known at this path")
     status, reason = _REFUSALS[photo.shown_state]
-    answer = {"error": photo.reason_detail or reason} | describe_photo(photo, roots)
-    return web.json_response(answer, status=status)
+    described = photo_for(role, describe_photo(photo, roots))
+    return web.json_response({"error": described["reason"] or reason} | described, status=status)
 
 
 async def _serve(

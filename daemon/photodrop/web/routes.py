@@ -8,9 +8,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, gener
 
 from photodrop.engine import Engine, Unavailable
 from photodrop.model.health import Trouble
-from photodrop.web import api, events, export, renditions, site
+from photodrop.web import api, browsing, events, export, imports, renditions, site
 from photodrop.web.access import AccessRules
 from photodrop.web.inputs import MAX_BODY_BYTES
+from photodrop.web.roles import ROLE, outage_for
 
 _HEADERS = {
     "Content-Security-Policy": site.POLICY,
@@ -34,7 +35,7 @@ def make_app(
             access().check(request)
             return await handler(request)
         except Unavailable as error:
-            return web.json_response({"error": str(error)}, status=503)
+            return web.json_response({"error": outage_for(request[ROLE], str(error))}, status=503)
         except web.HTTPError as error:
             kept = {k: v for k, v in error.headers.items() if k != "Content-Type"}
             return web.json_response({"error": error.text}, status=error.status, headers=kept)
@@ -55,6 +56,7 @@ def make_app(
     app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES)
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz)])
     app.add_routes([web.get("/api/config", config), *api.routes(engine), *export.routes(engine)])
+    app.add_routes(browsing.routes(engine) + imports.routes(engine))
     app.add_routes(events.routes(engine, access) + renditions.routes(engine) + site.routes(access))
     app.on_response_prepare.append(_add_headers)
     return app

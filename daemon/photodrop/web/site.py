@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from photodrop.web.access import AccessRules, cookie_name
+from photodrop.web.access import AccessRules, cookie_for, cookie_name
 from photodrop.web.inputs import BODY_SECONDS
+from photodrop.web.roles import ROLE
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -27,7 +28,7 @@ _TYPES = {
     ".css": "text/css",
     ".svg": "image/svg+xml",
 }
-_WRONG = '<p class="wrong" role="alert">That is not the token.</p>'
+_WRONG = "That is not the token."
 _YEAR = 365 * 86400
 
 
@@ -38,7 +39,10 @@ class _Site(NamedTuple):
 
 def routes(access: Callable[[], AccessRules]) -> list[web.RouteDef]:
     async def index(request: web.Request) -> web.Response:
-        return _file("index.html") if access().has_token(request) else _ask_for_token()
+        if ROLE not in request:
+            return _ask_for_token()
+        text = _site().texts["index.html"].replace('data-role=""', f'data-role="{request[ROLE]}"')
+        return web.Response(text=text, content_type="text/html")
 
     async def asset(request: web.Request) -> web.Response:
         if request.match_info["version"] != _site().version:
@@ -52,14 +56,15 @@ def routes(access: Callable[[], AccessRules]) -> list[web.RouteDef]:
             form = await asyncio.wait_for(request.post(), BODY_SECONDS)
         except (ValueError, LookupError, TimeoutError):
             raise web.HTTPBadRequest(text="the body should be a form with the token") from None
-        if not access().is_token(str(form.get("token", "")).strip()):
+        token = str(form.get("token", "")).strip()
+        if not access().role_for(token):
             return _ask_for_token(_WRONG)
         # Relative, so that it also holds below a proxy's prefix.
         view = request.rel_url.raw_query_string
         response = web.Response(status=303, headers={"Location": f"./?{view}" if view else "./"})
         response.set_cookie(
             cookie_name(request),
-            access().cookie,
+            cookie_for(token),
             max_age=_YEAR,
             httponly=True,
             samesite="Strict",
@@ -67,13 +72,14 @@ def routes(access: Callable[[], AccessRules]) -> list[web.RouteDef]:
         )
         return response
 
-    return [web.get("/", index), web.post("/", log_in), web.get("/page/{version}/{name}", asset)]
+    return [web.get("/", index), web.post("/", log_in), web.get("/page/{version}/{name:.+}", asset)]
 
 
 @functools.cache
 def _site() -> _Site:
     """Read once, so that an upgrade under a running daemon does not mix two versions."""
-    texts = {f.name: f.read_text("utf-8") for f in sorted(_FOLDER.iterdir()) if f.suffix in _TYPES}
+    files = [file for file in sorted(_FOLDER.rglob("*")) if file.suffix in _TYPES]
+    texts = {str(file.relative_to(_FOLDER)): file.read_text("utf-8") for file in files}
     version = hashlib.sha256(repr(texts).encode()).hexdigest()[:12]
     # Requests are what a first visit waits for: one for all the style, and one round of modules.
     texts["all.css"] = "".join(text for name, text in texts.items() if name.endswith(".css"))
@@ -89,10 +95,12 @@ def _file(name: str) -> web.Response:
 
 
 def _ask_for_token(complaint: str = "") -> web.Response:
-    """The form carries its own style, as every other file needs the token."""
+    """The form carries its own style and script, as every other file needs the token."""
     text = _site().texts["login.html"].replace("<!--wrong-->", complaint)
-    (style,) = re.findall("<style>(.*?)</style>", text, re.DOTALL)
-    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    policy = POLICY.replace("style-src 'self'", f"style-src 'sha256-{digest}'")
+    policy = POLICY
+    for tag in ("style", "script"):
+        (content,) = re.findall(f"<{tag}>(.*?)</{tag}>", text, re.DOTALL)
+        digest = base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()
+        policy = policy.replace(f"{tag}-src 'self'", f"{tag}-src 'sha256-{digest}'")
     headers = {"Content-Security-Policy": policy, "WWW-Authenticate": "Bearer"}
     return web.Response(status=401, text=text, content_type="text/html", headers=headers)

@@ -1,9 +1,11 @@
 import { percentEncode } from "./paths.js";
 
+const PATIENCE = 40_000; // longer than the daemon gives a query
+
 export class Refusal extends Error {
-  constructor(status, text) {
-    super(text);
-    this.status = status;
+  constructor(status, answer) {
+    super(answer.error);
+    Object.assign(this, { status, answer });
   }
 }
 
@@ -13,15 +15,22 @@ async function request(url, options) {
   if (response.ok) return response.json();
   // A proxy in front of a stopped daemon answers in HTML.
   const isJson = response.headers.get("Content-Type")?.startsWith("application/json");
-  const { error } = isJson ? await response.json() : {};
-  throw new Refusal(response.status, error ?? `${response.status} ${response.statusText}`);
+  const answer = isJson ? await response.json() : {};
+  const error = `${response.status} ${response.statusText}`;
+  throw new Refusal(response.status, { error, ...answer });
 }
 
-export function get(route, parameters = {}, signal = null) {
+export function urlOf(route, parameters) {
   const query = Object.entries(parameters)
     .filter(([, value]) => value)
     .map(([name, value]) => `${name}=${percentEncode(String(value))}`);
-  return request(`api/${route}?${query.join("&")}`, { signal, cache: "no-store" });
+  return `api/${route}?${query.join("&")}`;
+}
+
+/** It gives up in the end, as a read on a dead connection would hold up all the later ones. */
+export function get(route, parameters = {}, signal = null) {
+  const signals = [AbortSignal.timeout(PATIENCE), signal].filter(Boolean);
+  return request(urlOf(route, parameters), { signal: AbortSignal.any(signals), cache: "no-store" });
 }
 
 export function post(route, body = {}) {

@@ -1,35 +1,58 @@
 // Joins the parts: the address and the daemon's events change what is known, and that is drawn.
 
-import { amend, view, watchAddress } from "./address.js";
+import { amend, go, view, watchAddress } from "./address.js";
 import { claim, claimAs } from "./claims.js";
+import { guardDoubleClicks } from "./clicks.js";
 import { byId } from "./dom.js";
+import { offerRenditionsOf } from "./downloads.js";
 import { drawEmpty } from "./empty.js";
 import { drawFolders } from "./folders.js";
 import { Grid } from "./grid.js";
-import { drawHeader } from "./header.js";
+import { drawHeader, noteProgress } from "./header.js";
+import { Imports } from "./imports.js";
+import { drawMonthInView } from "./months.js";
 import { nameOf } from "./paths.js";
 import { Selection } from "./selection.js";
+import { folderName } from "./sources.js";
 import { listen } from "./stream.js";
 import { onceAFrame } from "./throttle.js";
-import { drawToolbar, showSearch } from "./toolbar.js";
+import { hasOffer, tell } from "./toast.js";
+import { drawToolbar, setUpToolbar, showSearch } from "./toolbar.js";
 import { Viewer } from "./viewer.js";
+import { drawWarnings } from "./warnings.js";
+import { counted } from "./words.js";
 
 let selection;
 let status = null;
 let isLost = false;
 
 const redraw = onceAFrame(() => {
+  document.body.classList.toggle("at-imports", Boolean(view.imports));
   drawHeader(status, isLost);
-  drawFolders(selection);
-  drawToolbar(selection);
-  drawEmpty(selection, status);
-  grid.draw(status);
+  drawWarnings(status, isLost);
+  drawFolders(selection, status);
+  drawToolbar(selection, status);
+  if (view.imports) imports.draw(status);
+  else drawGrid();
   viewer.draw(status, grid.rendition);
-  claim([...viewer.photos, ...grid.visible]);
+  claim([...viewer.photos, ...(view.imports ? [] : grid.visible)]);
+  const name = nameOf(view.photo) || (view.imports && "Imports") || (view.folder && folderName(view.folder, status));
+  document.title = name ? `${name} · photodrop` : "photodrop";
 });
 
-const grid = new Grid({ redraw, onRest: (at) => at !== view.at && amend({ at }) });
+const place = () => (view.imports ? view.at : grid.place);
+const grid = new Grid({ redraw, onRest: (at) => !view.imports && at !== view.at && amend({ at }) });
 const viewer = new Viewer(redraw);
+const imports = new Imports(redraw);
+
+function drawGrid() {
+  // The grid keeps up behind the viewer, which finds the next photo through it.
+  const openAt = selection.indexOf(view.photo);
+  if (openAt !== null) grid.reveal(openAt);
+  drawEmpty(selection, status);
+  grid.draw(status);
+  drawMonthInView(grid.month);
+}
 
 function openSelection() {
   selection?.close();
@@ -42,35 +65,44 @@ function openSelection() {
   if (status || isLost) selection.refresh(); // otherwise the stream's greeting does
 }
 
-/** The grid keeps up behind the viewer, which finds the next photo through it. */
-async function revealOpenPhoto() {
-  const [path, within] = [view.photo, selection];
-  const index = await within.locate(path).catch(() => null);
-  if (index !== null && path === view.photo && within === selection) grid.reveal(index);
-}
-
-function showView(before) {
-  const isNewSelection = ["folder", "state", "q"].some((key) => view[key] !== before[key]);
+function showView(before, isStep) {
+  const hasChanged = (...keys) => keys.some((key) => view[key] !== before[key]);
+  const isNewSelection = hasChanged("folder", "state", "q", "order", "imports");
+  const isClosing = before.photo && !view.photo && !isNewSelection;
+  const lastSeen = selection?.indexOf(before.photo) ?? viewer.index;
   if (isNewSelection) openSelection();
-  if (isNewSelection || view.photo !== before.photo) {
+  if (hasChanged("imports", "only", "at")) imports.open();
+  if (isNewSelection || hasChanged("photo")) {
+    selection.pin(view.photo);
     viewer.open(view.photo, selection);
-    if (view.photo) revealOpenPhoto();
-    else if (before.photo) grid.focus();
+  } else if (isStep) grid.jumpTo(view.at);
+  if (isClosing && !view.imports) {
+    if (lastSeen !== null) grid.reveal(lastSeen);
+    grid.focus();
   }
-  const name = nameOf(view.photo || view.folder);
-  document.title = name ? `${name} · photodrop` : "photodrop";
   redraw();
 }
 
 function readAgain() {
   selection.refresh();
   viewer.refresh();
+  imports.refresh();
   grid.reloadBroken();
 }
 
-watchAddress(showView);
-showView({});
-byId("skip").onclick = () => grid.focus();
+/** A duplicate's tile goes without another coming, which would look like a lost photo. */
+function tellOfDuplicates({ count, source }) {
+  if (view.imports || hasOffer()) return;
+  const take = () => go({ imports: source, only: "duplicate", folder: "", state: "", q: "" });
+  const text = `${counted(count, "file")} ${count === 1 ? "was" : "were"} in the library already`;
+  tell(text, { label: "Show", take });
+}
+
+guardDoubleClicks();
+watchAddress(showView, place);
+setUpToolbar(() => grid.focus());
+showView({}, false);
+byId("skip").onclick = () => (view.imports ? byId("imports") : grid).focus();
 
 listen(
   {
@@ -82,15 +114,23 @@ listen(
     status(latest) {
       if (latest.troubles.length < status?.troubles.length) readAgain();
       status = latest;
+      noteProgress(status);
+      offerRenditionsOf(status);
       redraw();
     },
     photo(photo) {
       selection.hear(photo);
       viewer.hear(photo);
+      imports.refresh();
+    },
+    duplicates(found) {
+      imports.refresh();
+      tellOfDuplicates(found);
     },
     reset: readAgain,
   },
   () => {
+    if (!status && !isLost) selection.refresh(); // there has been no greeting to do so
     isLost = true;
     claimAs(null);
     redraw();

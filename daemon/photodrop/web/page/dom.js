@@ -6,7 +6,7 @@ export const fromTemplate = (name) =>
 /** Hides an element that has nothing to say. Unchanged text is left alone, and stays selected. */
 export function setText(element, text) {
   element.hidden = !text;
-  if (element.textContent !== (text ?? "")) element.textContent = text;
+  if (element.textContent !== (text || "")) element.textContent = text || "";
 }
 
 export function setIcon(parent, name) {
@@ -25,5 +25,8 @@ export function setChildren(parent, children) {
     else parent.insertBefore(child, next);
   }
 }
+
+/** On a phone, either way up. The stylesheets have the same condition. */
+export const isCompact = () => matchMedia("(width < 760px), (height < 500px)").matches;
 
 export const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;

@@ -1,8 +1,9 @@
 // What stands in for the grid when it has no photos: why, and the way on.
 
-import { linkTo, view } from "./address.js";
+import { isOwner, linkTo, view } from "./address.js";
 import { byId, setIcon, setText } from "./dom.js";
-import { STATES } from "./states.js";
+import { inboxesOf } from "./sources.js";
+import { FILTERS } from "./states.js";
 import { sentence } from "./words.js";
 
 const EVERYTHING = { label: "Show all photos", changes: { folder: "", state: "", q: "" } };
@@ -23,18 +24,25 @@ function messageFor({ error }, status) {
           : { label: "Clear the search", changes: { q: "" } },
     };
   }
-  if (Object.hasOwn(STATES, view.state)) {
+  if (Object.hasOwn(FILTERS, view.state)) {
     return {
       icon: view.state === "done" ? "waiting" : "done",
-      title: `No photos are ${STATES[view.state].label.toLowerCase()}`,
+      title: `No photos are ${FILTERS[view.state].label.toLowerCase()}`,
       text: "This list keeps itself up to date.",
       way: { label: "Clear the filter", changes: { state: "" } },
     };
+  }
+  const inbox = isOwner && inboxesOf(status).find(({ folder }) => folder === view.folder);
+  if (inbox) {
+    const way = { label: "Show the imports", changes: { folder: "", imports: inbox.name } };
+    const text = "Its imports tell where each file has gone, and why any has stayed.";
+    return { icon: "import", title: "No photos are waiting to be filed", text, way };
   }
   if (view.folder) {
     const text = "It may have been moved, renamed or emptied.";
     return { icon: "folder", title: "No photos in this folder", text, way: EVERYTHING };
   }
+  if (!isOwner) return { icon: "photo", title: "No photos yet", text: "They appear here as they arrive." };
   return {
     icon: "photo",
     title: "Ready for your photos",

@@ -1,6 +1,6 @@
 import { byId } from "./dom.js";
 import { parentOf } from "./paths.js";
-import { clock, fileSize, moment, sentence } from "./words.js";
+import { clock, day, fileSize, moment, monthName, sentence } from "./words.js";
 
 function textElement(tag, text) {
   return Object.assign(document.createElement(tag), { textContent: text });
@@ -12,22 +12,29 @@ function dimensions({ width, height }) {
 }
 
 // The time on the camera's clock, not moved into the browser's time zone.
-const cameraTime = (taken) => moment(new Date(taken.slice(0, "2000-01-01T00:00:00".length)));
+function cameraTime({ taken, taken_precision: precision }) {
+  if (precision === "year") return taken.slice(0, 4);
+  if (precision === "month") return monthName(taken.slice(0, 7));
+  return (precision === "day" ? day : moment)(new Date(taken));
+}
 
 let shown = "";
 
-export function drawFacts(photo, facts = {}) {
+export function drawFacts(photo) {
+  const facts = photo?.facts ?? {};
   const rows = Object.entries({
-    Taken: facts.taken && cameraTime(facts.taken),
+    Taken: facts.taken && cameraTime(photo),
     Camera: facts.camera,
     Dimensions: facts.width && dimensions(facts),
     HDR: facts.hdr && "Has a gain map",
     Length: facts.duration && clock(facts.duration),
-    File: photo && [facts.format?.toUpperCase(), fileSize(photo.size)].filter(Boolean).join(" · "),
+    Original: photo && [facts.format?.toUpperCase(), fileSize(photo.size)].filter(Boolean).join(" · "),
     Modified: photo && moment(new Date(photo.mtime * 1000)),
     Folder: photo && parentOf(photo.path),
-    "Held in the inbox": sentence(photo?.held),
+    "Cannot be filed": sentence(photo?.held),
+    Damaged: photo?.damaged && "The original has changed since it was filed.",
   }).filter(([, value]) => value);
+  byId("facts").classList.toggle("empty", !rows.length);
   if (JSON.stringify(rows) === shown) return;
   shown = JSON.stringify(rows);
   const groups = rows.map(([name, value]) => {

@@ -1,9 +1,9 @@
 // The way down to the open folder, then the folders in it, or beside it if it has none.
 
-import { act } from "./actions.js";
-import { linkTo, view } from "./address.js";
+import { linkAfresh, linkTo, view } from "./address.js";
 import { byId, fromTemplate, setChildren, setIcon, setText } from "./dom.js";
-import { nameOf, trailTo } from "./paths.js";
+import { trailTo } from "./paths.js";
+import { folderName, inboxesOf } from "./sources.js";
 import { countOf, statesOf } from "./states.js";
 import { number } from "./words.js";
 
@@ -14,57 +14,58 @@ let rows = new Map();
 let shown = {};
 let limit = BATCH;
 
-export const folderName = (path) => (path === "_inbox" ? "Inbox" : nameOf(path) || "All photos");
+// "day 2" comes before "day 10", whatever the case or accents.
+const collator = new Intl.Collator(undefined, { numeric: true, sensitivity: "base" });
 
-export function drawFolders(selection) {
+export function drawFolders(selection, status) {
+  drawImportsLink(status);
   const { branch } = selection;
-  if (!branch || branch === shown.branch) return;
+  if (!branch || !status || branch === shown.branch) return;
   if (branch.path !== shown.branch?.path) limit = BATCH;
-  shown = { branch, states: selection.states };
+  shown = { branch, states: selection.states, status };
   drawRows();
+}
+
+function drawImportsLink(status) {
+  const inboxes = inboxesOf(status);
+  const link = byId("show-imports");
+  link.parentElement.hidden = !inboxes.length;
+  const held = inboxes.find((source) => source.held);
+  link.href = linkAfresh({ imports: (held ?? inboxes[0])?.name, only: held && "stayed" });
+  link.ariaCurrent = view.imports ? "page" : null;
+  setText(link.querySelector(".count"), status?.held && `${number(status.held)} held`);
 }
 
 function drawRows() {
   const { branch, states } = shown;
   const trail = trailTo(branch.path).map((path) => (path === branch.path ? branch : { path }));
-  const children = branch.folders.filter(
-    ({ photos }) => countOf(photos, states) || countOf(photos, statesOf("")),
-  );
+  const children = branch.folders
+    .filter(({ photos }) => countOf(photos, states) || countOf(photos, statesOf("")))
+    .sort((a, b) => collator.compare(a.name, b.name));
   limit = Math.max(limit, children.findIndex(({ path }) => path === view.folder) + 1);
   const listed = [...trail, ...children.slice(0, limit)];
-  rows = new Map(listed.map(({ path }) => [path, rows.get(path) ?? newRow(path)]));
-  for (const { path, photos } of listed) drawRow(rows.get(path), path, photos, states);
+  rows = new Map(listed.map(({ path }) => [path, rows.get(path) ?? fromTemplate("folder")]));
+  for (const { path, photos } of listed) drawRow(rows.get(path), path, photos);
   setChildren(byId("folder-list"), [...rows.values()]);
   setText(more, children.length > limit ? `Show more (${number(children.length - limit)})` : "");
 }
 
-function newRow(path) {
-  const row = fromTemplate("folder");
+function drawRow(row, path, counts) {
+  const [link, name] = [row.querySelector("a"), folderName(path, shown.status)];
   row.style.setProperty("--depth", trailTo(path).length - 1);
   setIcon(row, path ? "folder" : "photo");
-  setText(row.querySelector(".name"), folderName(path));
-  row.querySelector("a").onclick = () => byId("folders").togglePopover(false);
-  for (const button of row.querySelectorAll("button")) {
-    button.ariaLabel = `${button.title} ${folderName(path)}`;
-    button.onclick = () => act(button.dataset.action, path);
-  }
-  return row;
-}
-
-function drawRow(row, path, counts, states) {
-  const { pending = 0, done = 0 } = counts ?? {};
-  const link = row.querySelector("a");
-  link.href = linkTo({ folder: path });
-  link.title = folderName(path) + (pending ? `: ${number(pending)} waiting` : "");
-  link.ariaCurrent = path === view.folder ? "page" : null;
-  setText(row.querySelector(".count"), counts && number(countOf(counts, states)));
-  const progress = { hidden: !pending, max: pending + done || 1, value: done };
-  Object.assign(row.querySelector("progress"), progress);
-  // They act on the whole folder, which is more than a search shows.
-  for (const button of row.querySelectorAll("button")) button.hidden = !pending || Boolean(view.q);
+  link.href = linkTo({ folder: path, imports: "", only: "" });
+  link.title = name + (counts?.pending ? `: ${number(counts.pending)} waiting` : "");
+  link.ariaCurrent = path === view.folder && !view.imports ? "page" : null;
+  setText(row.querySelector(".name"), name);
+  // A folder's counts are by state, and do not tell how many are held.
+  setText(row.querySelector(".count"), counts && view.state !== "held" && number(countOf(counts, shown.states)));
+  row.querySelector(".waiting").toggleAttribute("hidden", !counts?.pending);
 }
 
 more.onclick = () => {
   limit += BATCH;
   drawRows();
 };
+
+byId("folders").onclick = ({ target }) => target.closest("a") && byId("folders").togglePopover(false);

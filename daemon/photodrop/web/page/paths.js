@@ -8,10 +8,6 @@ export const percentEncode = (text) =>
 
 export const urlPath = (path) => path.split("/").map(percentEncode).join("/");
 
-/** Compares as the server orders paths: by their bytes. */
-export const sortKey = (path) =>
-  percentEncode(path).replace(/%(..)/g, (_, hex) => String.fromCharCode(parseInt(hex, 16)));
-
 export const nameOf = (path) => path.slice(path.lastIndexOf("/") + 1);
 
 export const parentOf = (path) => path.slice(0, Math.max(0, path.lastIndexOf("/")));

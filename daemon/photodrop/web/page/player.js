@@ -1,18 +1,12 @@
 // Plays a video's copy in the viewer. The copy may be made only now, as the browser asks for it.
 
 import { byId, setText } from "./dom.js";
-import { pictureUrl } from "./renditions.js";
 import { percent, sentence } from "./words.js";
 
 const RETRY_WAIT = 1000;
 
-/** The largest of the playable copies, if the settings have any. */
-export function copyRendition(status) {
-  const copies = Object.entries(status.video_renditions);
-  return copies.sort(([, a], [, b]) => Math.max(...b.size) - Math.max(...a.size))[0]?.[0];
-}
-
 export class Player {
+  size = null; // on the screen, which the viewer chooses
   element = Object.assign(document.createElement("video"), {
     controls: true,
     playsInline: true,
@@ -21,16 +15,18 @@ export class Player {
 
   #path;
   #redraw;
+  #onFailure;
   #isWaiting = false;
   #hasAskedAgain = false;
   #error = null;
   #aborter = new AbortController();
 
-  /** `video` is a video, or the still of a Live Photo. `path` is that of the video's own file. */
-  constructor(video, path, rendition, poster, redraw) {
+  /** `path` is that of the video's own file, which for a Live Photo is not the open one. */
+  constructor(url, path, poster, redraw) {
+    this.url = url;
     this.#path = path;
     this.#redraw = redraw;
-    Object.assign(this.element, { poster, src: pictureUrl(video, rendition) });
+    Object.assign(this.element, { poster, src: url });
     this.element.onplay = () => this.#setWaiting(this.element.readyState === 0);
     this.element.onloadedmetadata = () => {
       this.#hasAskedAgain = false;
@@ -39,9 +35,21 @@ export class Player {
     this.element.onerror = () => this.#askAgain();
   }
 
-  play() {
+  play({ onEnd, onFailure }) {
+    this.element.onended = onEnd;
+    this.#onFailure = onFailure;
+    this.#start();
+  }
+
+  #start() {
     this.#setWaiting(this.element.readyState === 0);
-    this.element.play().catch(() => {}); // the error event tells of a fault
+    // The error event tells of any other fault than a browser's refusal to play by itself.
+    this.element.play().catch(({ name }) => {
+      if (name !== "NotAllowedError") return;
+      this.element.controls = true;
+      this.#setWaiting(false);
+      this.#onFailure?.();
+    });
   }
 
   /** Ends the request, so that the daemon knows that nobody is waiting. */
@@ -62,6 +70,14 @@ export class Player {
     if (progress !== null) text = `Making a playable copy: ${percent(progress)}`;
     if (worker?.state === "suspended") text += ", after some new photos";
     setText(box.querySelector("span"), this.#error ?? text);
+    const button = box.querySelector("button");
+    button.hidden = !this.#error;
+    button.onclick = () => {
+      byId("stage").focus(); // the button is about to go
+      this.#hasAskedAgain = false;
+      this.element.load();
+      this.#start();
+    };
     const bar = box.querySelector("progress");
     bar.hidden = Boolean(this.#error);
     if (progress === null) bar.removeAttribute("value");
@@ -87,9 +103,11 @@ export class Player {
       }
       this.#hasAskedAgain = true;
       this.element.load();
-      this.play();
+      this.#start();
     } catch (error) {
-      if (!signal.aborted) this.#setWaiting(false, sentence(error.message));
+      if (signal.aborted) return;
+      this.#setWaiting(false, sentence(error.message));
+      this.#onFailure?.();
     }
   }
 }

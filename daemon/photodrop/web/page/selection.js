@@ -1,5 +1,6 @@
+import { orderOf } from "./address.js";
 import { explain, get } from "./api.js";
-import { isBelow, parentOf, sortKey } from "./paths.js";
+import { isBelow, parentOf } from "./paths.js";
 import { countOf, statesOf } from "./states.js";
 import { throttled } from "./throttle.js";
 
@@ -7,27 +8,15 @@ const MARGIN = 200; // photos held on each side of the screen
 const LEAST_MARGIN = 60;
 const LARGEST_PAGE = 1000;
 const RETRY_WAIT = 3000;
-const SHOWN = { live: "0" }; // the video of a Live Photo is played through its still
-
-/** Where a path is, or would be, among photos in path order. */
-function placeAmong(photos, path) {
-  const key = sortKey(path);
-  let [low, high] = [0, photos.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (sortKey(photos[middle].path) < key) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
 
 /**
- * The photos of one folder, filter and search: how many there are, and a run of them around the
- * screen. An event updates a photo in that run. For anything else it is a hint to read again.
+ * The photos of one folder, filter, search and order: how many there are, and a run of them around
+ * the screen. An event updates a photo in that run. For anything else it is a hint to read again.
  */
 export class Selection {
   total = 0;
-  counts = null; // by state, whatever the filter
+  counts = null; // by state, and as `held`, whatever the filter
+  months = null; // each with its `month` and `count`, if the order is by date
   branch = null; // the folders to choose from, and their parent
   error = null;
   isLoaded = false;
@@ -36,19 +25,25 @@ export class Selection {
   #photos = [];
   #reachesEnd = false;
   #screen = null;
-  #isStale = true;
+  #pinned = "";
+  #isStale = false; // nothing is read before the first `refresh`
   #heardWhileReading = new Map();
   #aborter = new AbortController();
   #onChange;
 
   /** `onChange` is told by how many places the photos on the screen have moved. */
-  constructor({ folder, state, q }, onChange) {
-    Object.assign(this, { folder, q, states: statesOf(state) });
+  constructor(view, onChange) {
+    const { folder, state, q } = view;
+    Object.assign(this, { folder, q, filter: state, states: statesOf(state), order: orderOf(view) });
     this.#onChange = onChange;
   }
 
   close() {
     this.#aborter.abort();
+  }
+
+  get isCounted() {
+    return Boolean(this.order === "newest" ? this.months : this.counts);
   }
 
   at(index) {
@@ -60,21 +55,17 @@ export class Selection {
     return place < 0 ? null : this.#start + place;
   }
 
-  /** The photos before and after a path, which need not be in the selection itself. */
-  neighboursOf(path) {
-    const place = placeAmong(this.#photos, path);
-    const after = this.#photos[place]?.path === path ? place + 1 : place;
-    return [this.#photos[place - 1], this.#photos[after]];
-  }
-
   /** Sees to it that the photos from `first` up to `end` are held. */
   want(first, end) {
     this.#screen = { first, end };
-    if (!this.error && (this.#isStale ? !this.isLoaded : !this.#holdsScreen())) this.#read();
+    const isLacking = this.isLoaded ? !this.#holdsScreen() : this.#isStale;
+    if (isLacking && !this.error) this.#read();
   }
 
-  async locate(path) {
-    return this.indexOf(path) ?? (await this.#pageAround(path, 0, 2 * MARGIN)).found;
+  /** Has the run stay around this photo, wherever in the order it goes. */
+  pin(path) {
+    this.#pinned = path;
+    if (path && this.isLoaded && this.indexOf(path) === null) this.#reread();
   }
 
   refresh() {
@@ -89,22 +80,36 @@ export class Selection {
     }
     this.#heardWhileReading.set(photo.path, photo);
     this.#update(photo);
-    // An event does not have a video's length, or say whether it was a Live Photo's before.
-    if (photo.kind === "video") this.refresh();
-    if (this.states.includes(photo.was) !== this.states.includes(photo.state)) this.#reread();
-    if (photo.was !== photo.state) this.#recount();
+    this.#recount();
+    // An event does not tell a photo's earlier date, whether it was held, or a video's length.
+    const mayHaveMoved = this.order === "newest" || this.filter === "held" || photo.kind === "video";
+    if (mayHaveMoved || this.states.includes(photo.was) !== this.#has(photo)) this.#reread();
+  }
+
+  #has(photo) {
+    const isWanted = this.filter !== "held" || Boolean(photo.held);
+    return isWanted && this.states.includes(photo.state) && !photo.live;
   }
 
   #update(photo) {
     const index = this.indexOf(photo.path);
     if (index === null) return;
-    if (this.states.includes(photo.state) && !photo.live) {
+    if (this.#has(photo)) {
       this.#photos[index - this.#start] = { duration: this.at(index).duration, ...photo };
-    } else {
-      this.#photos.splice(index - this.#start, 1);
-      this.total -= 1;
+      this.#onChange(0);
+      return;
     }
-    this.#onChange(0);
+    this.#photos.splice(index - this.#start, 1);
+    this.total -= 1;
+    let end = 0;
+    const month = this.months?.find(({ count }) => index < (end += count));
+    if (month) month.count -= 1;
+    this.#shift(index < this.#screen.first ? -1 : 0);
+  }
+
+  #shift(places) {
+    this.#screen = { first: this.#screen.first + places, end: this.#screen.end + places };
+    this.#onChange(places);
   }
 
   #holdsScreen() {
@@ -148,53 +153,48 @@ export class Selection {
     () => RETRY_WAIT,
   );
 
+  /** The video of a Live Photo is played through its still, and so is never listed. */
+  #get(route, parameters) {
+    const query = { folder: this.folder, q: this.q, live: "0", ...parameters };
+    return get(route, query, this.#aborter.signal);
+  }
+
+  /** Away from the top, the screen stays with its first photo when others come or go above it. */
+  #anchor() {
+    return this.#screen.first > 0 ? this.at(this.#screen.first)?.path : undefined;
+  }
+
   async #readScreen() {
-    if (!this.#screen || (!this.#isStale && this.#holdsScreen())) return;
+    const isStale = this.#isStale;
+    if (!this.#screen || (!isStale && this.#holdsScreen())) return;
     this.#isStale = false;
     this.#heardWhileReading.clear();
     const { first, end } = this.#screen;
-    const size = Math.min(LARGEST_PAGE, end - first + 2 * MARGIN);
-    // Away from the top, the screen stays with its photos when others come or go above them.
-    const anchor = first > 0 && this.at(first);
-    const page = await (anchor ? this.#pageAround(anchor.path, first, size) : this.#page(first, size));
+    const chosen = { state: this.states, held: Number(this.filter === "held") };
+    const offset = Math.max(0, first - MARGIN);
+    const limit = Math.min(LARGEST_PAGE, end - first + 2 * MARGIN);
+    const around = isStale && (this.#pinned || this.#anchor());
+    const [page, timeline] = await Promise.all([
+      this.#get("photos", { ...chosen, order: this.order, offset, limit, around }),
+      isStale && this.order === "newest" && this.#get("timeline", chosen),
+    ]);
 
-    this.#start = page.start;
+    const anchor = this.#anchor();
+    this.#start = page.offset ?? offset;
     this.#photos = page.photos;
     this.#reachesEnd = !page.next;
+    if (timeline) this.months = timeline.months;
     this.isLoaded = true;
     this.error = null;
     this.#settleTotal();
+    this.#shift((this.indexOf(anchor) ?? this.#screen.first) - this.#screen.first);
     for (const photo of this.#heardWhileReading.values()) this.#update(photo);
-    this.#onChange(anchor ? page.found - first : 0);
-  }
-
-  async #page(index, limit) {
-    const offset = Math.max(0, index - MARGIN);
-    const query = { folder: this.folder, state: this.states, q: this.q, offset, limit, ...SHOWN };
-    return { start: offset, ...(await get("photos", query, this.#aborter.signal)) };
-  }
-
-  /** The server does not say at which index a path is, so a wrong guess starts a bisection. */
-  async #pageAround(path, guess, size) {
-    let [low, high] = [0, Infinity];
-    for (;;) {
-      const page = await this.#page(guess, size);
-      const place = placeAmong(page.photos, path);
-      const found = page.start + place;
-      if (place === 0 && page.start > low) high = found;
-      else if (place === page.photos.length && page.next && found < high) low = found;
-      else return { ...page, found };
-      guess = high === Infinity ? 2 * low : Math.floor((low + high) / 2);
-    }
   }
 
   async #readCounts() {
-    const read = async (folder) => ({
-      path: folder,
-      ...(await get("folders", { folder, q: this.q, ...SHOWN }, this.#aborter.signal)),
-    });
-    const own = await read(this.folder);
-    this.counts = own.photos;
+    const read = async (folder) => ({ path: folder, ...(await this.#get("folders", { folder })) });
+    const [own, held] = await Promise.all([read(this.folder), this.#get("folders", { held: 1 })]);
+    this.counts = { ...own.photos, held: countOf(held.photos, statesOf("held")) };
     this.#settleTotal();
     this.#onChange(0);
     this.branch = own.folders.length || !this.folder ? own : await read(parentOf(this.folder));
@@ -204,7 +204,9 @@ export class Selection {
   /** The counts and the photos are read at different moments. The photos have the last word. */
   #settleTotal() {
     const held = this.#start + this.#photos.length;
-    const counted = countOf(this.counts ?? {}, this.states);
+    const counted =
+      this.months?.reduce((sum, { count }) => sum + count, 0) ??
+      countOf(this.counts ?? {}, this.filter === "held" ? ["held"] : this.states);
     if (!this.#reachesEnd) this.total = Math.max(counted, held);
     else this.total = this.#photos.length ? held : Math.min(counted, held);
   }

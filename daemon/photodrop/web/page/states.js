@@ -1,17 +1,21 @@
 // How each state of a photo is shown.
 
+import { isOwner } from "./address.js";
 import { percent } from "./words.js";
 
 export const STATES = {
   done: { label: "Ready", icon: "done" },
   pending: { label: "Waiting", icon: "waiting" },
-  failed: { label: "Failed", icon: "failed", canRetry: true },
+  failed: { label: "Failed", icon: "failed" },
   incomplete: { label: "Incomplete", icon: "incomplete" },
-  cancelled: { label: "Cancelled", icon: "cancel", canRetry: true },
+  cancelled: { label: "Cancelled", icon: "cancel" },
   missing: { label: "Missing", icon: "search" },
   ignored: { label: "Ignored", icon: "cancel" },
   imported: { label: "Imported", icon: "done" },
 };
+
+// Being held is no state of its own: a file that cannot be filed may be ready, or no photo at all.
+export const FILTERS = { ...STATES, held: { label: "Held", icon: "failed" } };
 
 // The library has the photos that were imported, so they are not shown twice.
 const NOT_PHOTOS = ["ignored", "imported"];
@@ -25,8 +29,15 @@ export function stageLabel({ stage, state, progress }) {
 }
 
 /** The states that a filter shows. With none chosen, all that are photos. */
-export const statesOf = (filter) =>
-  Object.hasOwn(STATES, filter) ? [filter] : Object.keys(STATES).filter((s) => !NOT_PHOTOS.includes(s));
+export function statesOf(filter) {
+  if (Object.hasOwn(STATES, filter)) return [filter];
+  return Object.keys(STATES).filter((state) => filter === "held" || !NOT_PHOTOS.includes(state));
+}
+
+export const canRetry = ({ state, held }) =>
+  isOwner && (state === "failed" || state === "cancelled" || Boolean(held));
+
+export const isPausedByHand = (status) => status.troubles.some(({ kind }) => kind === "paused");
 
 export const countOf = (counts, states) => states.reduce((sum, s) => sum + (counts[s] ?? 0), 0);
 
@@ -41,6 +52,7 @@ export function appearanceOf(photo, status) {
     if (status.paused) return { look: "pending", label: "Paused", icon: "pause" };
     if (status.queue.viewing) return { look: "next", label: "Up next", icon: "raise" };
   }
+  if (photo.held && photo.state === "ignored") return { look: "held", ...FILTERS.held };
   return { look: photo.state, ...(STATES[photo.state] ?? { label: "Deleted", icon: "cancel" }) };
 }
 

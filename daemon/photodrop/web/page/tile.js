@@ -1,10 +1,18 @@
-import { act } from "./actions.js";
-import { linkTo } from "./address.js";
+import { retryPhoto } from "./actions.js";
+import { linkTo, view } from "./address.js";
 import { fromTemplate, setIcon, setText } from "./dom.js";
-import { nameOf } from "./paths.js";
+import { nameOf, parentOf } from "./paths.js";
 import { pictureUrl } from "./renditions.js";
-import { UNLOADABLE, appearanceOf, hasPictures } from "./states.js";
+import { isInInbox } from "./sources.js";
+import { UNLOADABLE, appearanceOf, canRetry, hasPictures } from "./states.js";
 import { clock, sentence } from "./words.js";
+
+/** What its picture alone would hide. */
+function flagOf(photo, status) {
+  if (photo.held) return "Cannot be filed";
+  if (photo.damaged) return "Original damaged";
+  return isInInbox(photo.path, status) && "Not filed yet";
+}
 
 /** One photo in the grid: its picture, or a placeholder that says why there is none. */
 export class Tile {
@@ -13,6 +21,7 @@ export class Tile {
 
   #image = this.element.querySelector("img");
   #retry = this.element.querySelector("button");
+  #photo;
   #url = null;
   #isBroken = false;
 
@@ -20,10 +29,13 @@ export class Tile {
     this.element.dataset.path = path;
     this.link.href = linkTo({ photo: path });
     this.element.querySelector(".name").textContent = nameOf(path);
+    // Search results come from any folder, and many can have one name.
+    this.element.classList.toggle("found", Boolean(view.q));
+    setText(this.element.querySelector(".where"), view.q && parentOf(path));
     this.#retry.ariaLabel = `Retry ${nameOf(path)}`;
     this.#retry.onclick = () => {
       this.link.focus({ preventScroll: true }); // the button is about to go
-      act("retry", path);
+      retryPhoto(this.#photo);
     };
     this.#image.onload = () => this.element.classList.add("pictured");
     this.#image.onerror = () => {
@@ -34,20 +46,23 @@ export class Tile {
   }
 
   show(photo, status, rendition) {
+    this.#photo = photo;
     // In any other state, a request would wait for a worker or be refused.
     if (hasPictures(photo)) this.#load(pictureUrl(photo, rendition));
     const isUnloadable = this.#isBroken && hasPictures(photo);
-    const { look, label, icon, canRetry } = isUnloadable ? UNLOADABLE : appearanceOf(photo, status);
-    const reason = photo.state === "pending" ? null : sentence(photo.reason);
+    const { look, label, icon } = isUnloadable ? UNLOADABLE : appearanceOf(photo, status);
+    const reason = photo.state === "pending" ? null : sentence(photo.held ?? photo.reason);
     Object.assign(this.element.dataset, { state: photo.state, look });
+    this.element.classList.toggle("troubled", Boolean(photo.held || photo.damaged));
     setIcon(this.element.querySelector(".note"), icon);
     setText(this.element.querySelector(".state"), label);
     setText(this.element.querySelector(".reason"), reason);
     const badge = this.element.querySelector(".length");
     badge.hidden = photo.kind !== "video" || !hasPictures(photo);
     setText(badge.querySelector("span"), photo.duration ? clock(photo.duration) : "Video");
+    setText(this.element.querySelector(".flag"), look === "done" && flagOf(photo, status));
     this.link.title = reason ?? "";
-    this.#retry.hidden = !canRetry;
+    this.#retry.hidden = !canRetry(photo);
   }
 
   /** The grid is one stop for the Tab key; the arrows move within it. */

@@ -1,64 +1,93 @@
-// The open folder's name and actions, the filters and the search.
+// The open folder's name and actions, the filters, the order and the search.
 
-import { act } from "./actions.js";
-import { amend, go, linkTo, view } from "./address.js";
-import { byId, fromTemplate, hasModifier, setText } from "./dom.js";
-import { folderName } from "./folders.js";
-import { STATES, countOf, statesOf } from "./states.js";
+import { cancel, prioritize, retry } from "./actions.js";
+import { go, isOwner, linkTo, orderOf, search, usualOrder, view } from "./address.js";
+import { byId, fromTemplate, hasModifier, setChildren, setText } from "./dom.js";
+import { offerDownload } from "./downloads.js";
+import { drawYears } from "./months.js";
+import { folderName } from "./sources.js";
+import { FILTERS, countOf, statesOf } from "./states.js";
 import { debounced } from "./throttle.js";
 import { number } from "./words.js";
 
 const ALWAYS_OFFERED = ["", "done", "pending"];
-const APPLIES_TO = { prioritize: ["pending"], cancel: ["pending"], retry: ["failed", "cancelled"] };
 
-const search = byId("search");
-const buttons = byId("actions").querySelectorAll("button");
-const filters = ["", ...Object.keys(STATES)].map((state) => {
-  const link = fromTemplate("filter");
+const box = byId("search");
+const menu = byId("filter-menu"); // a phone has no room for a row of filters
+const filters = ["", ...Object.keys(FILTERS)].map((state) => {
+  const [link, label] = [fromTemplate("filter"), FILTERS[state]?.label ?? "All"];
   link.dataset.state = state;
-  setText(link.querySelector(".name"), STATES[state]?.label ?? "All");
-  return link;
+  setText(link.querySelector(".name"), label);
+  return { state, label, link, option: new Option(label, state) };
 });
-byId("filters").append(...filters);
+byId("filters").append(...filters.map(({ link }) => link));
 
 let lastCounts = {}; // shown until those of a new view arrive, so that the filters do not flicker
 
-export function drawToolbar(selection) {
+/** Retry takes the photos that the filter shows. Only that filter revives the cancelled ones. */
+const stateToRetry = () => ({ "": "failed", failed: "failed", cancelled: "cancelled" })[view.state];
+
+export function drawToolbar(selection, status) {
   const counts = (lastCounts = selection.counts ?? lastCounts);
-  setText(byId("title"), folderName(view.folder));
-  for (const link of filters) {
-    const { state } = link.dataset;
-    const count = countOf(counts, statesOf(state));
+  setText(byId("title"), view.imports ? "Imports" : folderName(view.folder, status));
+  drawFilters(counts);
+  drawYears(selection);
+  for (const link of byId("orders").children) {
+    const { order } = link.dataset;
+    link.href = linkTo({ order: order === usualOrder(view.folder) ? "" : order });
+    link.ariaCurrent = order === orderOf(view) ? "true" : null;
+  }
+
+  // These act on the whole folder, which is more than a search shows.
+  const canAct = isOwner && !view.q;
+  const showsWaiting = canAct && counts.pending && ["", "pending"].includes(view.state);
+  byId("prioritize").hidden = byId("cancel").hidden = !showsWaiting;
+  const toRetry = canAct && counts[stateToRetry()];
+  byId("retry").hidden = !toRetry;
+  if (toRetry) setText(byId("retry").lastElementChild, `Retry ${number(toRetry)} ${stateToRetry()}`);
+  byId("download-folder").hidden = Boolean(view.q || view.state) || !counts.done || !status;
+}
+
+function drawFilters(counts) {
+  const offered = filters.filter(({ state, label, link, option }) => {
+    const count = countOf(counts, state === "held" ? [state] : statesOf(state));
     link.href = linkTo({ state });
     link.ariaCurrent = state === view.state ? "true" : null;
     link.hidden = !(count || state === view.state || ALWAYS_OFFERED.includes(state));
     setText(link.querySelector(".count"), number(count));
-  }
-  // They act on the whole folder, which is more than a search shows.
-  for (const button of buttons) {
-    button.hidden = Boolean(view.q) || !countOf(counts, APPLIES_TO[button.dataset.action]);
-  }
+    setText(option, state ? `${label} (${number(count)})` : label);
+    return !link.hidden;
+  });
+  setChildren(menu, offered.map(({ option }) => option));
+  if (menu.value !== view.state) menu.value = view.state;
+  menu.hidden = !view.state && !Object.entries(counts).some(([state, n]) => n && state !== "done");
 }
 
 export function showSearch() {
-  if (search.value.trim() !== view.q) search.value = view.q;
+  if (box.value.trim() !== view.q) box.value = view.q;
 }
 
-function applySearch() {
-  const q = search.value.trim();
-  if (q === view.q) return;
-  if (view.q) amend({ q, at: 0 });
-  else go({ q });
+/** `focusGrid` takes the focus from a button that its own click is about to hide. */
+export function setUpToolbar(focusGrid) {
+  const applySearch = () => search(box.value.trim());
+  box.addEventListener("input", debounced(applySearch, 250));
+  box.addEventListener("change", applySearch);
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.target === box || view.photo || hasModifier(event)) return;
+    event.preventDefault();
+    box.focus();
+    box.select();
+  });
+
+  menu.onchange = () => go({ state: menu.value });
+  byId("download-folder").onclick = () => offerDownload(view.folder ? byId("title").textContent : "all photos");
+  byId("prioritize").onclick = () => prioritize(view.folder);
+  byId("cancel").onclick = () => {
+    cancel(view.folder);
+    focusGrid();
+  };
+  byId("retry").onclick = () => {
+    retry(view.folder, stateToRetry());
+    focusGrid();
+  };
 }
-
-search.addEventListener("input", debounced(applySearch, 250));
-search.addEventListener("change", applySearch);
-
-addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target === search || view.photo || hasModifier(event)) return;
-  event.preventDefault();
-  search.focus();
-  search.select();
-});
-
-for (const button of buttons) button.onclick = () => act(button.dataset.action, view.folder);

@@ -2,7 +2,11 @@
 
 export const number = (value) => value.toLocaleString();
 
-export const photoCount = (count) => `${number(count)} ${count === 1 ? "photo" : "photos"}`;
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const photoCount = (count) => counted(count, "photo");
+
+export const formatName = (format) => (format === "webp" ? "WebP" : format.toUpperCase());
 
 export const sentence = (text) =>
   text && !text.startsWith("photodrop") ? text[0].toUpperCase() + text.slice(1) : text;
@@ -26,6 +30,16 @@ export function fileSize(bytes) {
 
 export const moment = (date) =>
   date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const day = (date) => date.toLocaleDateString(undefined, { dateStyle: "medium" });
+
+/** Of "2024-06", of a year alone, or of null, as the daemon's timeline has them. */
+export function monthName(month) {
+  if (!month) return "No date yet";
+  if (!month.includes("-")) return `Some time in ${month}`;
+  const format = { month: "long", year: "numeric" };
+  return new Date(`${month}-15T12:00`).toLocaleDateString(undefined, format);
+}
 
 export const percent = (share) => `${Math.floor(share * 100)}%`;
 

@@ -1,0 +1,44 @@
+// The daemon's troubles and a lost connection, above the grid and in the viewer alike.
+
+import { fromTemplate, setText } from "./dom.js";
+import { sentence } from "./words.js";
+
+const TROUBLES = {
+  paused: { title: "Paused.", reason: "New photos are noticed, and wait until work is resumed." },
+  disconnected: { title: "Not connected.", isGrave: true },
+  drop_unreachable: { title: "The drop folder is offline.", isGrave: true },
+  drop_emptied: { title: "Photos are offline.", isGrave: true },
+  output_offline: { title: "The output folder is offline.", isGrave: true },
+  output_unwritable: { title: "Renditions cannot be written.", isGrave: true },
+  library_offline: { title: "The library is offline.", isGrave: true },
+  library_unwritable: { title: "Photos cannot be filed.", isGrave: true },
+  no_workers: { title: "Workers cannot start.", isGrave: true },
+  low_space: { title: "The disk is nearly full.", isGrave: true },
+  cluster_unreachable: { title: "No other machine is helping." },
+  quiet_hours: { title: "Quiet hours." },
+  unreadable_folders: { title: "Some folders cannot be read." },
+  watch_refused: { title: "New photos may be noticed late." },
+  blind_mount: { title: "New photos may be noticed late." },
+};
+const DISCONNECTED = { kind: "disconnected", reason: "This page carries on once photodrop is back." };
+
+let shownTroubles = "";
+
+export function drawWarnings(status, isLost) {
+  const troubles = isLost ? [DISCONNECTED] : (status?.troubles ?? []);
+  // A screen reader would read them out again at every redraw.
+  if (JSON.stringify(troubles) === shownTroubles) return;
+  shownTroubles = JSON.stringify(troubles);
+  for (const list of document.querySelectorAll(".warnings")) {
+    list.replaceChildren(...troubles.map(warningOf));
+  }
+}
+
+function warningOf(trouble) {
+  const { title, reason, isGrave } = { ...trouble, ...TROUBLES[trouble.kind] };
+  const warning = fromTemplate("warning");
+  warning.classList.toggle("grave", Boolean(isGrave));
+  setText(warning.querySelector("b"), title);
+  setText(warning.querySelector(".reason"), sentence(reason));
+  return warning;
+}
