@@ -1,6 +1,7 @@
 """The page and /api/photos with 100,000 photos in one folder. Needs Chromium."""
 
 import argparse
+import random
 import statistics
 import sys
 import time
@@ -8,9 +9,11 @@ import time
 from benchmarks.common import Targets, scratch_rig
 from tests.drawings import photo
 from tests.page.browser import chromium, new_page, scroll_to
-from tests.rig import INSTALLED, wait_for
+from tests.rig import INSTALLED
 
 _RENDERED = 40  # more than a screen holds
+_LATEST = 1_750_000_000
+_VIEWS = {"by date": "", "by folder": "?folder=camera"}
 # Timed in the page, as polling it from outside would take a core away from it.
 _SECONDS_UNTIL_PICTURED = """async () => {
     const isInView = (tile) => tile.getBoundingClientRect().top < innerHeight;
@@ -22,27 +25,55 @@ _SECONDS_UNTIL_PICTURED = """async () => {
         }
     }
 }"""
+_SECONDS_OF_A_JUMP = """async ({ year, share }) => {
+    const [scroller, years] = ["scroller", "years"].map((id) => document.getElementById(id));
+    const paths = () => [...document.querySelectorAll(".tile")].map((tile) => tile.dataset.path);
+    const [before, started] = [new Set(paths()), performance.now()];
+    if (year) Object.assign(years, { value: year }).dispatchEvent(new Event("change"));
+    else scroller.scrollTop = share * scroller.scrollHeight;
+    do await new Promise(requestAnimationFrame);
+    while (!paths().every((path) => path && !before.has(path)));
+    return (performance.now() - started) / 1000;
+}"""
 
 
 def fill(rig, count):
-    """The first screen is rendered. The others wait, so that nothing competes for the cores."""
+    """The photos are dated by mtime, over 25 years and in another order than their names.
+
+    The first screen of each order is rendered. The others wait, so that nothing competes for the
+    cores.
+    """
     paths = [f"camera/IMG_{number:06}.jpg" for number in range(count)]
     for seed, path in enumerate(paths[:_RENDERED]):
-        rig.add(path, seed=seed)
+        rig.add(path, seed=seed, mtime=_LATEST - seed)
     rig.once()
     rig.tell("pause")
+    dice = random.Random(0)
     for number, path in enumerate(paths[_RENDERED:]):
-        rig.add(path, photo(0, (16, 16)) + b"%d" % number)
+        mtime = _LATEST - dice.randrange(_RENDERED, 25 * 365 * 86400)
+        rig.add(path, photo(0, (16, 16)) + b"%d" % number, mtime=mtime)
     daemon = rig.start(program=INSTALLED)
-    wait_for(lambda: daemon.metrics()["backlog"] == count - _RENDERED, interval=0.5)
+    while daemon.metrics()["backlog"] < count - _RENDERED:
+        time.sleep(0.5)
     return daemon, paths
 
 
-def time_first_screen(browser, daemon):
+def time_first_screen(browser, daemon, query):
     """From asking for the page, with an empty cache, until each tile in view has its picture."""
     page = new_page(browser)
-    page.goto(f"{daemon.url}/?folder=camera", wait_until="commit")
+    page.goto(f"{daemon.url}/{query}", wait_until="commit")
     seconds = page.evaluate(_SECONDS_UNTIL_PICTURED)
+    page.close()
+    return seconds
+
+
+def time_jumps(browser, daemon, query, jumps):
+    """From each jump until each tile in view has its photo, which is still waiting there."""
+    page = new_page(browser)
+    page.goto(f"{daemon.url}/{query}")
+    page.locator("#folder-list li").nth(1).wait_for()
+    page.evaluate(_SECONDS_UNTIL_PICTURED)
+    seconds = [page.evaluate(_SECONDS_OF_A_JUMP, jump) for jump in jumps]
     page.close()
     return seconds
 
@@ -78,11 +109,18 @@ def main():
     targets = Targets()
     with scratch_rig() as rig, chromium() as browser:
         daemon, paths = fill(rig, parser.parse_args().photos)
-        loads = [time_first_screen(browser, daemon) for _ in range(5)]
-        figure = (
-            f"first screen: median {statistics.median(loads):.2f} s, slowest {max(loads):.2f} s"
-        )
-        targets.check(figure, "within 1 s", max(loads) <= 1)
+        years = [{"year": str(year)} for year in (2001, 2020, 2005, 2016, 2010)]
+        shares = [{"share": share} for share in (1, 0.25, 0.75, 0.1, 0.5)]
+        timed = {
+            f"first screen {name}": [time_first_screen(browser, daemon, query) for _ in range(5)]
+            for name, query in _VIEWS.items()
+        }
+        timed["jump to a year"] = time_jumps(browser, daemon, _VIEWS["by date"], years)
+        for name, query in _VIEWS.items():
+            timed[f"jump of the scroll bar {name}"] = time_jumps(browser, daemon, query, shares)
+        for name, times in timed.items():
+            figure = f"{name}: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s"
+            targets.check(figure, "within 1 s", max(times) <= 1)
 
         nodes = count_nodes(browser, daemon, paths)
         figure = f"elements at 101 scroll positions: {nodes[0]} at the top, {max(nodes)} at most"

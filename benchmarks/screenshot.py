@@ -102,7 +102,7 @@ def main():
         daemon.api("resume", {})
         page.locator(".pictured").nth(12).wait_for()
         page.locator(".tile[data-look=busy]").nth(1).wait_for()
-        page.locator(".folder").nth(len(FOLDERS)).wait_for()
+        page.locator("#folder-list li").nth(len(FOLDERS)).wait_for()
         Image.open(io.BytesIO(page.screenshot())).save(file, quality=90)
         for worker in workers:
             worker.resume()

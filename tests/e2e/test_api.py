@@ -4,13 +4,14 @@ import json
 import os
 import re
 import socket
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from urllib.parse import quote
 
 from PIL import Image
 
 from photodrop.web.server import MAX_CONNECTIONS
-from tests.drawings import drawing
+from tests.drawings import drawing, photo
+from tests.inbox.shelf import shot
 from tests.rig import PATIENCE, wait_for
 
 ROUTES = ["/api/status", "/api/photos", "/api/folders", "/api/config", "/api/photos/a.jpg"]
@@ -59,6 +60,91 @@ def test_photos_are_paged_filtered_and_counted_by_folder(paused):
     ]
 
 
+def test_each_order_is_paged_and_finds_a_photos_place_and_months_are_counted(rig):
+    taken = {
+        "day 10/a.jpg": "2024:06:02",
+        "Day 2/b10.jpg": "2024:06:01",
+        "Day 2/b9.jpg": "2019:01:01",
+    }
+    taken |= {"Day 2 more/c.jpg": "2024:06:01", "\u00c9t\udce9.jpg": "2024:07:01"}
+    for seed, (path, day) in enumerate(taken.items()):
+        rig.add(path, shot(seed, f"{day} 12:00:00"))
+    daemon = rig.start()
+    daemon.wait_until_done(5)
+    a, b10, b9, c, summer = taken
+    for order, paths in {
+        "path": [c, b10, b9, a, summer],
+        "natural": [b9, b10, c, a, summer],
+        "newest": [summer, a, b10, c, b9],
+    }.items():
+        found, cursor = [], ""
+        while cursor is not None:
+            page = daemon.api(f"photos?order={order}&limit=2&cursor={cursor}")
+            found, cursor = found + [photo["path"] for photo in page["photos"]], page["next"]
+        assert found == paths
+        assert listed(daemon, f"order={order}&offset=3") == paths[3:]
+        around = daemon.api(f"photos?order={order}&limit=2&around={quote(paths[3])}")
+        assert (around["offset"], around["photos"][1]["path"]) == (2, paths[3])
+        assert listed(daemon, f"order={order}&offset=4&around=unknown.jpg") == paths[4:]
+    months = [("2024-07", 1), ("2024-06", 3), ("2019-01", 1)]
+    assert [tuple(each.values()) for each in daemon.api("timeline")["months"]] == months
+    assert daemon.api("timeline?folder=day%2010")["months"] == [{"month": "2024-06", "count": 1}]
+    assert daemon.api("downloads?since=2024-06&until=2024-06")["made"]["low"]["count"] == 3
+
+
+def test_a_deleted_photo_is_not_taken_for_another_of_its_size_and_mtime(rig):
+    for name in "ab":
+        rig.add(f"{name}.jpg", photo() + name.encode(), mtime=1000)
+    daemon = rig.start()
+    daemon.wait_until_done(2)
+    (rig.drop / "a.jpg").unlink()
+    daemon.wait_until_done(1)
+    assert daemon.api("photos/a.jpg", status=404)["moved_to"] is None
+
+
+def test_the_viewers_token_looks_and_downloads_and_is_told_no_path_of_the_server(rig):
+    rig.add("a.jpg")
+    rig.add("bad.jpg", b"no picture")
+    daemon = rig.start(http__token="owner-secret", http__viewer_token="viewer-secret")
+    daemon.wait_for_metrics({"photos:done": 1, "photos:failed": 1})
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    cookie = daemon.ask("/", "token=viewer-secret", form).headers["Set-Cookie"].split("; ")[0]
+    looking = {*ROUTES, "/api/timeline", "/api/downloads", "/api/export"} - {"/api/config"}
+    changing = {*ACTIONS, "uncancel", "refile", "verify", "hooks/replay"} - {"viewing"}
+    bearer = {"Authorization": "Bearer viewer-secret"}
+    for headers in (bearer, {"Cookie": cookie}):
+        for route in looking:
+            answer = daemon.ask(route, headers=headers)
+            assert (answer.status, bytes(rig.home) in answer.body) == (200, False), route
+        for route in ("config", "history", "imports", "hooks", "no/such/route"):
+            daemon.api(route, status=403, headers=headers)
+        for action in changing:
+            daemon.api(action, {"paths": ["bad.jpg"]}, status=403, headers=headers)
+    assert daemon.ask("/renditions/low/a.jpg?token=viewer-secret").status == 200
+    assert daemon.api("photos/bad.jpg", headers=bearer)["reason"] is None
+    assert "secret" not in str(
+        daemon.api("config", headers={"Authorization": "Bearer owner-secret"})
+    )
+
+    rig.out.rename(rig.home / "away")
+    daemon.wait_for_log("output folder offline")
+    for route in ("/api/status", "/api/photos", "/renditions/low/a.jpg"):
+        assert bytes(rig.home) not in daemon.ask(route, headers=bearer).body
+    with closing(daemon.send("/api/events", headers=bearer)) as connection:
+        status = next(line for line in connection.getresponse() if b'"troubles"' in line)
+    assert (b"output_offline" in status, bytes(rig.home) in status) == (True, False)
+
+
+def test_a_viewers_token_that_would_keep_no_one_out_is_refused_and_not_shown(rig):
+    for settings, cause in [
+        ({}, "needs http.token"),
+        ({"http__token": "hunter2"}, "has to differ"),
+        ({"http__token": "other", "http__viewer_token": "hunter2 "}, "http.viewer_token is wrong"),
+    ]:
+        ran = rig.command("config", **{"http__viewer_token": "hunter2"} | settings)
+        assert (ran.returncode, cause in ran.stderr, "hunter2" in ran.stderr) == (2, True, False)
+
+
 def test_a_photos_facts_follow_it_when_it_moves(rig):
     exif = Image.Exif()
     exif.update({0x010F: "NIKON CORPORATION", 0x0110: "NIKON D90", 0x0112: 6})
@@ -93,6 +179,12 @@ def test_bad_requests_are_refused_with_their_cause(rig):
         ("photos?limit=0", None, 400, "limit should be from 1 to 1000"),
         ("photos?state=new", None, 400, "pending,done"),
         ("photos?cursor=zz", None, 400, "cursor"),
+        ("photos?order=oldest", None, 400, "path, natural, newest"),
+        ("downloads?since=June", None, 400, "since is wrong"),
+        ("imports?source=drop", None, 404, "imported from are: none"),
+        ("retry", {"state": "done"}, 400, "failed, cancelled"),
+        ("uncancel", {"paths": ["a"]}, 400, "mark should be"),
+        ("cancel", {"paths": ["a"], "mark": 2**53}, 400, "mark should be"),
         ("pause", None, 405, "Not Allowed"),
     ]:
         assert cause in daemon.api(route, body, status=status)["error"]
@@ -116,6 +208,9 @@ def test_a_path_that_no_file_can_have_is_refused_or_unknown_on_every_route(rig):
             "/api/photos?folder=": many,
             "/api/folders?folder=": many,
             "/api/history?path=": many,
+            "/api/timeline?folder=": many,
+            "/api/photos?order=natural&around=": many,
+            "/api/photos?order=newest&around=": many,
             "/api/photos?q=": 200,
             "/renditions/": 404,
             "/page/": 404,

@@ -24,6 +24,16 @@ def test_a_prioritized_folder_goes_first_through_a_small_queue(rig, paused):
     assert daemon.metrics()["queue_wait_seconds_count:requested"] == 12
 
 
+def test_the_latest_request_goes_first_whatever_was_asked_before(rig, paused):
+    folders = {name: [f"{name}/{number}.jpg" for number in range(6)] for name in "abc"}
+    daemon = paused(*folders["a"], *folders["b"], *folders["c"], queue__capacity=4)
+    for command, path in [("cancel", ""), ("retry", ""), ("prioritize", "c"), ("prioritize", "b")]:
+        rig.tell(command, f"drop/{path}")
+    rig.tell("resume")
+    daemon.wait_until_done(18)
+    assert daemon.rendered() == folders["b"] + folders["c"] + folders["a"]
+
+
 def test_prioritizing_moves_a_photo_into_a_queue_that_is_full(rig):
     for number in range(150):
         rig.add(f"{number}.jpg", mtime=number + 1)

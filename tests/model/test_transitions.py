@@ -201,6 +201,30 @@ def test_renditions_that_are_to_be_kept_outlast_their_photo():
     assert decide(GONE, Signal.DELETION_CONFIRMED, policy_with(keep_on_delete=True)) == (None, [])
 
 
+def test_the_latest_command_goes_first_with_its_photos_in_turn():
+    def rank(photo, command, time, place):
+        return decide(photo, Commanded(command, time, place)).photo.rank
+
+    requested = PENDING._replace(priority=Priority.REQUESTED)
+    ranks = [rank(requested, Command.PRIORITIZE, 1.9e9 + 1, place) for place in (0, 1, 100_000)]
+    ranks.append(rank(CANCELLED, Command.RETRY, 1.9e9, 0))
+    assert ranks == sorted(set(ranks))
+
+
+def test_only_the_cancellation_with_the_same_mark_is_taken_back():
+    live = PENDING._replace(priority=Priority.LIVE)
+    cancelled = decide(live, Commanded(Command.CANCEL, mark=7)).photo
+    assert decide(cancelled, Commanded(Command.UNCANCEL, mark=8)).photo == cancelled
+    restored = decide(cancelled, Commanded(Command.UNCANCEL, mark=7)).photo
+    assert (restored.state, restored.priority) == (State.PENDING, Priority.LIVE)
+
+
+def test_a_retry_of_one_state_does_not_accept_a_damaged_original():
+    damaged = DONE._replace(is_damaged=True)
+    for command in (Command.RETRY_FAILED, Command.RETRY_CANCELLED):
+        assert decide(damaged, Commanded(command)).photo == damaged
+
+
 def test_a_photo_in_the_inbox_is_never_backfill():
     found = inputs.Seen(SAME, Priority.BACKFILL)
     assert decide(Photo.unknown("_inbox/a.jpg"), found).photo.priority is Priority.LIVE

@@ -15,6 +15,7 @@ PHONE = {
     "is_mobile": True,
     "has_touch": True,
 }
+SIDEWAYS = PHONE | {"viewport": {"width": 844, "height": 390}}
 
 _FLAGS = [
     "--disable-background-networking",

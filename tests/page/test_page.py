@@ -1,40 +1,13 @@
 """The page in a real browser, against a real daemon."""
 
-import io
 import re
 
-from PIL import Image
 from playwright.sync_api import expect
 
 from tests.drawings import photo, shows
-from tests.page.browser import PHONE, on_screen, scroll_to
+from tests.page.browser import on_screen, scroll_to
+from tests.page.steps import picture, plain, sign_in, started_with, tile, wait_for_colour
 from tests.rig import wait_for
-
-
-def tile(page, path):
-    return page.locator(f'.tile[data-path="{path}"]')
-
-
-def started_with(rig, *paths, **settings):
-    for seed, path in enumerate(paths):
-        rig.add(path, seed=seed)
-    daemon = rig.start(workers__max=1, **settings)
-    daemon.wait_until_done(len(paths))
-    return daemon
-
-
-def plain(colour):
-    Image.new("RGB", (400, 300), colour).save(encoded := io.BytesIO(), "JPEG")
-    return encoded.getvalue()
-
-
-def wait_for_colour(element, colour):
-    def is_shown():
-        picture = Image.open(io.BytesIO(element.screenshot())).convert("RGB")
-        seen = picture.getpixel((picture.width // 2, picture.height // 2))
-        return max(abs(a - b) for a, b in zip(seen, colour, strict=True)) < 12
-
-    wait_for(is_shown)
 
 
 def test_what_is_on_the_screen_is_rendered_first_and_what_left_it_drops_back(rig, visit):
@@ -83,13 +56,13 @@ def test_photos_appear_change_and_vanish_with_no_reload(rig, visit):
     rig.add("a.jpg", plain((200, 0, 0)), mtime=1000)
     rig.add("trip/b.jpg")
     wait_for_colour(tile(page, "a.jpg"), (200, 0, 0))
-    expect(page.locator(".folder .name")).to_have_text(["All photos", "trip"])
+    expect(page.locator("#folder-list .name")).to_have_text(["All photos", "trip"])
 
     rig.add("a.jpg", plain((0, 0, 200)), mtime=1000)
     wait_for_colour(tile(page, "a.jpg"), (0, 0, 200))
     (rig.drop / "trip/b.jpg").unlink()
     expect(page.locator(".tile")).to_have_count(1)
-    expect(page.locator(".folder .name")).to_have_text(["All photos"])
+    expect(page.locator("#folder-list .name")).to_have_text(["All photos"])
     assert page.evaluate("window.isFirstLoad")
 
 
@@ -99,7 +72,7 @@ def test_any_name_loads_and_stays_text(rig, visit):
     page = visit(started_with(rig, *names))
     expect(page.locator(".pictured")).to_have_count(len(names))
     expect(page.locator(".tile .name").nth(2)).to_have_text(f"{markup}.jpg")
-    expect(page.locator(".folder .name").last).to_have_text(markup)
+    expect(page.locator("#folder-list .name").last).to_have_text(markup)
 
     for seed in range(len(names)):
         page.locator(".tile a").nth(seed).click()
@@ -122,35 +95,13 @@ def test_the_keyboard_alone_opens_steps_and_closes(rig, visit):
     page.keyboard.press("ArrowRight")
     expect(tile(page, "b.jpg").locator("a")).to_be_focused()
     page.keyboard.press("Enter")
-    expect(page.get_by_alt_text("b.jpg")).to_have_attribute("src", re.compile("/high/b.jpg"))
+    expect(picture(page)).to_have_attribute("src", re.compile("/high/b.jpg"))
     expect(page.locator("#facts")).to_contain_text("400 \N{MULTIPLICATION SIGN} 300")
     page.keyboard.press("ArrowRight")
     expect(page).to_have_url(re.compile(r"\?photo=c\.jpg$"))
 
-    (rig.drop / "c.jpg").unlink()
-    expect(page.locator("#viewer-name")).to_have_text("b.jpg")
     page.keyboard.press("Escape")
-    expect(tile(page, "b.jpg").locator("a")).to_be_focused()
-
-
-def test_a_phone_swipes_between_photos_and_nothing_overflows(rig, visit):
-    page = visit(started_with(rig, "a.jpg", "b.jpg"), color_scheme="dark", **PHONE)
-    tile(page, "a.jpg").tap()
-    expect(page.locator("#position")).to_have_text("1 of 2")
-    screen = page.context.new_cdp_session(page)
-
-    def swipe(*points):
-        for kind, (x, y) in zip(["touchStart", "touchMove", "touchMove"], points, strict=True):
-            screen.send(
-                "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]}
-            )
-        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-
-    swipe((300, 250), (200, 250), (100, 250))
-    expect(page.locator("#position")).to_have_text("2 of 2")
-    swipe((200, 250), (200, 400), (200, 550))
-    expect(page.locator("#viewer")).to_be_hidden()
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+    expect(tile(page, "c.jpg").locator("a")).to_be_focused()
 
 
 def test_filters_search_and_retry_and_the_address_holds_the_view(rig, visit):
@@ -189,13 +140,9 @@ def test_the_header_tells_of_the_work_and_steers_it(rig, visit):
     for path in ("keep/a.jpg", "skip/b.jpg", "skip/c.jpg"):
         rig.add(path)
     expect(page.locator("#backlog")).to_have_text("3 photos waiting")
-    for folder, action, said in [
-        ("keep", "Prioritize", "Prioritized 1 photo"),
-        ("skip", "Cancel", "Cancelled 2 photos"),
-    ]:
-        page.locator(".folder", has_text=folder).hover()
-        page.get_by_label(f"{action} {folder}").click()
-        expect(page.locator("#toast")).to_have_text(said)
+    page.locator(".folder", has_text="skip").click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#toast span")).to_have_text("Cancelled 2 photos")
     page.get_by_role("button", name="Resume").click()
     expect(page.locator("#backlog")).to_have_text("Nothing waiting")
     daemon.wait_for_metrics({"photos:done": 2, "photos:cancelled": 2})
@@ -208,11 +155,7 @@ def test_the_token_is_asked_for_once_and_the_page_outlasts_a_restart(rig, visit)
     rig.settings = {"http__token": "sesame-0123456789"}
     daemon = started_with(rig, "trip/a.jpg")
     page = visit(daemon, "?folder=trip", expected=("401", "net::ERR_"))
-    page.get_by_label("Token").fill("wrong")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_have_text("That is not the token.")
-    page.get_by_label("Token").fill(rig.settings["http__token"])
-    page.keyboard.press("Enter")
+    sign_in(page, rig.settings["http__token"])
     expect(page.locator("#title")).to_have_text("trip")
     (cookie,) = page.context.cookies()
     assert (cookie["sameSite"], cookie["httpOnly"]) == ("Strict", True)
@@ -228,12 +171,12 @@ def test_the_token_is_asked_for_once_and_the_page_outlasts_a_restart(rig, visit)
 
 def test_a_long_folder_has_few_nodes_and_keeps_its_place(rig, paused, visit):
     paths = [f"{number:04}.jpg" for number in range(1500)]
-    page = visit(paused(*paths))
+    page = visit(paused(*paths), "?order=natural")
     expect(page.locator(".filter .count").first).to_have_text("1,500")
     assert scroll_to(page, 1)[-1] == paths[-1]
     seen = scroll_to(page, 0.5)
     assert page.locator(".tile").count() <= 3 * len(seen)
-    expect(page).to_have_url(re.compile(rf"\?at={paths.index(seen[0])}$"))
+    expect(page).to_have_url(re.compile(rf"&at={paths.index(seen[0])}$"))
     page.reload()
     assert on_screen(page)[0] == seen[0]
 

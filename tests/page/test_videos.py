@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.clips import clip, slow_clip, usual
-from tests.page.test_page import tile, wait_for_colour
+from tests.page.steps import picture, tile, wait_for_colour
 from tests.pictures import card
 
 COLOURS = [(200, 40, 40), (40, 200, 40), (40, 40, 200)]
@@ -19,7 +19,7 @@ def test_an_hevc_clip_is_marked_with_its_length_and_plays_and_seeks(rig, visit):
     expect(tile(page, "clip.mov").locator(".length")).to_have_text("0:09")
     expect(tile(page, "clip.mov").locator(".length use")).to_have_attribute("href", "#play-icon")
     tile(page, "clip.mov").click()
-    video = page.locator("#picture video")
+    video = page.locator("#viewer video")
     expect(page.locator("#facts")).to_contain_text("0:09")
     assert not (rig.out / "video").exists()
 
@@ -38,7 +38,7 @@ def test_progress_is_shown_while_the_copy_is_made_even_after_a_request_has_timed
     daemon.wait_until_done(1)
     page = visit(daemon, "?photo=slow.mp4", expected=["503"])
     with page.expect_request(lambda request: request.headers.get("range") == "bytes=0-0"):
-        page.locator("#picture video").evaluate("video => { video.play().catch(() => {}); }")
+        page.locator("#viewer video").evaluate("video => { video.play().catch(() => {}); }")
     expect(page.locator("#preparing")).to_contain_text("Making a playable copy")
     page.wait_for_function("() => document.querySelector('#preparing progress').value > 0")
     expect(page.locator("#notice")).to_be_hidden()
@@ -55,5 +55,17 @@ def test_a_live_photo_is_one_tile_and_plays_from_its_still(rig, visit):
     with page.expect_response("**/renditions/video/**") as asked:
         page.get_by_role("button", name="Live").click()
     assert asked.value.status == 206
-    expect(page.locator("#picture video")).to_have_count(0)  # it has played to its end
-    expect(page.locator("#picture img").last).to_be_visible()
+    expect(page.locator("#viewer video")).to_have_count(0)  # it has played to its end
+    expect(picture(page)).to_be_visible()
+
+
+def test_a_slideshow_plays_a_video_to_its_end_and_goes_on(rig, visit):
+    rig.add("trip/1.mov", usual("mov"))
+    rig.add("trip/2.jpg")
+    daemon = rig.start()
+    daemon.wait_until_done(2)
+    page = visit(daemon, "?folder=trip")
+    tile(page, "trip/1.mov").click()
+    with page.expect_response("**/renditions/video/**"):
+        page.get_by_role("button", name="Slideshow").click()
+    expect(picture(page)).to_have_attribute("alt", "2.jpg")

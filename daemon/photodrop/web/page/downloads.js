@@ -4,7 +4,6 @@ import { view } from "./address.js";
 import { explain, get, urlOf } from "./api.js";
 import { byId, fromTemplate, setText } from "./dom.js";
 import { bySize, copyRendition } from "./renditions.js";
-import { statesOf } from "./states.js";
 import { counted, fileSize, formatName, photoCount, sentence } from "./words.js";
 
 const dialog = byId("downloads");
@@ -26,7 +25,7 @@ export async function offerDownload(title, dates = {}) {
   list.replaceChildren();
   dialog.showModal();
   try {
-    const found = await get("downloads", { ...chosen, state: statesOf(""), live: "0" }, signal);
+    const found = await get("downloads", { ...chosen, state: "done,pending", live: "0" }, signal);
     const offers = offersFor(found);
     setText(note, summaryOf(found));
     list.replaceChildren(...offers.map((offer) => drawOffer(offer, found.made, chosen)));
@@ -61,8 +60,8 @@ function drawOffer({ name, spec, count, kind }, made, chosen) {
   // What is yet to be made is taken to be as large as the rest.
   const bytes = made[name] && (made[name].bytes * count) / made[name].count;
   const isMade = made[name]?.count >= count;
-  const details = [name, formatName(spec.format), !isMade && "some are made as it downloads"];
-  setText(item.querySelector("b"), `${kind} up to ${pixels} pixels`);
+  const details = [name, formatName(spec.format), !isMade && "not all made yet"];
+  setText(item.querySelector("b"), `${kind} up to ${pixels} px`);
   setText(item.querySelector("small"), details.filter(Boolean).join(" · "));
   setText(item.querySelector(".count"), bytes && `about ${fileSize(Math.round(bytes))}`);
   link.href = urlOf("export", { ...chosen, rendition: name });
@@ -71,4 +70,4 @@ function drawOffer({ name, spec, count, kind }, made, chosen) {
 }
 
 dialog.querySelector("button").onclick = () => dialog.close();
-dialog.onclick = ({ target }) => target === dialog && dialog.close(); // a click beside it
+dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close()); // beside it

@@ -68,4 +68,6 @@ more.onclick = () => {
   drawRows();
 };
 
-byId("folders").onclick = ({ target }) => target.closest("a") && byId("folders").togglePopover(false);
+byId("folders").addEventListener("click", ({ target }) => {
+  if (target.closest("a")) byId("folders").togglePopover(false);
+});

@@ -62,7 +62,7 @@ export class Tile {
     setText(badge.querySelector("span"), photo.duration ? clock(photo.duration) : "Video");
     setText(this.element.querySelector(".flag"), look === "done" && flagOf(photo, status));
     this.link.title = reason ?? "";
-    this.#retry.hidden = !canRetry(photo);
+    this.#retry.hidden = !canRetry(photo) || Boolean(view.q);
   }
 
   /** The grid is one stop for the Tab key; the arrows move within it. */

@@ -60,7 +60,8 @@ function drawFilters(counts) {
   });
   setChildren(menu, offered.map(({ option }) => option));
   if (menu.value !== view.state) menu.value = view.state;
-  menu.hidden = !view.state && !Object.entries(counts).some(([state, n]) => n && state !== "done");
+  setText(menu.previousElementSibling, FILTERS[view.state]?.label);
+  menu.parentElement.hidden = !view.state && !Object.entries(counts).some(([state, n]) => n && state !== "done");
 }
 
 export function showSearch() {

@@ -1,0 +1,70 @@
+"""What the page says of an import."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.inbox.shelf import DAY, shot
+from tests.page.steps import picture, tile
+from tests.sources.family import Family, put
+
+
+def test_each_file_of_a_source_is_accounted_for(rig, visit):
+    family, markup = Family(rig), "<b onclick=alert(1)>.jpg"
+    family.put("old/first.jpg", shot(1))
+    phone, _ = family.source("phone", "move"), family.source("mum", "copy")
+    daemon = rig.start()
+    daemon.wait_until_done(1)
+    page = visit(daemon)
+    expect(page.locator(".pictured")).to_have_count(1)
+    files = {"again.jpg": shot(1), markup: shot(2), "scan.jpg": shot(3, None), "notes.txt": b"text"}
+    put(phone, files, mtime=1_500_030_000)
+
+    expect(page.locator("#toast span")).to_have_text("1 file was in the library already")
+    page.get_by_role("button", name="Show", exact=True).click()
+    rows = page.locator(".import")
+    expect(rows).to_have_text([re.compile(r"again\.jpg\s+Already in the library as old/first")])
+    rows.locator("a").click()
+    expect(picture(page)).to_have_attribute("alt", "first.jpg")
+    page.keyboard.press("Escape")
+
+    page.get_by_role("link", name="No date of their own").click()
+    expect(rows).to_have_count(1)
+    expect(rows).to_contain_text(re.compile("its modification time, 1. Jul 2017"))
+    page.get_by_role("link", name="Filed 2").click()
+    expect(rows.filter(has_text=markup)).to_contain_text(f"Filed as {DAY}/")
+    page.get_by_role("link", name="Not filed").click()
+    expect(rows).to_have_text([re.compile(r"notes\.txt\s+It is no photo, video or sidecar")])
+    expect(page.locator("#backlog")).to_have_text("1 file not filed")
+    page.get_by_role("link", name="mum").click()
+    expect(page.locator("#import-note")).to_have_text("Nothing has been imported from here yet.")
+
+
+def test_a_good_photo_that_cannot_be_filed_says_so_and_can_be_retried(rig, visit):
+    family = Family(rig)
+    obstacle = family.put("2020", b"a file, where a folder is needed")
+    put(family.source("phone", "move"), {"a.jpg": shot(1)})
+    page = visit(rig.start())
+    expect(tile(page, "_phone/a.jpg").locator(".flag")).to_have_text("Cannot be filed")
+    expect(page.locator("#pace")).to_contain_text("1 held")
+    page.locator(".filter[data-state=held]").click()
+    tile(page, "_phone/a.jpg").click()
+    expect(page.locator("#facts")).to_contain_text("Cannot be filed")
+    page.keyboard.press("Escape")
+
+    page.get_by_role("link", name="Imports").click()
+    expect(page.locator(".import")).to_have_count(1)
+    obstacle.unlink()
+    page.get_by_label("Retry a.jpg").last.click()
+    expect(page.get_by_role("link", name="Filed 1")).to_be_visible()
+    expect(page.locator("#backlog")).to_have_text("Nothing waiting")
+
+
+def test_a_card_is_said_to_be_safe_to_format_only_when_the_library_has_all_of_it(rig, visit):
+    card = Family(rig).source("card", "copy", removable=True)
+    put(card, {"a.jpg": shot(1), "notes.txt": b"text"})
+    page = visit(rig.start(), "?imports=card")
+    verdict = page.locator("#import-card")
+    expect(verdict).to_have_text("Not safe to format: the library lacks 1 file: notes.txt.")
+    (card / "notes.txt").unlink()
+    expect(verdict).to_have_text("Safe to format: the library has its 1 file.")
