@@ -36,14 +36,19 @@ const redraw = onceAFrame(() => {
   else drawGrid();
   viewer.draw(status, grid.rendition);
   claim([...viewer.photos, ...(view.imports ? [] : grid.visible)]);
-  const name = nameOf(view.photo) || (view.imports && "Imports") || (view.folder && folderName(view.folder, status));
-  document.title = name ? `${name} · photodrop` : "photodrop";
+  drawTitle();
 });
 
 const place = () => (view.imports ? view.at : grid.place);
 const grid = new Grid({ redraw, onRest: (at) => !view.imports && at !== view.at && amend({ at }) });
 const viewer = new Viewer(redraw);
 const imports = new Imports(redraw);
+
+function drawTitle() {
+  const screen = view.imports ? "Imports" : view.folder && folderName(view.folder, status);
+  const name = nameOf(view.photo) || screen;
+  document.title = name ? `${name} · photodrop` : "photodrop";
+}
 
 function drawGrid() {
   // The grid keeps up behind the viewer, which finds the next photo through it.
@@ -92,7 +97,7 @@ function readAgain() {
 
 /** A duplicate's tile goes without another coming, which would look like a lost photo. */
 function tellOfDuplicates({ count, source }) {
-  if (view.imports || hasOffer()) return;
+  if (view.imports || view.photo || hasOffer()) return;
   const take = () => go({ imports: source, only: "duplicate", folder: "", state: "", q: "" });
   const text = `${counted(count, "file")} ${count === 1 ? "was" : "were"} in the library already`;
   tell(text, { label: "Show", take });

@@ -1,9 +1,9 @@
-// Offers a folder or a month as a zip, in each of the sizes that there are.
+// Offers the open photo, or a folder or a month as a zip, and says which size each download is.
 
 import { view } from "./address.js";
 import { explain, get, urlOf } from "./api.js";
 import { byId, fromTemplate, setText } from "./dom.js";
-import { bySize, copyRendition } from "./renditions.js";
+import { bySize, copyRendition, largeRendition, pictureUrl, sizeWithin } from "./renditions.js";
 import { counted, fileSize, formatName, photoCount, sentence } from "./words.js";
 
 const dialog = byId("downloads");
@@ -12,6 +12,21 @@ let aborter = new AbortController();
 
 export function offerRenditionsOf(latest) {
   status = latest;
+}
+
+/** For the viewer. `still` is the photo's slide, which has a `src` once there is a picture. */
+export function drawDownloadLink(photo, still) {
+  const link = byId("download");
+  link.hidden = !still.src;
+  if (!still.src) return;
+  const copy = photo.kind === "video" && copyRendition(status);
+  const name = copy || largeRendition(status);
+  const spec = copy ? status.video_renditions[name] : status.renditions[name];
+  const { width, height } = copy ? sizeWithin(photo.facts, spec) : still;
+  link.href = pictureUrl(photo, name);
+  setText(link.querySelector("span"), `${width} × ${height}`);
+  link.ariaLabel = `Download as ${formatName(spec.format)}, ${width} × ${height} pixels`;
+  link.title = `${link.ariaLabel} (D)`;
 }
 
 /** `dates` narrows the open folder down to `since` and `until`. */
@@ -48,7 +63,8 @@ function offersFor({ count, videos }) {
   const pictures = count ? bySize(status).reverse() : [];
   const offers = pictures.map(([name, spec]) => ({ name, spec, count, kind: "Pictures" }));
   const name = videos && copyRendition(status);
-  if (name) offers.push({ name, spec: status.video_renditions[name], count: videos, kind: "Videos" });
+  if (name)
+    offers.push({ name, spec: status.video_renditions[name], count: videos, kind: "Videos" });
   return offers;
 }
 

@@ -42,7 +42,8 @@ function messageFor({ error }, status) {
     const text = "It may have been moved, renamed or emptied.";
     return { icon: "folder", title: "No photos in this folder", text, way: EVERYTHING };
   }
-  if (!isOwner) return { icon: "photo", title: "No photos yet", text: "They appear here as they arrive." };
+  if (!isOwner)
+    return { icon: "photo", title: "No photos yet", text: "They appear here as they arrive." };
   return {
     icon: "photo",
     title: "Ready for your photos",

@@ -28,7 +28,8 @@ export function drawFacts(photo) {
     Dimensions: facts.width && dimensions(facts),
     HDR: facts.hdr && "Has a gain map",
     Length: facts.duration && clock(facts.duration),
-    Original: photo && [facts.format?.toUpperCase(), fileSize(photo.size)].filter(Boolean).join(" · "),
+    Original:
+      photo && [facts.format?.toUpperCase(), fileSize(photo.size)].filter(Boolean).join(" · "),
     Modified: photo && moment(new Date(photo.mtime * 1000)),
     Folder: photo && parentOf(photo.path),
     "Cannot be filed": sentence(photo?.held),

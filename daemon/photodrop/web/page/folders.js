@@ -59,7 +59,10 @@ function drawRow(row, path, counts) {
   link.ariaCurrent = path === view.folder && !view.imports ? "page" : null;
   setText(row.querySelector(".name"), name);
   // A folder's counts are by state, and do not tell how many are held.
-  setText(row.querySelector(".count"), counts && view.state !== "held" && number(countOf(counts, shown.states)));
+  setText(
+    row.querySelector(".count"),
+    counts && view.state !== "held" && number(countOf(counts, shown.states)),
+  );
   row.querySelector(".waiting").toggleAttribute("hidden", !counts?.pending);
 }
 

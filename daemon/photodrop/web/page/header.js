@@ -53,7 +53,9 @@ function paceOf(status) {
 /** The files that will not become ready by waiting. */
 function leftOver({ photos: { failed, incomplete, cancelled, missing }, held, damaged }) {
   const counts = isOwner ? { failed, incomplete, cancelled, held, missing, damaged } : {};
-  return Object.entries(counts).flatMap(([name, count]) => (count ? `${number(count)}\u00a0${name}` : []));
+  return Object.entries(counts).flatMap(([name, count]) =>
+    count ? `${number(count)}\u00a0${name}` : [],
+  );
 }
 
 function drawWorkers(workers) {

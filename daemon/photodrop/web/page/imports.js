@@ -26,6 +26,7 @@ const OUTCOMES = {
   skipped: { icon: "cancel", verb: "Not imported again, as it was deleted from" },
 };
 const DATED_BY = { mtime: "its modification time", clock: "the day of its import" };
+const NO_PHOTO = "It is no photo or video. If it is a sidecar, it is filed with its photo";
 const MODES = {
   move: "Files are moved to the library from",
   copy: "Files are copied to the library from",
@@ -52,12 +53,20 @@ function describeLine({ source, target, outcome, photo, time, taken, date_from, 
     in_inbox && "It is yet to be removed from this source.",
   ];
   const note = notes.filter(Boolean).join(" ");
-  return { key: `${time} ${source}`, path: source, photo, target, note, time, ...OUTCOMES[outcome] };
+  return {
+    key: `${time} ${source}`,
+    path: source,
+    photo,
+    target,
+    note,
+    time,
+    ...OUTCOMES[outcome],
+  };
 }
 
 function describeStayed(photo) {
-  const why = photo.held ?? photo.reason ?? (photo.state === "ignored" && "it is not a photo or a video");
-  const verb = sentence(why || STATES[photo.state].label);
+  const state = photo.state === "ignored" ? NO_PHOTO : STATES[photo.state].label;
+  const verb = sentence(photo.held ?? photo.reason ?? state);
   const { path, advice: note } = photo;
   return { key: path, path, photo, verb, note, icon: "failed", offersRetry: canRetry(photo) };
 }
@@ -119,11 +128,11 @@ export class Imports {
   }
 
   #drawSource(source) {
-    const waiting = source && source.photos.pending + source.photos.done;
+    const waiting = source?.photos.pending;
     const sentences = source && [
       `${MODES[source.mode]} ${source.path}.`,
       !source.online && (source.removable ? "It is not plugged in." : "It is offline."),
-      waiting > source.held && "More are on their way.",
+      waiting && `Still to be read: ${counted(waiting, "file")}.`,
     ];
     setText(byId("import-source"), sentences?.filter(Boolean).join(" "));
     setText(byId("import-card"), source?.card && cardVerdict(source.card));
@@ -134,7 +143,12 @@ export class Imports {
     const chips = Object.entries(KINDS).flatMap(([only, name]) => {
       const [count, isCurrent] = [only ? counts[only] : importedOf(counts), only === view.only];
       if (only && !count && !isCurrent) return [];
-      const chip = this.#chip(only, { href: linkTo({ only }), name, count: number(count), isCurrent });
+      const chip = this.#chip(only, {
+        href: linkTo({ only }),
+        name,
+        count: number(count),
+        isCurrent,
+      });
       chip.dataset.state = only;
       return chip;
     });

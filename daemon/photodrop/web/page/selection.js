@@ -34,7 +34,13 @@ export class Selection {
   /** `onChange` is told by how many places the photos on the screen have moved. */
   constructor(view, onChange) {
     const { folder, state, q } = view;
-    Object.assign(this, { folder, q, filter: state, states: statesOf(state), order: orderOf(view) });
+    Object.assign(this, {
+      folder,
+      q,
+      filter: state,
+      states: statesOf(state),
+      order: orderOf(view),
+    });
     this.#onChange = onChange;
   }
 
@@ -82,7 +88,8 @@ export class Selection {
     this.#update(photo);
     this.#recount();
     // An event does not tell a photo's earlier date, whether it was held, or a video's length.
-    const mayHaveMoved = this.order === "newest" || this.filter === "held" || photo.kind === "video";
+    const mayHaveMoved =
+      this.order === "newest" || this.filter === "held" || photo.kind === "video";
     if (mayHaveMoved || this.states.includes(photo.was) !== this.#has(photo)) this.#reread();
   }
 

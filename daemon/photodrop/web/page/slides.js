@@ -6,6 +6,7 @@ export const REACH = 2; // slides that are known on each side of the open one
 
 const ANYWHERE = 1e6; // the index of a photo whose place is not known, with room on either side
 const CONTROLS_HEIGHT = 80; // of a video, where a drag seeks
+const DOUBLE_CLICK_TIME = 500;
 const BLANK = { type: "blank" };
 
 const OPTIONS = {
@@ -28,7 +29,6 @@ const OPTIONS = {
   preload: [1, 1],
   bgOpacity: 1,
   bgClickAction: false,
-  imageClickAction: "zoom",
   wheelToZoom: true,
   secondaryZoomLevel: ({ fit }) => Math.max(2 * fit, Math.min(1, 3 * fit)),
 };
@@ -89,6 +89,7 @@ export class Slides {
   }
 
   #open(index) {
+    const openedAt = performance.now();
     const gallery = new PhotoSwipe({
       ...OPTIONS,
       index,
@@ -96,6 +97,11 @@ export class Slides {
       paddingFn: (viewport) => {
         const { top, left, right, bottom } = this.#room.getBoundingClientRect();
         return { top, left, right: viewport.x - right, bottom: viewport.y - bottom };
+      },
+      imageClickAction: (point) => {
+        // A double click on a tile opens its photo, and should not zoom it too.
+        const isEarly = performance.now() - openedAt < DOUBLE_CLICK_TIME;
+        if (!isEarly || gallery.currIndex !== index) gallery.currSlide.toggleZoom(point);
       },
       tapAction: (_, { target }) => target.matches("video") || this.#handlers.onTap(),
     });
@@ -109,7 +115,9 @@ export class Slides {
       const { content } = event;
       if (content.isImageContent()) return;
       event.preventDefault();
-      content.element = Object.assign(document.createElement("div"), { className: "pswp__content" });
+      content.element = Object.assign(document.createElement("div"), {
+        className: "pswp__content",
+      });
       if (content.data.video) content.element.append(content.data.video);
     });
     gallery.on("loadComplete", ({ content, isError }) => {
@@ -118,7 +126,8 @@ export class Slides {
     });
     gallery.on("pointerDown", (event) => {
       const { target, offsetY, pointerType } = event.originalEvent;
-      const isOnControls = pointerType === "mouse" || offsetY > target.clientHeight - CONTROLS_HEIGHT;
+      const isOnControls =
+        pointerType === "mouse" || offsetY > target.clientHeight - CONTROLS_HEIGHT;
       if (target.matches("video") && isOnControls) event.preventDefault();
     });
     gallery.on("change", () => this.#onChange(gallery));
@@ -130,7 +139,8 @@ export class Slides {
 
   #onChange(gallery) {
     const slide = this.#slides.get(gallery.currIndex);
-    if (!slide) gallery.next(); // it was swiped past the first photo
+    if (!slide)
+      gallery.next(); // it was swiped past the first photo
     else if (slide.path !== this.#path) this.#handlers.onSwipe((this.#path = slide.path));
   }
 }

@@ -20,7 +20,12 @@ export const FILTERS = { ...STATES, held: { label: "Held", icon: "failed" } };
 // The library has the photos that were imported, so they are not shown twice.
 const NOT_PHOTOS = ["ignored", "imported"];
 
-export const STAGES = { read: "Reading", decode: "Decoding", resize: "Resizing", encode: "Encoding" };
+export const STAGES = {
+  read: "Reading",
+  decode: "Decoding",
+  resize: "Resizing",
+  encode: "Encoding",
+};
 
 export function stageLabel({ stage, state, progress }) {
   const label = STAGES[stage] ?? (stage === "render" ? "On a helper" : "Starting");

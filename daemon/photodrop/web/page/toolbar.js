@@ -44,7 +44,8 @@ export function drawToolbar(selection, status) {
   byId("prioritize").hidden = byId("cancel").hidden = !showsWaiting;
   const toRetry = canAct && counts[stateToRetry()];
   byId("retry").hidden = !toRetry;
-  if (toRetry) setText(byId("retry").lastElementChild, `Retry ${number(toRetry)} ${stateToRetry()}`);
+  if (toRetry)
+    setText(byId("retry").lastElementChild, `Retry ${number(toRetry)} ${stateToRetry()}`);
   byId("download-folder").hidden = Boolean(view.q || view.state) || !counts.done || !status;
 }
 
@@ -58,10 +59,14 @@ function drawFilters(counts) {
     setText(option, state ? `${label} (${number(count)})` : label);
     return !link.hidden;
   });
-  setChildren(menu, offered.map(({ option }) => option));
+  setChildren(
+    menu,
+    offered.map(({ option }) => option),
+  );
   if (menu.value !== view.state) menu.value = view.state;
   setText(menu.previousElementSibling, FILTERS[view.state]?.label);
-  menu.parentElement.hidden = !view.state && !Object.entries(counts).some(([state, n]) => n && state !== "done");
+  menu.parentElement.hidden =
+    !view.state && !Object.entries(counts).some(([state, n]) => n && state !== "done");
 }
 
 export function showSearch() {
@@ -81,7 +86,8 @@ export function setUpToolbar(focusGrid) {
   });
 
   menu.onchange = () => go({ state: menu.value });
-  byId("download-folder").onclick = () => offerDownload(view.folder ? byId("title").textContent : "all photos");
+  byId("download-folder").onclick = () =>
+    offerDownload(view.folder ? byId("title").textContent : "all photos");
   byId("prioritize").onclick = () => prioritize(view.folder);
   byId("cancel").onclick = () => {
     cancel(view.folder);

@@ -1,6 +1,7 @@
 import { amend, closePhoto } from "./address.js";
 import { Details } from "./details.js";
 import { byId, hasModifier, isCompact, setText } from "./dom.js";
+import { drawDownloadLink } from "./downloads.js";
 import { drawFacts } from "./facts.js";
 import { drawNotice } from "./notice.js";
 import { nameOf } from "./paths.js";
@@ -10,9 +11,15 @@ import { REACH, Slides } from "./slides.js";
 import { Slideshow } from "./slideshow.js";
 import { hasPictures } from "./states.js";
 import { throttled } from "./throttle.js";
-import { formatName, number } from "./words.js";
+import { number } from "./words.js";
 
-const KEYS = { ArrowLeft: "previous", ArrowRight: "next", i: "show-facts", d: "download", s: "slideshow" };
+const KEYS = {
+  ArrowLeft: "previous",
+  ArrowRight: "next",
+  i: "show-facts",
+  d: "download",
+  s: "slideshow",
+};
 const STEPS = Array.from({ length: 2 * REACH + 1 }, (_, place) => place - REACH);
 const LEAST_VIDEO_WIDTH = 320; // any narrower, and its controls do not fit
 
@@ -133,7 +140,10 @@ export class Viewer {
 
     const open = { ...this.#details.of(this.#path), photo, isBroken: still.isBroken };
     const ways = { isPlaying: Boolean(this.#player), reload: () => this.refresh() };
-    const hasNotice = drawNotice({ ...open, ...ways, isGone: open.isGone && !open.movedTo }, status);
+    const hasNotice = drawNotice(
+      { ...open, ...ways, isGone: open.isGone && !open.movedTo },
+      status,
+    );
     this.#drawBar(photo, still, listedAt, status);
     drawFacts(photo);
     this.#player?.draw(status);
@@ -152,18 +162,7 @@ export class Viewer {
     byId("slideshow").hidden = !this.#slideshow.isOn && !this.#neighbour(1);
     const copy = copyRendition(status);
     byId("play-live").hidden = !(still.src && copy && photo.kind === "photo" && photo.live_partner);
-
-    const link = byId("download");
-    link.hidden = !still.src;
-    if (!still.src) return;
-    const isVideo = copy && photo.kind === "video";
-    const name = isVideo ? copy : largeRendition(status);
-    const spec = isVideo ? status.video_renditions[name] : status.renditions[name];
-    const { width, height } = isVideo ? sizeWithin(photo.facts, spec) : still;
-    link.href = pictureUrl(photo, name);
-    setText(link.querySelector("span"), `${width} × ${height}`);
-    link.ariaLabel = `Download as a ${formatName(spec.format)} of ${width} × ${height} pixels`;
-    link.title = `${link.ariaLabel} (D)`;
+    drawDownloadLink(photo, still);
   }
 
   /** The tile's picture is in the browser's cache, and stands in until the large one arrives. */

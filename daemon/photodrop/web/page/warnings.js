@@ -20,7 +20,10 @@ const TROUBLES = {
   watch_refused: { title: "New photos may be noticed late." },
   blind_mount: { title: "New photos may be noticed late." },
 };
-const DISCONNECTED = { kind: "disconnected", reason: "This page carries on once photodrop is back." };
+const DISCONNECTED = {
+  kind: "disconnected",
+  reason: "This page carries on once photodrop is back.",
+};
 
 let shownTroubles = "";
 
