@@ -1,5 +1,6 @@
 """The orders that photos are listed in, and how people's names for things are compared."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ _AS_TYPED |= {"\u2013": "-", "\u2014": "-", "ø": "o", "ł": "l", "đ": "d", "\u
 _AS_TYPED |= {"æ": "ae", "œ": "oe"}
 _UNTYPED = re.compile(f"[{''.join(_AS_TYPED)}]")
 _NUMBER = re.compile("([0-9]+)")
+_MOST_DIGITS = 20  # enough for a time in nanoseconds
 
 
 class Order(StrEnum):
@@ -36,12 +38,19 @@ def folded(text: str) -> str:
     return _UNTYPED.sub(lambda found: _AS_TYPED[found[0]], bare)
 
 
-def natural_keys(paths: Sequence[str]) -> list[str]:
+def in_natural_order(paths: Sequence[str], after: str = "") -> list[str]:
+    """Those of the paths that follow `after`, which need not be among them."""
+    # Sorting is stable, so paths that differ only in case or accents keep this first order.
+    paths = sorted([*paths, after])
+    keys = _natural_keys(paths)
+    ordered = [*map(paths.__getitem__, sorted(range(len(paths)), key=keys.__getitem__))]
+    start = ordered.index(after)
+    return ordered[start + ordered[start : start + 2].count(after) :]
+
+
+def _natural_keys(paths: Sequence[str]) -> list[str]:
     """All the paths are worked on as one text, which is several times quicker than one by one."""
     # With the lowest sign for a slash, a folder's photos come before those of "that folder 2".
-    parts = _NUMBER.split("\0".join(map(folded, paths)).replace("/", "\1"))
-    # A number's length goes before its digits, so that a shorter number sorts first.
-    numbers = {digits: digits.lstrip("0") for digits in set(parts[1::2])}
-    keys = {digits: f"{len(number):03}{number}" for digits, number in numbers.items()}
-    parts[1::2] = map(keys.__getitem__, parts[1::2])
-    return "".join(parts).split("\0") if paths else []
+    parts = _NUMBER.split(folded("\0".join(paths).replace("/", "\1")))
+    parts[1::2] = map(str.zfill, parts[1::2], itertools.repeat(_MOST_DIGITS))
+    return "".join(parts).split("\0")

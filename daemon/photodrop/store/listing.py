@@ -1,13 +1,12 @@
 """Reads the catalog for people. It changes nothing, and holds up no one who does."""
 
-import bisect
 import os
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from photodrop.model.ordering import Cursor, Order, folded, natural_keys
+from photodrop.model.ordering import Cursor, Order, folded, in_natural_order
 from photodrop.model.photo import Photo, State
 from photodrop.store import integrity, schema
 from photodrop.store.catalog import HELD, Catalog
@@ -70,7 +69,7 @@ class Listing(Catalog):
         If the selection has a photo at the path `around`, the page has that one in its middle.
         """
         if order is Order.NATURAL:
-            paths = self._in_natural_order(selection, after)
+            paths = in_natural_order(self._all_paths(selection), after.path if after else "")
             if around and around in paths:
                 offset = max(0, paths.index(around) - limit // 2)
             rows = map(self.photo, paths[offset : offset + limit])
@@ -131,15 +130,12 @@ class Listing(Catalog):
         rows = self._photos(f"{where} ORDER BY path LIMIT ? OFFSET ?", *bounds, limit, offset)
         return count, rows
 
-    def _in_natural_order(self, selection: Selection, after: Cursor | None) -> list[str]:
+    def _all_paths(self, selection: Selection) -> list[str]:
+        """They are fetched as one value, which is quicker than as rows. No path holds "//"."""
         where, parameters = self._where(selection, "")
-        query = f"SELECT path FROM {'photos' if selection.folder else _BY_DATE} WHERE {where}"
-        joined = b"\0".join([path for (path,) in self._execute(query, parameters)])
-        paths = os.fsdecode(joined).split("\0") if joined else []
-        keyed = sorted(zip(natural_keys(paths), paths, strict=True))
-        if after:
-            del keyed[: bisect.bisect(keyed, (*natural_keys([after.path]), after.path))]
-        return [path for _, path in keyed]
+        query = f"SELECT CAST(group_concat(path, '//') AS BLOB) FROM photos WHERE {where}"
+        (joined,) = self._execute(query, parameters).fetchone()
+        return os.fsdecode(joined).split("//") if joined else []
 
     def _index_of(
         self, path: str, order: Order, where: str, parameters: list[object]
