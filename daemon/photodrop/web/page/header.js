@@ -31,7 +31,7 @@ export function drawHeader(status, isLost) {
 
 function drawSummary(status, isLost) {
   const { backlog, photos } = status;
-  const pace = isLost ? "Reconnecting…" : [paceOf(status), ...leftOver(status)].join(" · ");
+  const pace = isLost ? "Reconnecting…" : [paceOf(status), ...leftOver(status)].join("\u00a0· ");
   setText(byId("backlog"), headlineOf(status));
   setText(byId("pace"), pace);
   const value = photos.done - doneBefore;
