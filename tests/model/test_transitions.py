@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from photodrop.model import effects, inputs
 from photodrop.model.events import JobEnded, JobEnding
-from photodrop.model.inputs import Command, Signal
+from photodrop.model.inputs import Command, Commanded, Signal
 from photodrop.model.photo import Photo, Priority, Reason, ReasonCode, State
 from photodrop.model.policy import TURNED_OFF, FolderRule
 from photodrop.model.results import JobResult, Outcome
@@ -118,11 +118,11 @@ TRANSITIONS = {
         "Enqueue",
     ),
     "damaged, scanned": (FAILED, Signal.FULL_SCAN_ENDED, "failed", ""),
-    "cancel": (PENDING, Command.CANCEL, "cancelled", "Withdraw"),
-    "cancel too late": (DONE, Command.CANCEL, "done", ""),
-    "retry": (CANCELLED, Command.RETRY, "pending", "Enqueue"),
-    "retry all, failed": (FAILED, Command.RETRY_FAILED, "pending", "Enqueue"),
-    "retry all, cancelled": (CANCELLED, Command.RETRY_FAILED, "cancelled", ""),
+    "cancel": (PENDING, Commanded(Command.CANCEL), "cancelled", "Withdraw"),
+    "cancel too late": (DONE, Commanded(Command.CANCEL), "done", ""),
+    "retry": (CANCELLED, Commanded(Command.RETRY), "pending", "Enqueue"),
+    "retry all, failed": (FAILED, Commanded(Command.RETRY_FAILED), "pending", "Enqueue"),
+    "retry all, cancelled": (CANCELLED, Commanded(Command.RETRY_FAILED), "cancelled", ""),
     "new rendition": (DONE, inputs.PolicyChanged(False, True), "pending", "Remove Enqueue"),
     "new rule for others": (FAILED, inputs.PolicyChanged(False, False), "failed", "Remove"),
     "new limit": (FAILED, inputs.PolicyChanged(False, True), "pending", "Remove Enqueue"),
@@ -201,6 +201,30 @@ def test_renditions_that_are_to_be_kept_outlast_their_photo():
     assert decide(GONE, Signal.DELETION_CONFIRMED, policy_with(keep_on_delete=True)) == (None, [])
 
 
+def test_the_latest_command_goes_first_with_its_photos_in_turn():
+    def rank(photo, command, time, place):
+        return decide(photo, Commanded(command, time, place)).photo.rank
+
+    requested = PENDING._replace(priority=Priority.REQUESTED)
+    ranks = [rank(requested, Command.PRIORITIZE, 1.9e9 + 1, place) for place in (0, 1, 100_000)]
+    ranks.append(rank(CANCELLED, Command.RETRY, 1.9e9, 0))
+    assert ranks == sorted(set(ranks))
+
+
+def test_only_the_cancellation_with_the_same_mark_is_taken_back():
+    live = PENDING._replace(priority=Priority.LIVE)
+    cancelled = decide(live, Commanded(Command.CANCEL, mark=7)).photo
+    assert decide(cancelled, Commanded(Command.UNCANCEL, mark=8)).photo == cancelled
+    restored = decide(cancelled, Commanded(Command.UNCANCEL, mark=7)).photo
+    assert (restored.state, restored.priority) == (State.PENDING, Priority.LIVE)
+
+
+def test_a_retry_of_one_state_does_not_accept_a_damaged_original():
+    damaged = DONE._replace(is_damaged=True)
+    for command in (Command.RETRY_FAILED, Command.RETRY_CANCELLED):
+        assert decide(damaged, Commanded(command)).photo == damaged
+
+
 def test_a_photo_in_the_inbox_is_never_backfill():
     found = inputs.Seen(SAME, Priority.BACKFILL)
     assert decide(Photo.unknown("_inbox/a.jpg"), found).photo.priority is Priority.LIVE
@@ -218,7 +242,12 @@ def test_a_reason_that_quotes_an_undecodable_name_can_be_stored():
 
 any_row = rows(["a.jpg", "a.dng", "a.mov", "a.txt", "off/a.jpg", "_inbox/a.jpg"], id=st.just(1))
 JOBS = [*map(job, Outcome), job(digest=b"new", rendered=RENDERED)]
-INPUTS = [*Signal, *Command, *JOBS, *(change for _, change, _, _ in TRANSITIONS.values())]
+INPUTS = [
+    *Signal,
+    *map(Commanded, Command),
+    *JOBS,
+    *(change for _, change, _, _ in TRANSITIONS.values()),
+]
 
 
 @repeatable(200)
