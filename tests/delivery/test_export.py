@@ -155,7 +155,8 @@ def test_the_route_streams_a_zip(rig, album):
     assert answer.headers["Content-Disposition"] == "attachment; filename*=UTF-8''trip.zip"
     wanted = {name: (rig.out / "thumb/trip" / name).read_bytes() for name in ("a.jpg", "b.jpg")}
     assert unzipped(answer.read()) == wanted
-    for query, status in (("since=May", 400), ("folder=../x", 400), ("since=2099", 404)):
+    refused = {"since=May": 400, "folder=../x": 400, "fodler=trip": 400, "since=2099": 404}
+    for query, status in refused.items():
         assert daemon.ask(f"/api/export?{query}").status == status
 
 

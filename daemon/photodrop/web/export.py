@@ -13,6 +13,7 @@ from photodrop.web.inputs import dates_in, number_in, query_of, under_drop
 from photodrop.web.server import send
 
 MAX_EXPORTS = 4
+_PARAMETERS = ("folder", "min_rating", "rendition", "since", "until")
 
 
 def routes(engine: Engine) -> list[web.RouteDef]:
@@ -51,6 +52,9 @@ def _query_of(request: web.Request) -> ExportQuery:
         query_of(request),
         parse_qsl(request.rel_url.raw_query_string, errors="surrogateescape"),
     )
+    if unknown := sorted(query.keys() - set(_PARAMETERS)):
+        # Passing over a misspelt filter would hand out more photos than were asked for.
+        raise web.HTTPBadRequest(text=f"{unknown[0]!r} is not one of {', '.join(_PARAMETERS)}")
     dates = dates_in(query)
     paths = tuple(under_drop(value) for name, value in pairs if name == "folder")
     least = number_in(query, "min_rating", 0, range(6)) if "min_rating" in query else None
