@@ -9,6 +9,8 @@ COPY daemon /source/daemon
 RUN python3 -m venv /opt/photodrop \
     && /opt/photodrop/bin/pip install --no-cache-dir --only-binary :all: "/source[${EXTRAS}]" \
     && /opt/photodrop/bin/pip uninstall -y pip setuptools
+# With this file, photodrop advises a new image where it would otherwise advise pip.
+RUN touch /opt/photodrop/container-image
 
 FROM debian:12-slim
 RUN apt-get update \

@@ -238,3 +238,40 @@ def test_a_broken_line_is_not_quoted_if_it_holds_the_token(load):
     with pytest.raises(SettingsError, match="not valid TOML") as caught:
         load("[http]\ntoken = sesame")
     assert "sesame" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "cure"),
+    [
+        (r'output = "photos\renditions"', r"control character \r", "put / between folders"),
+        (r'sources.mum.path = "/srv\new"', r"control character \n", "put / between folders"),
+        (r'watch.ignore = ["old\trips"]', r"control character \t", "put / between folders"),
+        (r'renditions.low.only = ["a\best"]', r"control character \x08", "put / between"),
+        (r'library.undated = "no\name"', r"control character \n", "put / between folders"),
+        (r'hooks = [{on = ["done"], command = ["bin\run"]}]', r"character \r", "put / between"),
+        (r'drop = "C:\Users\me"', "a backslash starts an escape", '"/srv/photos"'),
+        (r'drop = "\\nas\photos"', "a backslash starts an escape", '"/srv/photos"'),
+        (r'drop = "photos\"', "a backslash starts an escape", '"/srv/photos"'),
+        (r"drop = 'C:\Users\me'", "not a Linux path", '"/srv/photos"'),
+        (r"drop = 'photos\drop'", "not a Linux path", '"/srv/photos"'),
+        ('drop = "C:/Users/me"', "not a Linux path", '"/srv/photos"'),
+        ('drop = "smb://nas/photos"', "not a Linux path", '"/srv/photos"'),
+        ("drop = \u201cphotos\u201d", "curly quotes", "type straight ones"),
+        ('drop = "photos\u201d', "curly quotes", "type straight ones"),
+        ("http.token = \u2018sesame\u2019", "curly quotes", "type straight ones"),
+        ("drop = /srv/photos  # mum\u2019s", "needs quotes", '"/srv/photos"'),
+        ("watch.videos = False", "true or false", "small letters"),
+        ("[log]", "twice", "merge the two"),
+    ],
+)
+@pytest.mark.parametrize("ending", ["", "\r\n"])
+def test_a_slip_of_typing_comes_with_its_line_cause_and_cure(load, text, cause, cure, ending):
+    first_line = "[log]" if text == "[log]" else "# settings"
+    with pytest.raises(SettingsError, match=rf"line 2\b.*{re.escape(cause)}.*{re.escape(cure)}"):
+        load(f"{first_line}\n{text}{ending}")
+
+
+def test_backslashes_and_curly_quotes_that_are_meant_are_kept(load):
+    settings = load("drop = '/mnt/my\\x20disk/Mum\u2019s'\nwatch.ignore = ['\\[old]']")
+    assert settings.drop == Path("/mnt/my\\x20disk/Mum\u2019s")
+    assert settings.watch.ignore == ["\\[old]"]

@@ -109,7 +109,7 @@ def test_unfit_helpers_are_passed_over_and_a_deadly_photo_costs_one(rig, dask):
     daemon = rig.start(cluster__address=dask.address, workers__max=1)
     daemon.wait_for_log("helper passed over", count=3)
     reasons = "\n".join(line["reason"] for line in daemon.logged("helper passed over"))
-    for words in ("and has 0.0.1", "pip install '.[raw]'", "installed, and says"):
+    for words in ("and has 0.0.1", "install 'rawpy>=", "installed, and says"):
         assert words in reasons
     daemon.wait_for_metrics({"remote_slots:idle": 1})
 
@@ -200,5 +200,5 @@ def test_without_the_extra_the_flag_names_it(rig):
     )
     arguments = ["once", rig.drop, rig.out, "--cluster", "tcp://127.0.0.1:1"]
     ran = rig.command(*arguments, program=[sys.executable, "-c", hidden])
-    assert (ran.returncode, "pip install '.[cluster]'" in ran.stderr) == (2, True)
+    assert (ran.returncode, "install 'distributed>=" in ran.stderr) == (2, True)
     assert not rig.out.exists()

@@ -177,7 +177,7 @@ def test_a_command_does_not_mistake_another_daemon_for_its_own(rig):
 
 def test_with_no_daemon_and_no_folders_a_command_says_how_to_name_them(rig):
     ran = rig.command("status")
-    assert (ran.returncode, "--config or --output" in ran.stderr) == (1, True)
+    assert (ran.returncode, "its output folder with --output" in ran.stderr) == (1, True)
 
 
 def test_config_shows_where_each_value_came_from_and_masks_the_token(rig):

@@ -121,7 +121,7 @@ def test_a_missing_extra_and_a_broken_codec(rig):
     (broken := rig.home / "broken").mkdir()
     rig.prefix = ["env", f"PYTHONPATH={broken}"]
     (broken / "rawpy.py").write_text("raise ImportError")
-    assert "pip install '.[raw]'" in examine(rig, status=0)["codecs"]
+    assert "-m pip install 'rawpy>=" in examine(rig, status=0)["codecs"]
     (broken / "PIL.py").write_text("raise ImportError('this Pillow is broken')")
     assert "this Pillow is broken" in examine(rig, status=1)["test picture"]
 
@@ -140,3 +140,28 @@ def test_a_token_that_cannot_be_read_stops_the_daemon_and_no_check(rig, unprivil
     assert examine(rig, status=0) == {}
     assert rig.command("config", "--check").returncode == 0
     assert "cannot read the token file" in rig.command("run").stderr
+
+
+def test_a_running_daemon_is_examined_by_its_own_settings(rig):
+    (rig.home / "mum").mkdir()
+    (script := rig.home / "script").touch()
+    hooks = [{"on": ["done"], "url": "http://127.0.0.1:1/", "headers": {"A": "b"}}]
+    hooks += [{"on": ["done"], "command": [each]} for each in ("true", "absent", str(script))]
+    daemon = rig.start(
+        hooks=json.dumps(hooks),
+        sources__2024__path=rig.home / "mum",
+        renditions__web__size=100,
+        http__token="owner",
+        http__viewer_token="viewer",
+    )
+    address = daemon.url.removeprefix("http://")
+    for way in ["--listen", address], ["--output", rig.out], []:
+        settings = {"http__token": "owner"} | ({} if way else {"http__listen": address})
+        ran = rig.command("doctor", *way, **settings)
+        assert (ran.returncode, ran.stdout.count("fault  ")) == (1, 2), ran.stdout
+        for words in "source 2024: ", "4 renditions", "absent was not found", "is not executable":
+            assert words in ran.stdout
+    assert "needs the token" in examine(rig, "--listen", address, status=1)["daemon"]
+
+    daemon.stop()
+    assert "doctor DROP OUT" in examine(rig, "--listen", address, status=2)["settings"]

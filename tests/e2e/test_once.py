@@ -113,7 +113,7 @@ def test_installing_a_missing_extra_brings_its_photos_back(rig):
     (blocker / "sitecustomize.py").write_text("import sys\nsys.modules['pillow_jxl'] = None\n")
     rig.settings = {"watch__settle_seconds": 0}
     rig.prefix = ["env", f"PYTHONPATH={blocker}"]
-    assert "pip install '.[jxl]'" in rig.once(status=1)["unrendered"][0]["reason"]
+    assert "'pillow-jxl-plugin>=" in rig.once(status=1)["unrendered"][0]["reason"]
     rig.prefix = []
     assert rig.once()["done"] == 1
 

@@ -261,7 +261,7 @@ def test_a_png_needs_all_but_its_end_chunk():
 def test_a_missing_extra_is_named_with_its_command(extra, module, monkeypatch):
     photo = dng(card()) if extra == "raw" else saved(card(), "JXL")
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(MissingExtra, match=rf"pip install '\.\[{extra}\]'") as raised:
+    with pytest.raises(MissingExtra, match=f"install .*{module.replace('_', '-')}") as raised:
         resize(photo, 96)
     assert raised.value.extra == extra
 

@@ -8,8 +8,24 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from photodrop.engine import Engine
-from photodrop.settings import Settings
+from photodrop.settings import ClusterSection, Settings
 from photodrop.settings.values import SettingsError
+
+
+def check_cluster(cluster: ClusterSection) -> None:
+    """Raises `SettingsError` if this machine lacks something that the cluster's settings need."""
+    if cluster.address is None:
+        return
+    if find_spec("distributed") is None:
+        from photodrop.installation import how_to_add
+
+        raise SettingsError(
+            "the setting cluster.address needs an optional part of photodrop, the 'cluster' "
+            f"extra; to install it, {how_to_add('cluster')}"
+        )
+    for key, file in cluster:
+        if isinstance(file, Path) and not os.access(file, os.R_OK):
+            raise SettingsError(f"the setting cluster.{key} is wrong: cannot read {file}")
 
 
 @asynccontextmanager
@@ -19,14 +35,7 @@ async def using_cluster(engine: Engine, settings: Settings, *, wait: bool) -> As
     if cluster.address is None:
         yield
         return
-    if find_spec("distributed") is None:
-        raise SettingsError(
-            "the setting cluster.address needs photodrop's 'cluster' extra; to install it, "
-            "run pip install '.[cluster]' in the photodrop checkout"
-        )
-    for key, file in cluster:
-        if isinstance(file, Path) and not os.access(file, os.R_OK):
-            raise SettingsError(f"the setting cluster.{key} is wrong: cannot read {file}")
+    check_cluster(cluster)
     from photodrop.cluster.link import Link
     from photodrop.cluster.slots import ClusterExecutor
 

@@ -54,9 +54,15 @@ async def _report(config: Config, engine: Engine) -> dict[str, Any]:
     (seconds, size, sampled), warnings = preview.estimate, preview.warnings
     total, _, free = shutil.disk_usage(nearest_to(config.output))
     if free - size < config.min_free.of(Space(free, total)):
-        warnings.append(f"with {size_of(free)} free, rendering would pause at min_free")
+        warnings.append(
+            f"with {size_of(free)} free, rendering would pause when the free space falls to "
+            "min_free"
+        )
     if (hours := config.backfill_hours) and not hours.holds(datetime.now().time()) and sampled:
-        warnings.append(f"photos that are there already wait for queue.backfill_hours, {hours}")
+        warnings.append(
+            f"photos that are there already are only rendered during {hours} (the setting "
+            "queue.backfill_hours)"
+        )
     return {
         "dry_run": True,
         "photos": len(preview.formats),
@@ -114,7 +120,10 @@ def _lines(report: Mapping[str, Any]) -> Iterator[str]:
         ]
         yield from _listed(f"Would {action.format(len(moves))}:", moves)
     if report["by_mtime"]:
-        yield f"{report['by_mtime']:,} record no date, and would go by mtime"
+        yield (
+            f"{report['by_mtime']:,} have no recorded date, and would be filed by their "
+            "modification time"
+        )
     if sampled := (guess := report["estimate"])["sampled"]:
         yield (
             f"Estimate: {duration(round(guess['seconds']) or 1)}, {report['workers']} at a time, "

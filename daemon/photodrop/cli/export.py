@@ -18,6 +18,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from photodrop.cli.fitting import fit
+from photodrop.cli.interrupts import interruptible
 from photodrop.cli.targets import Target, known_as, roots_in
 from photodrop.cli.text import printable, size_of
 from photodrop.inbox.files import move_new, open_folder
@@ -43,12 +44,12 @@ def export(
     query = query._replace(paths=tuple(known_as(roots_in(status), path) for path in paths))
     is_zip = to.suffix.lower() == ".zip" and not to.is_dir()
     _check_place(to, status, is_zip=is_zip)
-    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that the hidden folder goes
-        if signal.getsignal(ending) is not signal.SIG_IGN:
-            signal.signal(ending, signal.default_int_handler)
     try:
         home = to if to.is_dir() else to.parent
-        with tempfile.TemporaryDirectory(prefix=".photodrop-export-", dir=home) as scratch:
+        with (
+            interruptible(signal.SIGTERM, signal.SIGHUP),  # so that the hidden folder goes
+            tempfile.TemporaryDirectory(prefix=".photodrop-export-", dir=home) as scratch,
+        ):
             whole = Path(scratch, "whole")
             with whole.open("wb") as file, _progress() as advance:
 

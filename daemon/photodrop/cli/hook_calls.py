@@ -19,14 +19,14 @@ def show_hooks(target: Target, *, replay: bool, as_json: bool) -> None:
         print(printable(f"{time:%Y-%m-%d %H:%M:%S}  {about}: {call['reason']}"))
     print(*map(hook_line, status["hooks"]) if status["hooks"] else ["there are no hooks"], sep="\n")
     if any(not call["hook"] for call in kept):
-        print("the calls of a hook that was removed can be sent once it is in the settings again")
+        print("to send the calls of a removed hook, first put that hook back in the settings")
     if any(call["hook"] for call in kept) and not replay:
-        print("photodrop hooks --replay sends them again")
+        print("run photodrop hooks --replay to send them again")
     if replay:
         is_later = not status["running"] and any(hook["waiting"] for hook in status["hooks"])
         print(
             f"{replayed['replayed']:,} replayed"
-            + ("; those that wait go when photodrop runs" if is_later else "")
+            + ("; those that are waiting will be sent when photodrop runs" if is_later else "")
         )
 
 

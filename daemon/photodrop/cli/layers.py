@@ -1,8 +1,10 @@
 """Loads the settings: flags beat `PHOTODROP_*` variables, then the TOML file, then the defaults."""
 
+import errno
 import os
 import tomllib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,10 +17,10 @@ from pydantic_settings import (
 )
 from pydantic_settings import SettingsError as SourceError
 
-from photodrop.cli.mistakes import Key, explain, holds, line_of, quote_line, suggest
+from photodrop.cli.mistakes import Key, explain, holds, line_of, suggest
 from photodrop.settings import CONFIG_VARIABLE, ENV_PREFIX, Settings, known_keys
 from photodrop.settings.renditions import DEFAULT_RENDITIONS
-from photodrop.settings.values import SettingsError
+from photodrop.settings.values import SettingsError, checked_path
 
 DEFAULT = "default"
 
@@ -51,6 +53,7 @@ class LayeredSettings:
     def __init__(
         self, file: Path | None, flags: Mapping[str, Any], *, needs_token: bool = True
     ) -> None:
+        self.file = file
         self._layers = [_from_flags(flags), _from_variables()]
         if file:
             self._layers.append(_from_file(file))
@@ -69,7 +72,8 @@ class LayeredSettings:
         http, origin = self.settings.http, self.origin(("http", "viewer_token"))
         if http.viewer_token and not has_token:
             raise SettingsError(
-                f"{origin}: the setting http.viewer_token needs http.token or http.token_file too"
+                f"{origin}: the setting http.viewer_token needs http.token or http.token_file "
+                "too, or a viewer could change everything"
             )
         if http.viewer_token and http.viewer_token == http.token:
             raise SettingsError(
@@ -159,7 +163,9 @@ def _from_file(file: Path) -> _Layer:
     try:
         values = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f"{file} is not valid TOML: {error}{quote_line(text, error)}") from None
+        from photodrop.cli.toml_errors import explain_syntax
+
+        raise SettingsError(explain_syntax(file, text, error)) from None
     for name in values.keys() - Settings.model_fields:
         if name.lower() in Settings.model_fields:  # pydantic-settings would take it
             where = f"{file}, line {line_of(text, (name,))}"
@@ -177,7 +183,8 @@ def _anchor_paths(table: object, key: tuple[str, ...], folder: Path) -> None:
         if key[1:]:
             _anchor_paths(table[name], key[1:], folder)
         elif isinstance(path := table[name], str) and path and not path.startswith("~"):
-            table[name] = os.path.join(folder, path)
+            with suppress(ValueError):  # a wrong one stays as it is written, to be refused later
+                table[name] = os.path.join(folder, checked_path(path))
 
 
 def _credential(name: str) -> Path | None:
@@ -202,7 +209,8 @@ def _read(file: Path, kind: str) -> str:
             raise SettingsError(f"the {kind} {file} is past the limit of 1 MB")
         return data.decode("utf-8-sig")
     except OSError as error:
-        raise SettingsError(f"cannot read the {kind} {file}: {error.strerror}") from None
+        fix = "; run this as a user who can, as with sudo" if error.errno == errno.EACCES else ""
+        raise SettingsError(f"cannot read the {kind} {file}: {error.strerror}{fix}") from None
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise SettingsError(f"{file} is not UTF-8 (at line {line}): save it as UTF-8") from None

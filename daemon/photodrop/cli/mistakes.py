@@ -25,7 +25,8 @@ def explain(error: ErrorDetails, origin: Callable[[Key], str]) -> str:
         return f"{origin(key)}: {name} is not a setting{suggest(name, known_keys())}"
     if key[0] == "sources" and error["type"] == "string_pattern_mismatch":
         return (
-            f"{origin(key)}: a source's name has up to 64 letters, digits, _ and -, not {key[1]!r}"
+            f"{origin(key)}: a source's name has up to 64 letters, digits, _ and -, so it cannot "
+            f"be {key[1]!r}"
         )
     why = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if name in LISTS_OF_TABLES and error["type"] in ("list_type", "model_type"):
@@ -46,14 +47,6 @@ def suggest(wrong: str, known: list[str]) -> str:
         table, _, name = misplaced[0].rpartition(".")
         return f"; {name} belongs " + (f"under [{table}]" if table else "above the first [table]")
     return "".join(f"; did you mean {key}?" for key in difflib.get_close_matches(wrong, known, 1))
-
-
-def quote_line(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """With escapes, as the fault may be a sign that cannot be seen. A secret is left out."""
-    found = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(found[1]) - 1].strip("\r") if found else ""
-    is_secret = re.search("(?i)token|url|headers|authorization", line)
-    return f": {line[:100]!a}" if line and not is_secret else ""
 
 
 def holds(values: Any, key: Key) -> bool:

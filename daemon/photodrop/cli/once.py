@@ -169,9 +169,12 @@ def _print_summary(
         else:
             print(printable(f"held: {photo.path}: {photo.held}"))
     if len(unrendered) == _LISTED:
-        print("photodrop failed lists them all")
+        print("there may be more; run photodrop failed to list them all")
     if by_mtime := totals.get("by_mtime"):
-        print(f"{by_mtime:,} recorded no date, and went by mtime; photodrop history says which")
+        print(
+            f"{by_mtime:,} had no recorded date, and were filed by their modification time; "
+            "photodrop history shows which"
+        )
     always = ("done", "unchanged", "failed", "filed")
     parts = [
         f"{count} {name.replace('_', ' ')}"

@@ -11,7 +11,7 @@ from photodrop.cli.effective import Effective, effective
 from photodrop.cli.hook_calls import hook_line
 from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.source_lines import source_lines
-from photodrop.cli.targets import Json, NoDaemon, Target, find_daemon, known_as, roots_in
+from photodrop.cli.targets import Json, NoDaemon, Target, find_daemon_or_service, known_as, roots_in
 from photodrop.cli.text import duration, printable
 from photodrop.engine import Selection
 from photodrop.model.photo import State
@@ -89,11 +89,15 @@ def settings_in_effect(layered: LayeredSettings, *, has_address: bool) -> Effect
     has_folders = settings.drop or settings.sources
     if has_address or not has_folders:
         try:
-            return find_daemon(settings, has_address=has_address).config()
+            return find_daemon_or_service(layered, has_address=has_address).config()
         except NoDaemon:
             if has_address and not has_folders:
                 raise
-            print("photodrop: no daemon answers, so these are not its settings", file=sys.stderr)
+            print(
+                "photodrop: no daemon answers, so these are not its settings, but the defaults "
+                "and any that you gave",
+                file=sys.stderr,
+            )
     return effective(layered)
 
 
@@ -139,7 +143,13 @@ def _status_lines(status: Json) -> list[str]:
         for first, *details in map(source_lines, sources):
             rows += [("Source", first), *(("", f"  {line}") for line in details)]
     for source in status.get("removed_sources", []):
-        rows.append(("Removed", f"{source['name']}: photodrop prune removes its renditions"))
+        rows.append(
+            (
+                "Removed",
+                f"{source['name']} is no longer in the settings; photodrop prune removes its "
+                "renditions",
+            )
+        )
     rows += [
         ("Hook", hook_line(each))
         for each in status.get("hooks", [])

@@ -85,7 +85,8 @@ class _Daemon:
             code = error.errno or 0
             why = os.strerror(code) if code > 0 else error.strerror  # below 0 are name lookups
             raise SettingsError(
-                f"cannot listen on {listen}: {why}; choose another with --listen or http.listen"
+                f"cannot listen on {listen}: {why}; choose another address with --listen or "
+                "http.listen"
             ) from None
         record_address(config.state, address)
         log.info(

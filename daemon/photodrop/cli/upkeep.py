@@ -12,8 +12,10 @@ from photodrop.model.verification import Condition
 from photodrop.store.errors import Refused
 
 _EXPLANATIONS = {
-    Condition.DAMAGED: "its content has changed, and its size and mtime have not",
-    Condition.EDITED: "it has been changed since it was recorded, and its mtime or size shows that",
+    Condition.DAMAGED: "its content has changed, and its size and modification time have not",
+    Condition.EDITED: (
+        "it has been changed since it was recorded, and its modification time or size shows that"
+    ),
     Condition.MISSING: "it is not there",
 }
 _FAULTS = Condition.DAMAGED, Condition.UNREADABLE
@@ -46,7 +48,7 @@ def verify(target: Target, paths: Sequence[Path], *, as_json: bool) -> int:
     report = target.verify([known_as(roots, path) for path in paths])
     report["unknown"] = [str(roots.absolute(path)) for path in report["unknown"]]
     if paths and not report["checked"]:
-        raise Refused(f"no original that is kept is known at {', '.join(report['unknown'])}")
+        raise Refused(f"photodrop has no original to verify at {', '.join(report['unknown'])}")
     _make_absolute(roots, report["files"], "path")
     for file in report["files"]:
         file["good_copies"] = [str(roots.absolute(path)) for path in file["good_copies"]]
@@ -77,8 +79,11 @@ def _verification_lines(report: Json) -> Iterator[str]:
         condition = Condition(file["condition"])
         yield f"{condition}: {file['path']}: {file['detail'] or _EXPLANATIONS[condition]}"
         yield from (f"  a good copy is at {path}" for path in file["good_copies"])
-    yield from (f"no original that is kept is known at {path}" for path in report["unknown"])
+    yield from (f"photodrop has no original to verify at {path}" for path in report["unknown"])
     counts = ", ".join(f"{count:,} {name}" for name, count in report["counts"].items() if count)
     yield f"{report['checked']:,} checked" + (f": {counts}" if counts else "")
     if report["counts"][Condition.DAMAGED]:
-        yield "Put a good copy in its place or, to accept the change, run photodrop retry PATH"
+        yield (
+            "Replace each damaged file with a good copy. To accept one as it is now, run "
+            "photodrop retry PATH"
+        )

@@ -67,9 +67,15 @@ def worker_limits(settings: Settings) -> tuple[int, int]:
 
 def make_config(settings: Settings) -> Config:
     if not (settings.drop or settings.sources):
-        raise SettingsError("the setting drop is required: give DROP and OUT, or a --config file")
+        raise SettingsError(
+            "the setting drop is required; name the folder of photos and the output folder (DROP "
+            "and OUT) on the command line, or give a settings file with --config"
+        )
     if settings.output is None:
-        raise SettingsError("the setting output is required: give OUT, or a --config file")
+        raise SettingsError(
+            "the setting output is required; name the folder for the renditions (OUT) on the "
+            "command line, or give a settings file with --config"
+        )
     workers, watch, limits = settings.workers, settings.watch, settings.limits
     max_workers, budget = worker_limits(settings)
     enabled = {name: each for name, each in sorted(settings.renditions.items()) if each.enabled}
@@ -135,9 +141,13 @@ def _roots(settings: Settings) -> Roots:
     taken, named = {root.name for root in roots.by_prefix.values()}, []
     for name, source in settings.sources.items():
         if name.casefold() in taken:
-            raise SettingsError(f"the name {name} is taken: give [sources.{name}] another")
+            raise SettingsError(
+                f"the name {name} is taken by another folder; give [sources.{name}] another name"
+            )
         if not library and (source.mode != "watch" or source.counts_as_library):
-            raise SettingsError(f"the source {name} needs a library: give the setting library.path")
+            raise SettingsError(
+                f"the source {name} needs a library: name its folder in the setting library.path"
+            )
         taken.add(name.casefold())  # an output may ignore case
         flags = source.removable, source.counts_as_library
         named.append(Root(name, prefix_for(name), source.path, Mode(source.mode), *flags))

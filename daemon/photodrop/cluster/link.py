@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from distributed import Client, Security
 from photodrop import __version__
 from photodrop.cluster import helper
 from photodrop.engine import Monitor
+from photodrop.installation import how_to_add
 from photodrop.jobs import JobRequest, JobResult, render
 from photodrop.jobs.remote import FastPath, installed_extras, prepare, summarize
 from photodrop.model.events import HelperChanged, SlotFreed
@@ -135,14 +137,14 @@ class Link:
 
         try:
             abilities = {} if (fault := await _fault_of(ask)) else await ask(prepare)
+            if not fault and (lacking := sorted(installed_extras() - {*abilities["extras"]})):
+                fix = await ask(partial(how_to_add, *lacking))
+                fault = f"lacks an extra that is used here ({', '.join(lacking)}); there, {fix}"
         except OSError:  # a lack of an answer proves nothing, so it is asked again
             del self._handshakes[address]
             return
         except Exception as error:
             fault = f"cannot render: {summarize(error)}"
-        if not fault and (lacking := installed_extras() - {*abilities["extras"]}):
-            fix = f"pip install '.[{','.join(sorted(lacking))}]'"
-            fault = f"lacks an extra that is used here; there, run {fix}"
         if fault:
             self._monitor.emit(HelperChanged(address, "passed over", f"it {fault}"))
             return
@@ -159,7 +161,7 @@ async def _fault_of(ask: Callable[[Callable[[], str]], Any]) -> str | None:
     except OSError:
         raise
     except Exception as error:
-        return f"needs photodrop {__version__} installed, and says {summarize(error)}"
+        return f"needs photodrop {__version__} installed, and says: {summarize(error)}"
     if version != __version__:
         return f"needs photodrop {__version__} installed, and has {version}"
     return None

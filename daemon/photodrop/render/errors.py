@@ -41,9 +41,11 @@ class MissingExtra(BadPicture):
         self.kind = kind
 
     def __str__(self) -> str:
+        from photodrop.installation import how_to_add  # which a worker is otherwise spared
+
         return (
-            f"{self.kind} photo needs photodrop's '{self.extra}' extra; to install it, "
-            f"run pip install '.[{self.extra}]' in the photodrop checkout"
+            f"{self.kind} photo needs an optional part of photodrop, the '{self.extra}' extra; "
+            f"to install it, {how_to_add(self.extra)}"
         )
 
 

@@ -22,6 +22,7 @@ from photodrop.settings.values import (
     Number,
     Pattern,
     Section,
+    Text,
     Whole,
     checked_cluster_address,
     checked_header,
@@ -31,6 +32,7 @@ from photodrop.settings.values import (
     parse_hours,
     parse_min_free,
     parsed_by,
+    without_controls,
 )
 
 ENV_PREFIX = "PHOTODROP_"
@@ -70,9 +72,9 @@ class WatchSection(Section):
 class LibrarySection(Section):
     path: AbsolutePath | None = None
     mode: Literal["move", "copy"] = "move"
-    template: Annotated[str, AfterValidator(checked)] = DEFAULT_TEMPLATE
-    name: Annotated[str, AfterValidator(checked_name)] = DEFAULT_NAME
-    undated: Annotated[str, AfterValidator(checked)] = ""
+    template: Annotated[Text, AfterValidator(checked)] = DEFAULT_TEMPLATE
+    name: Annotated[Text, AfterValidator(checked_name)] = DEFAULT_NAME
+    undated: Annotated[Text, AfterValidator(checked)] = ""
     quiet_seconds: Number = Field(60, ge=0)
     verify_days: Number = Field(0, ge=0)
 
@@ -106,10 +108,13 @@ class RuleSection(Section):
             raise ValueError("a rule needs a priority, or render = false")
         if self.file is False and self.render is not False:
             raise ValueError(
-                "what is rendered is always filed, so file = false needs render = false"
+                "file = false needs render = false, as a photo that is rendered is always filed"
             )
         if not self.pattern.strip() or self.pattern.startswith(("!", "#")):
-            raise ValueError(f"the pattern {self.pattern!r} can match nothing")
+            raise ValueError(
+                f"the pattern {self.pattern!r} can match nothing, as it is empty or starts with ! "
+                "or #"
+            )
         return self
 
 
@@ -129,6 +134,8 @@ class HookSection(Section):
     def _has_one_way(self) -> Self:
         if (self.command is None) == (self.url is None):
             raise ValueError("a hook needs either a command or a url")
+        if self.command:  # its arguments may have several lines, as a script for sh -c does
+            without_controls(self.command[0])
         return self
 
 

@@ -21,7 +21,9 @@ RenditionName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-
 def _box(value: object) -> tuple[int, int]:
     edges = [str(edge) for edge in value] if isinstance(value, list) else [str(value)] * 2
     if len(edges) != 2 or not all(e.isdecimal() and 0 < int(e) <= _MAX_EDGE for e in edges):
-        raise ValueError(f"it should be a longest edge or [width, height], from 1 to {_MAX_EDGE}")
+        raise ValueError(
+            f"it should be the longest edge or [width, height], in pixels from 1 to {_MAX_EDGE}"
+        )
     return int(edges[0]), int(edges[1])
 
 
@@ -81,7 +83,7 @@ class RenditionSection(Section):
             if self.metadata == "credits":
                 raise ValueError('the format "mp4" keeps no credits')
         if self.hdr and self.format != "jpeg":
-            raise ValueError(f'hdr is for the format "jpeg", as "{self.format}" gets no gain map')
+            raise ValueError(f'hdr needs the format "jpeg"; HDR cannot be kept in "{self.format}"')
         return self
 
 
@@ -91,7 +93,7 @@ def keeps_hdr_by_default(name: str, section: RenditionSection) -> bool:
 
 def some_enabled(renditions: dict[str, RenditionSection]) -> dict[str, RenditionSection]:
     if not any(each.enabled and each.format != "mp4" for each in renditions.values()):
-        raise ValueError("at least one rendition has to be enabled that is a picture")
+        raise ValueError('at least one rendition has to be enabled whose format is not "mp4"')
     return renditions
 
 

@@ -26,6 +26,10 @@ from pydantic import (
 from photodrop.model.limits import DailyHours, MinFree
 from photodrop.model.policy import compile_patterns
 
+USE_LINUX_PATH = (
+    'write a path as this machine sees it, with / between folders, such as "/srv/photos"'
+)
+
 _HOST = r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|\[?[0-9a-fA-F:.]*:[0-9a-fA-F.]*(%[\w.-]+)?\]?"
 
 
@@ -54,9 +58,27 @@ def not_boolean(value: object) -> object:
     return value
 
 
+def without_controls(text: str) -> str:
+    if found := re.search(r"[\x00-\x1f\x7f-\x9f]", text):
+        raise ValueError(
+            f"it has the control character {ascii(found[0])[1:-1]}, which is what a backslash "
+            "and a letter mean between double quotes; put / between folders, as Linux does"
+        )
+    return text
+
+
+def checked_path(path: str) -> str:
+    """Refuses what Linux would take for an oddly named folder in the working folder."""
+    is_for_windows = re.match(r"[A-Za-z]:[/\\]|\\|\w+://", path)
+    if is_for_windows or ("\\" in path and "/" not in path):
+        raise ValueError(f"it is not a Linux path; {USE_LINUX_PATH}")
+    return without_controls(path)
+
+
 def _path(value: object) -> Path:
-    if not isinstance(value, str | Path) or not value or "\0" in str(value):
+    if not isinstance(value, str | Path) or not value:
         raise ValueError("it should be a path")
+    checked_path(str(value))
     return Path(os.path.abspath(os.path.expanduser(value)))
 
 
@@ -106,7 +128,9 @@ def checked_cluster_address(address: str) -> str:
     try:
         parse_address(re.sub("^(tcp|tls)://", "", address))
     except ValueError:
-        raise ValueError("it should be a scheduler's, such as tcp://desktop:8786") from None
+        raise ValueError(
+            "it should be the address of a Dask scheduler, such as tcp://desktop:8786"
+        ) from None
     return address
 
 
@@ -118,7 +142,7 @@ def checked_header(value: SecretStr) -> SecretStr:
 
 def _pattern(pattern: str) -> str:
     try:
-        compile_patterns([pattern])
+        compile_patterns([without_controls(pattern)])
     except re.error as error:
         raise ValueError(f"{error.msg}; for a bracket that is part of a name, write \\[") from None
     return pattern
@@ -126,7 +150,9 @@ def _pattern(pattern: str) -> str:
 
 def checked_token(token: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[!-~]{1,1000}", token.get_secret_value()):
-        raise ValueError("it should be 1 to 1000 ASCII letters, digits or signs, with no spaces")
+        raise ValueError(
+            "it should be 1 to 1000 ASCII letters, digits or punctuation marks, with no spaces"
+        )
     return token
 
 
@@ -134,6 +160,7 @@ Whole = Annotated[int, BeforeValidator(not_boolean)]
 Number = Annotated[float, BeforeValidator(not_boolean), Field(allow_inf_nan=False, le=1e9)]
 Bytes = Annotated[ByteSize, BeforeValidator(_size)]
 AbsolutePath = Annotated[Path, PlainValidator(_path)]
+Text = Annotated[str, AfterValidator(without_controls)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 HostName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]+$", to_lower=True)]
 FolderName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,63}$")]

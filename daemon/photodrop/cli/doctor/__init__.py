@@ -1,22 +1,33 @@
 """`photodrop doctor`: checks what the daemon depends on, and leaves everything as it was."""
 
 import json
+import os
+import pwd
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
+from photodrop.cli.cluster import check_cluster
 from photodrop.cli.doctor.finding import Finding, Verdict
 from photodrop.cli.doctor.folders import check_folders
+from photodrop.cli.doctor.hooks import check_hooks
 from photodrop.cli.doctor.rendering import check_rendering
+from photodrop.cli.doctor.subject import choose_subject
 from photodrop.cli.layers import LayeredSettings
+from photodrop.cli.service import ServiceUnit, unit_working_on
 from photodrop.cli.text import printable
 from photodrop.cli.wiring import make_config
+from photodrop.settings import Settings
 from photodrop.settings.values import SettingsError
+from photodrop.store.errors import Unavailable
 from photodrop.web.access import AccessRules
 
+_SEE_REFERENCE = "correct it; config/photodrop.toml in photodrop's repository explains each setting"
 
-def run_doctor(load: Callable[[], LayeredSettings], *, as_json: bool) -> int:
+
+def run_doctor(load: Callable[[], LayeredSettings], *, has_address: bool, as_json: bool) -> int:
     """Gives the exit status."""
     findings = []
-    for finding in _examine(load):
+    for finding in _examine(load, has_address=has_address):
         findings.append(finding)
         if not as_json:  # at once, so that a hung mount shows by where this stops
             print(printable(f"{finding.verdict:<8}{finding.check}: {finding.detail}"), flush=True)
@@ -28,20 +39,52 @@ def run_doctor(load: Callable[[], LayeredSettings], *, as_json: bool) -> int:
     return 2 if "settings" in faults else 1 if faults else 0
 
 
-def _examine(load: Callable[[], LayeredSettings]) -> Iterator[Finding]:
+def _examine(load: Callable[[], LayeredSettings], *, has_address: bool) -> Iterator[Finding]:
     try:
-        settings = load().settings
+        settings, whose = choose_subject(load(), has_address=has_address)
         config = make_config(settings)
     except SettingsError as error:
         for line in str(error).split("\n"):
-            yield Finding.fault("settings", line, "see photodrop.toml in config/ for every setting")
+            detail, _, fix = line.partition("; ")
+            yield Finding.fault("settings", detail, fix or _SEE_REFERENCE)
         return
-    yield Finding.ok(
-        "settings", f"at most {config.pool.max_workers} workers, on {settings.http.listen}"
-    )
+    except Unavailable as error:
+        detail, _, fix = str(error).partition("; ")
+        yield Finding.fault("daemon", detail, fix or "give its settings file with --config")
+        return
+    summary = f"at most {config.pool.max_workers} workers, on {settings.http.listen}"
+    yield Finding.ok("settings", f"{whose}; {summary}" if whose else summary)
+    service = unit_working_on(config.output)
+    if service:
+        yield from _check_user(service)
+    yield from _check_access(settings)
+    yield from check_folders(config, service)
+    yield from check_hooks(settings)
+    yield from _check_cluster(settings)
+    yield from check_rendering(config)
+
+
+def _check_user(service: ServiceUnit) -> Iterator[Finding]:
+    with suppress(KeyError):
+        if pwd.getpwnam(service.user).pw_uid != os.geteuid():
+            detail = f"the service runs as {service.user}, whose permissions differ from yours"
+            fix = f"to check its access to the folders, run sudo -u {service.user} photodrop doctor"
+            yield Finding.warning("user", detail, fix)
+
+
+def _check_access(settings: Settings) -> Iterator[Finding]:
     has_token = settings.http.token or settings.http.token_file
     if not has_token and AccessRules(settings.http.listen.host, None).is_public_only:
-        detail = "off loopback with no token, only /metrics and /healthz are served"
+        detail = (
+            "other machines can reach this address and there is no token, so the page is off, "
+            "and only /metrics and /healthz are served"
+        )
         yield Finding.warning("access", detail, "set http.token or http.token_file")
-    yield from check_folders(config)
-    yield from check_rendering(config)
+
+
+def _check_cluster(settings: Settings) -> Iterator[Finding]:
+    try:
+        check_cluster(settings.cluster)
+    except SettingsError as error:
+        detail, _, fix = str(error).partition("; ")
+        yield Finding.fault("cluster", detail, fix or "correct the path, or the file's permissions")

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from photodrop.cli.doctor.finding import Finding, Verdict, grant
 from photodrop.cli.doctor.sources import check_sources
+from photodrop.cli.interrupts import interruptible
+from photodrop.cli.service import ServiceUnit
 from photodrop.cli.text import size_of
 from photodrop.engine import (
     Config,
@@ -29,7 +31,7 @@ from photodrop.store.listing import Listing
 _LOW_SPACE, _NO_SPACE = 5_000_000_000, 10_000_000
 
 
-def check_folders(config: Config) -> Iterator[Finding]:
+def check_folders(config: Config, service: ServiceUnit | None) -> Iterator[Finding]:
     are_right = True
     try:
         check_layout(config)
@@ -40,7 +42,7 @@ def check_folders(config: Config) -> Iterator[Finding]:
         are_right = False
         detail, _, fix = str(error).partition("; ")
         yield Finding.fault("folders", detail, fix or "name other folders")
-    yield from check_sources(config)
+    yield from check_sources(config, service)
     yield check_writable("output folder", config.output)
     yield from _check_state(config, may_write=are_right)
     if config.library:
@@ -70,7 +72,10 @@ def _check_catalog(config: Config) -> Finding | None:
         return Finding.fault("catalog", str(error), "upgrade photodrop")
     except sqlite3.Error as error:
         if is_damage(error):
-            fix = "restore it from a backup, or let the next start set it aside and rebuild it"
+            fix = (
+                "restore it from a backup, or start photodrop, which sets it aside and builds a "
+                "new one"
+            )
             return Finding.fault("catalog", f"it is damaged: {error}", fix)
     return None
 
@@ -79,11 +84,16 @@ def _try_catalog(config: Config) -> Finding | None:
     """Gives the fault, if a real catalog cannot be made in the state folder or nearest to it."""
     folder = nearest_to(config.state)
     try:
-        with tempfile.TemporaryDirectory(prefix=".photodrop-doctor-", dir=folder) as scratch:
+        with (
+            interruptible(),
+            tempfile.TemporaryDirectory(prefix=".photodrop-doctor-", dir=folder) as scratch,
+        ):
             schema.open_file(Path(scratch, CATALOG_NAME)).connection.close()
     except (OSError, sqlite3.Error) as error:
         detail, _, fix = describe_fault(config, error).partition("; ")
-        return Finding.fault("state folder", detail, fix or "name another with the setting state")
+        return Finding.fault(
+            "state folder", detail, fix or "name another folder with the setting state"
+        )
     return None
 
 
@@ -99,7 +109,7 @@ def _check_leftovers(config: Config) -> Iterator[Finding]:
     ours = [config.output / spec.name for spec in config.policy.plan.renditions]
     ours += [config.state / f"{CATALOG_NAME}{ending}" for ending in ("", "-wal", "-shm")]
     if locked := [path for path in ours if os.path.exists(path) and not os.access(path, os.W_OK)]:
-        fix = f"run chown -R {os.getuid()} on {config.output} and {config.state}"
+        fix = f"run chown -R {os.getuid()} on {config.output} and {config.state}, as root"
         yield Finding.fault("ownership", f"cannot write to {locked[0]}", fix)
 
 
@@ -119,10 +129,10 @@ def check_writable(check: str, folder: Path) -> Finding:
 
 def _check_space(folder: Path, min_free: MinFree) -> Finding:
     usage = shutil.disk_usage(folder)
-    detail = f"{size_of(usage.free)} of {size_of(usage.total)} on the output's filesystem"
+    detail = f"{size_of(usage.free)} of {size_of(usage.total)} is free on the output's disk"
     fix = "free some space, or name an output folder on a larger disk"
     if usage.free < min_free.of(Space(usage.free, usage.total)):
-        return Finding.fault("free space", f"{detail}, which is below min_free", fix)
+        return Finding.fault("free space", f"{detail}, which is below the setting min_free", fix)
     if usage.free < _NO_SPACE:
         return Finding.fault("free space", detail, fix)
     if usage.free < _LOW_SPACE:

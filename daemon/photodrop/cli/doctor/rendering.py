@@ -1,12 +1,14 @@
 """Checks the codecs, the fast paths and the sandbox, and renders a test picture and video."""
 
 import asyncio
+import platform
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from photodrop.cli.doctor.finding import Finding
 from photodrop.engine import Config, Monitor, Workers
+from photodrop.installation import how_to_add, how_to_reinstall
 from photodrop.jobs import Sandbox, sandbox_for, self_test
 from photodrop.jobs.probe import fault_of
 from photodrop.pool.isolation import Assignment
@@ -14,12 +16,12 @@ from photodrop.render.fast_paths import LOADED, FastPath, module_of, not_install
 from photodrop.render.plan import Plan
 
 _EXTRAS = {"RAW": "raw", "JPEG XL": "jxl"}
-_REINSTALL = "run pip install --force-reinstall . in the photodrop checkout"
-_INSTALLING = {
-    FastPath.SIMD: f"for several times the speed, {_REINSTALL}",
-    FastPath.TURBOJPEG: "for quicker JPEGs, install the package libturbojpeg0 or libjpeg-turbo",
-    FastPath.FFMPEG: f"for HEIC in half the time, {_REINSTALL}",
-}
+_RESAMPLER = "cykooz-resizer" if platform.machine() == "x86_64" else "pic-scale"
+_PICTURE_CODECS = "pillow", "pillow-heif"
+_INSTALL_TURBOJPEG = (
+    "for quicker JPEGs, install the system's TurboJPEG library. On Debian or Ubuntu, run "
+    "sudo apt-get satisfy 'libturbojpeg0 | libturbojpeg'"
+)
 
 
 def check_rendering(config: Config) -> list[Finding]:
@@ -37,18 +39,29 @@ def _judge_fast_path(path: FastPath, config: Config) -> tuple[bool, Finding]:
     if path in config.policy.plan.without:
         return False, Finding.ok(check, f"turned off by fast_paths.{path}")
     if path in not_installed():
-        return False, Finding.ok(check, f"not installed; {_INSTALLING[path]}")
+        return False, Finding.ok(check, f"not installed; {_how_to_install(path)}")
     if path not in LOADED:
         return True, Finding.ok(check, "in use")
     if fault := fault_of(path):
-        fix = f"photos are rendered without it; fast_paths.{path} = false stops it being tried"
-        return False, Finding.warning(check, f"passed over, as {fault}", fix)
+        fix = (
+            "none is needed, as photos are rendered without it; to stop it being tried, set "
+            f"fast_paths.{path} = false"
+        )
+        return False, Finding.warning(check, f"not used, because {fault}", fix)
     return True, Finding.ok(check, f"in use, through {module_of(path)}")
+
+
+def _how_to_install(path: FastPath) -> str:
+    if path is FastPath.SIMD:
+        return f"for several times the speed, {how_to_reinstall(_RESAMPLER)}"
+    if path is FastPath.FFMPEG:
+        return f"for HEIC in half the time, {how_to_reinstall('av')}"
+    return _INSTALL_TURBOJPEG
 
 
 def _judge_sandbox(sandbox: Sandbox) -> Finding:
     if sandbox.mode == "off":
-        detail = "off, so a crafted photo could do all that this user can"
+        detail = "off, so a malicious photo could do anything that this user can"
         return Finding.warning("sandbox", detail, 'set workers.sandbox to "auto"')
     if sandbox.shortfall is None:
         return Finding.ok("sandbox", "workers are confined by Landlock and seccomp")
@@ -70,17 +83,23 @@ async def _check_in_worker(plan: Plan, config: Config) -> list[Finding]:
             result = await pool.submit(task("render_test_picture", plan))
             findings.append(Finding.ok("test picture", result))
         except Exception as error:
-            findings.append(Finding.fault("test picture", f"{error}", _REINSTALL))
+            findings.append(
+                Finding.fault("test picture", f"{error}", how_to_reinstall(*_PICTURE_CODECS))
+            )
         if not config.policy.renders_videos:
             findings.append(Finding.ok("videos", "turned off by watch.videos"))
         elif fault := await workers.probe.ffmpeg_fault():
-            fix = f"they are ignored; {_REINSTALL}, or set watch.videos = false"
-            findings.append(Finding.warning("videos", f"FFmpeg cannot be used, as {fault}", fix))
+            fix = f"set watch.videos = false or, to have them rendered, {how_to_reinstall('av')}"
+            findings.append(
+                Finding.warning(
+                    "videos", f"they are ignored, because FFmpeg cannot be used: {fault}", fix
+                )
+            )
         else:
             try:
                 findings.append(Finding.ok("videos", await pool.submit(task("render_test_video"))))
             except Exception as error:
-                findings.append(Finding.fault("videos", f"{error}", _REINSTALL))
+                findings.append(Finding.fault("videos", f"{error}", how_to_reinstall("av")))
     return findings
 
 
@@ -88,8 +107,10 @@ def _judge_codecs(codecs: dict[str, bool]) -> list[Finding]:
     findings = [Finding.ok("codecs", ", ".join(name for name, works in codecs.items() if works))]
     for name in (name for name, works in codecs.items() if not works):
         if extra := _EXTRAS.get(name):
-            fix = f"if you have any, run pip install '.[{extra}]' in the photodrop checkout"
+            fix = f"if you have any, {how_to_add(extra)}"
             findings.append(Finding.warning("codecs", f"{name} photos cannot be read", fix))
         else:
-            findings.append(Finding.fault("codecs", f"{name} is missing", _REINSTALL))
+            findings.append(
+                Finding.fault("codecs", f"{name} is missing", how_to_reinstall(*_PICTURE_CODECS))
+            )
     return findings

@@ -5,8 +5,10 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from photodrop.cli.layers import LayeredSettings
+from photodrop.cli.service import SETTINGS_FILE, service_settings
 from photodrop.cli.targets.catalog import CatalogTarget
-from photodrop.cli.targets.daemon import DaemonTarget, Json, NoDaemon
+from photodrop.cli.targets.daemon import DaemonTarget, Json, NeedsToken, NoDaemon
 from photodrop.cli.wiring import state_folder, token_of
 from photodrop.model.roots import Root, Roots, joined
 from photodrop.settings import Settings
@@ -18,6 +20,7 @@ __all__ = [
     "NoDaemon",
     "Target",
     "find_daemon",
+    "find_daemon_or_service",
     "find_target",
     "known_as",
     "record_address",
@@ -37,19 +40,36 @@ def find_daemon(settings: Settings, *, has_address: bool) -> DaemonTarget:
     address = _recorded_address(state_folder(settings, settings.output)) or settings.http.listen
     daemon = DaemonTarget(address, token)
     if os.path.realpath(daemon.status().get("output", "/")) != os.path.realpath(settings.output):
-        raise NoDaemon(f"the daemon at {address} works on other folders")
+        raise NoDaemon(f"the daemon at {address} works on other folders than {settings.output}")
     return daemon
 
 
-def find_target(settings: Settings, *, has_address: bool) -> Target:
+def find_daemon_or_service(given: LayeredSettings, *, has_address: bool) -> DaemonTarget:
+    """With nothing given, the service's settings file supplies its address and its token."""
     try:
-        daemon = find_daemon(settings, has_address=has_address)
+        daemon = find_daemon(given.settings, has_address=has_address)
         daemon.status()
-    except NoDaemon:
-        if settings.output is None:
+        return daemon
+    except (NoDaemon, NeedsToken):
+        if not (service := service_settings(given)):
             raise
-        return CatalogTarget(settings, settings.output)
-    return daemon
+    try:
+        return find_daemon(service.settings, has_address=False)
+    except NoDaemon:
+        # Its catalog is not used unasked: scripts take exit status 1 to mean that it is down.
+        raise NoDaemon(
+            "no daemon answers; systemctl status photodrop shows whether the service is running. "
+            f"To use this command while it is stopped, add --config {SETTINGS_FILE}"
+        ) from None
+
+
+def find_target(given: LayeredSettings, *, has_address: bool) -> Target:
+    try:
+        return find_daemon_or_service(given, has_address=has_address)
+    except NoDaemon:
+        if given.settings.output is None:
+            raise
+        return CatalogTarget(given.settings, given.settings.output)
 
 
 def record_address(state: Path, address: Address) -> None:

@@ -181,4 +181,7 @@ class CatalogTarget:
         try:
             return with_engine(self._config, log_level or self._settings.log.level, command)
         except InUse as error:
-            raise Unavailable(f"{error}, and takes no commands at a known address") from None
+            raise Unavailable(
+                f"{error}, and no daemon answers at a known address; wait for photodrop once to "
+                "end, or name the daemon with --listen"
+            ) from None

@@ -28,9 +28,13 @@ class NoDaemon(Unavailable):
     pass
 
 
+class NeedsToken(Unavailable):
+    pass
+
+
 class DaemonTarget:
     def __init__(self, address: Address, token: str | None) -> None:
-        self._address = address._replace(host=_ANY_ADDRESS.get(address.host, address.host))
+        self.address = address._replace(host=_ANY_ADDRESS.get(address.host, address.host))
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def status(self) -> Json:
@@ -81,7 +85,10 @@ class DaemonTarget:
                 while chunk := response.read(_CHUNK_BYTES):
                     receive(chunk, count)
             except (ConnectionError, HTTPException):
-                raise Unavailable(f"the daemon at {self._address} has broken off") from None
+                raise Unavailable(
+                    f"the daemon at {self.address} closed the connection before the export was "
+                    "complete"
+                ) from None
 
     def _pages(self, route: str, query: str) -> Iterator[Json]:
         cursor: str | None = ""
@@ -96,7 +103,7 @@ class DaemonTarget:
         with self._request(method, route, body, timeout) as response, self._reaching():
             answer = dict(json.load(response))
         if "error" in answer:  # an older daemon lacks the route
-            raise Unavailable(f"the daemon at {self._address} says: {answer['error']}")
+            raise Unavailable(f"the daemon at {self.address} says: {answer['error']}")
         return answer
 
     @contextmanager
@@ -104,15 +111,21 @@ class DaemonTarget:
         self, method: str, route: str, body: Json | None = None, timeout: float | None = None
     ) -> Iterator[HTTPResponse]:
         """Gives the response, unless that tells of an error."""
-        with closing(HTTPConnection(*self._address, timeout=timeout)) as connection:
+        with closing(HTTPConnection(*self.address, timeout=timeout)) as connection:
             with self._reaching():
                 connection.request(
                     method, f"/api/{route}", json.dumps(body) if body else None, self._headers
                 )
                 response = connection.getresponse()
                 error = _error_in(response, method)
+            if response.status == 401:
+                raise NeedsToken(
+                    f"the daemon at {self.address} needs the token; give it with --config or "
+                    "PHOTODROP_HTTP__TOKEN. If only root can read the file that http.token_file "
+                    "names, use sudo"
+                )
             if error:
-                raise Unavailable(f"the daemon at {self._address} says: {error}")
+                raise Unavailable(f"the daemon at {self.address} says: {error}")
             yield response
 
     @contextmanager
@@ -120,11 +133,11 @@ class DaemonTarget:
         try:
             yield
         except TimeoutError:
-            raise Unavailable(f"the daemon at {self._address} is not answering") from None
+            raise Unavailable(f"the daemon at {self.address} is not answering") from None
         except (OSError, HTTPException, ValueError, TypeError, KeyError):
             raise NoDaemon(
-                f"no daemon answers at {self._address}; name it with --listen, or its folders "
-                "with --config or --output"
+                f"no daemon answers at {self.address}; start it, or else give its address with "
+                "--listen, its settings file with --config, or its output folder with --output"
             ) from None
 
 
@@ -134,5 +147,4 @@ def _error_in(response: HTTPResponse, method: str) -> str | None:
         return None
     if response.status == 503 and response.length == 0:
         return "too many connections"
-    fix = "; give it with --config or PHOTODROP_HTTP__TOKEN" if response.status == 401 else ""
-    return f"{json.load(response)['error']}{fix}"
+    return str(json.load(response)["error"])
