@@ -181,7 +181,7 @@ def test_names_can_be_unpacked_on_windows_and_macos():
 def test_a_rendition_by_earlier_settings_is_never_exported(rig, album):
     rig.tell("pause")
     rig.start(renditions__high__watermark__text="PROOF")
-    assert "by earlier settings" in export(rig, to="sent.zip", status=1)
+    assert "made with earlier settings" in export(rig, to="sent.zip", status=1)
     assert not (rig.home / "sent.zip").exists()
 
 

@@ -61,7 +61,11 @@ def test_formats_go_by_content_and_each_file_that_is_left_out_has_its_reason(rig
     rig.settings["rules"] = '[{"pattern": "receipts/", "render": false}]'
     report = dry_run(rig)
     assert report["formats"] == {"JPEG": 2, "PNG": 1, "RAW": 1}
-    wanted = {"@eaDir/": "NAS's own", "\x1b[2J.part": "temporary", "private/": "watch.ignore"}
+    wanted = {
+        "@eaDir/": "NAS's system file",
+        "\x1b[2J.part": "temporary",
+        "private/": "watch.ignore",
+    }
     wanted |= {"receipts/e.jpg": "a rule", "pair.dng": "watch.pairs"}
     wanted |= {"notes.txt": "not a photo", "link.jpg": "a link"}
     ignored = by_path(report["ignored"])

@@ -99,7 +99,7 @@ def test_a_photo_that_loses_three_workers_fails_until_it_changes(rig):
     rig.add("slow.jpg", photo(1, (4000, 3000)))
     summary = rig.once(status=1, workers__timeout_seconds=0.001)
     assert [line["event"] for line in summary["log"]] == ["retried", "retried", "failed"]
-    assert summary["unrendered"][0]["reason"].startswith("3 workers were lost on it")
+    assert summary["unrendered"][0]["reason"].startswith("3 workers were lost while rendering it")
 
     assert rig.once(status=1, limits__max_megapixels=400)["log"] == []
     rig.add("slow.jpg")

@@ -153,7 +153,7 @@ def test_the_library_is_never_made_and_a_swapped_one_takes_a_relink(rig, shelf):
     assert once(rig)["filed"] == 1
 
     del rig.settings["library__path"]
-    assert "give --library" in rig.command("once", "drop", "out").stderr
+    assert "with --library" in rig.command("once", "drop", "out").stderr
 
 
 @pytest.mark.parametrize("library", ["drop", "drop/library", ".", "out/library"])

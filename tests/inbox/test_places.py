@@ -190,7 +190,7 @@ def test_a_real_live_photo_comes_together_in_either_order(rig, shelf, first):
 
 def test_what_cannot_be_filed_stays_and_is_listed_and_so_do_its_folders(rig, shelf):
     staying = {
-        "a/notes.txt": (b"text", "no photo, video or sidecar"),
+        "a/notes.txt": (b"text", "not a photo, a video or a sidecar"),
         "a/bad.jpg": (b"no picture", "failed"),
         "a/bad.xmp": (b"sidecar", "waits for its companion bad.jpg"),
         "a/cut.jpg": (shot(1)[:-900], "incomplete"),

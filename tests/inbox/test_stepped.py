@@ -52,7 +52,10 @@ def test_an_unfinished_photo_holds_its_sidecar_until_its_copy_ends(shelf, filing
     filing.advance(QUIET - 1)
     assert filing.held() == {}
     filing.advance(1)
-    wanted = {"a.jpg": "it is incomplete", "a.xmp": "it waits for its companion a.jpg"}
+    wanted = {
+        "a.jpg": "it is incomplete",
+        "a.xmp": "it waits for its companion a.jpg, as the two are filed together",
+    }
     assert (filing.held(), filing.agenda) == (wanted, {})
     shelf.add({"a.jpg": shot()})
     filing.advance()

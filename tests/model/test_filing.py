@@ -89,7 +89,10 @@ def test_a_photo_gets_the_first_free_name_unless_it_is_there(files, target, is_d
 def test_a_photo_is_held_if_every_name_is_taken_or_its_place_is_ignored():
     names = [f"2020/a{suffix}.jpg" for suffix in ("", "~00010203", "~0001020304050607")]
     assert "is taken" in placed(original("a.jpg"), FakeIndex(dict.fromkeys(names, OTHER))).reason
-    assert "is ignored" in placed(original("a.jpg"), FakeIndex(ignored=names[:1])).reason
+    assert (
+        "a path that photodrop ignores"
+        in placed(original("a.jpg"), FakeIndex(ignored=names[:1])).reason
+    )
 
 
 def test_a_long_name_with_a_suffix_leaves_room_for_its_sidecar():

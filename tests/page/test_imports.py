@@ -34,7 +34,7 @@ def test_each_file_of_a_source_is_accounted_for(rig, visit):
     page.get_by_role("link", name="Filed 2").click()
     expect(rows.filter(has_text=markup)).to_contain_text(f"Filed as {DAY}/")
     page.get_by_role("link", name="Not filed").click()
-    expect(rows).to_have_text([re.compile(r"notes\.txt\s+It is no photo, video or sidecar")])
+    expect(rows).to_have_text([re.compile(r"notes\.txt\s+It is not a photo, a video or a sidecar")])
     expect(page.locator("#backlog")).to_have_text("1 file not filed")
     page.get_by_role("link", name="mum").click()
     expect(page.locator("#import-note")).to_have_text("Nothing has been imported from here yet.")

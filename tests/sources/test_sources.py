@@ -130,7 +130,7 @@ def test_sources_that_overlap_are_refused(rig, family, path, words):
 @pytest.mark.parametrize(
     ("name", "mode", "flags", "words"),
     [
-        ("taken", "watch", {}, "has that name already"),
+        ("taken", "watch", {}, "of that name already"),
         ("library", "watch", {}, "is taken"),
         ('"a/b"', "watch", {}, "letters, digits"),
         (

@@ -298,7 +298,10 @@ class Engine:
                 return
             await self._until_open_or(lambda: _NO_OUTPUT & troubles.keys())
             if self._supervisor is None or Trouble.OUTPUT_OFFLINE in troubles:
-                raise Unavailable("; ".join(troubles.values()) or "the output is being reopened")
+                raise Unavailable(
+                    "; ".join(troubles.values())
+                    or "the output folder is being opened again; try again in a moment"
+                )
             yield self._supervisor
         except STORE_FAULTS as error:
             raise Unavailable(opening.describe_fault(self.config, error)) from error

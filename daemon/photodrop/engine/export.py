@@ -80,7 +80,9 @@ class Export:
         """Raises `Refused`."""
         recipes = self._context.config.policy.recipes
         if self._can_render and self.rendition not in recipes:
-            raise Refused(f"there is no rendition {self.rendition}; they are {', '.join(recipes)}")
+            raise Refused(
+                f"there is no rendition {self.rendition}; choose one of {', '.join(recipes)}"
+            )
         for path in self._query.paths:
             if not await self._ask(partial(self._page, Selection(path, _PHOTOS), "")):
                 self._left_out.append(f"{path}: no photo is known there")
@@ -186,8 +188,13 @@ class Export:
                 "; ".join(self._context.monitor.troubles.values())
                 or f"it is {chosen.photo.shown_state}"
             )
-            return f"its rendition is by earlier settings, and cannot be made again now: {why}"
-        return "its rendition has to be made again, which takes the settings: give --config"
+            return (
+                f"its rendition was made with earlier settings, and cannot be made again now: {why}"
+            )
+        return (
+            "its rendition has to be made again, and for that photodrop needs its settings file; "
+            "give --config"
+        )
 
     async def _read_what_decides(self) -> None:
         """A photo's date and its rating are known only once it has been read."""
@@ -207,7 +214,9 @@ class Export:
                 break
         try:
             if len(unread) > _MOST_TO_READ or (unread and not self._can_render):
-                raise Unavailable("export again once the backlog is done")
+                raise Unavailable(
+                    "export again once photodrop has rendered the photos that are waiting"
+                )
             await self._read(unread)
         except Unavailable as error:
             self._left_out.append(f"any of the photos that have yet to be read: {error}")

@@ -58,8 +58,8 @@ def check_layout(config: Config) -> None:
     for one, other in combinations(places, 2):
         if places[one].lies_in(places[other]) or places[other].lies_in(places[one]):
             raise Refused(
-                f"{roots.title(one)} and {roots.title(other)} overlap, so a photo could be its "
-                "own duplicate; put them side by side"
+                f"{roots.title(one)} and {roots.title(other)} overlap, so a photo could be taken "
+                "for its own duplicate; choose folders of which neither is inside the other"
             )
     if config.library and places[roots.by_prefix[""]].lies_in(*written, state):
         raise Refused(
@@ -82,8 +82,9 @@ def check_inboxes(config: Config) -> None:
         if found:
             raise Refused(
                 f"{config.roots.title(root)} {relation} the library {found}, which filing would "
-                "empty; are DROP and the library swapped? If not, name a drop folder outside every "
-                f"library or, if that one is no longer a library, delete {found / LIBRARY_MARKER}"
+                "empty by moving its photos away; are DROP and the library swapped? If not, name "
+                "a drop folder outside every library. If that folder is no longer a library, "
+                f"delete {found / LIBRARY_MARKER}"
             )
 
 
@@ -133,15 +134,19 @@ def _check_source(
     # The drop folder may hold them, as release 0.1.0 allowed.
     may_hold_output = is_drop and root.mode is not Mode.COPY
     if not may_hold_output and (written[0].lies_in(place) or state.lies_in(place)):
-        raise Refused(f"{title} holds the output or the state folder; put them side by side")
+        raise Refused(
+            f"{title} holds the output or the state folder; choose folders of which neither is "
+            "inside the other"
+        )
 
 
 def _refuse_taken_prefixes(config: Config, top: Root) -> None:
     for root in config.roots.named:
         if os.path.lexists(top.path / root.prefix):
             raise Refused(
-                f"the files of the source {root.name} would be shown under {root.prefix}, and "
-                f"{config.roots.title(top)} has that name already; rename one of them"
+                f"the renditions of the source {root.name} go in a folder named {root.prefix}, "
+                f"and {config.roots.title(top)} has something of that name already; rename one of "
+                "them"
             )
 
 

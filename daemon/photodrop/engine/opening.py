@@ -194,8 +194,9 @@ def _note_library(config: Config, catalog: Catalog) -> None:
         return
     if config.library is None:
         raise Refused(
-            f"the output folder {config.output} has the renditions of the library {known}; give "
-            "--library or library.path or, to do without it, run photodrop relink DROP OUT"
+            f"the output folder {config.output} has the renditions of the library {known}; name "
+            "that library with --library or library.path. To stop using a library, run photodrop "
+            "relink DROP OUT"
         )
     if known is None:
         _require_library(config.library)
@@ -228,8 +229,8 @@ def _take_marker(config: Config, is_known: bool) -> Marker:
 def _unknown_output(config: Config, error: OSError) -> OutputOffline:
     has_catalog = os.path.exists(config.state / CATALOG_NAME)
     return OutputOffline(
-        f"the output folder {config.output} is not the one that photodrop knows "
-        f"({MARKER_NAME}: {error.strerror}); mount it again or, to use it as it is now, "
+        f"the output folder {config.output} is not the one that photodrop knows ({MARKER_NAME}: "
+        f"{error.strerror}); mount it again. To use the folder as it is now instead, "
         + ("run photodrop relink" if has_catalog else "restart photodrop")
     )
 

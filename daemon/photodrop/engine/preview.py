@@ -153,12 +153,14 @@ class Previewer:
                 if os.path.basename(path).startswith(".photodrop"):
                     return
                 if is_litter(os.path.basename(path)):
-                    reason = "it is hidden, temporary, a recycle bin or the NAS's own"
+                    reason = "it is hidden or temporary, or is a recycle bin or a NAS's system file"
                 elif patterns.ignores(path, is_folder=is_folder):
                     reason = "it matches watch.ignore"
                 else:
                     reason = (
-                        "it is photodrop's own" if is_folder else "it is a link or a special file"
+                        "it is one of photodrop's own files"
+                        if is_folder
+                        else "it is a link or a special file"
                     )
                 preview.ignored[reason].append(joined(name, path + "/" if is_folder else path))
 

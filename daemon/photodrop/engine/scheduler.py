@@ -183,7 +183,10 @@ class Scheduler:
             self._monitor.report(Trouble.QUIET_HOURS, None)
         elif self.backlog.has_only_backfill_left and self._monitor.backlog > in_hand:
             hours = f"{self._context.config.backfill_hours} (the setting queue.backfill_hours)"
-            reason = f"backfill waits for its hours, {hours}; new and viewed photos do not"
+            reason = (
+                f"older photos (the backfill) are only rendered during {hours}; new photos and "
+                "those that someone views do not wait"
+            )
             self._monitor.report(Trouble.QUIET_HOURS, reason)
 
     def _on_event(self, event: Event) -> None:

@@ -128,7 +128,9 @@ class Source:
         discovery = self.opened.discovery
         has_died = not discovery.is_outdated and discovery.watcher.has_died
         if has_died:
-            self._monitor.emit(EventsLost("the observer died, and a new one takes its place"))
+            self._monitor.emit(
+                EventsLost("the thread that watches the folder died, and a new one takes its place")
+            )
         if has_died or discovery.is_outdated:
             self._restart_for(Restart.VIEW_CHANGED)
 
@@ -240,7 +242,7 @@ class Source:
             if health.refusal:
                 self._report_blindness(discovery)
             if batch.events_lost and not self._scan_wanted.is_set():
-                cure = "raising the sysctl fs.inotify.max_queued_events avoids this"
+                cure = "to avoid this, raise the sysctl fs.inotify.max_queued_events"
                 self._monitor.emit(EventsLost(f"the kernel's event queue overflowed; {cure}"))
                 self._scan_wanted.set()
             if batch.files or batch.folders:
@@ -291,8 +293,11 @@ class Source:
             cure = f"; raise the sysctl {limit}, then restart photodrop" if limit else ""
             refused = f"not every folder can be watched: {error.strerror}; {remedy}{cure}"
         if mounts := [f"{m.point} ({m.type})" for m in discovery.view.mounts if m.is_blind]:
-            cure = "for instant renditions, watch the disk that holds the photos"
-            blind = f"changes made behind {', '.join(mounts)} raise no events; {remedy}; {cure}"
+            cure = (
+                "to have photos rendered at once, run photodrop on the machine and the disk that "
+                "really hold them"
+            )
+            blind = f"Linux does not report every change in {', '.join(mounts)}; {remedy}; {cure}"
         self._report(Trouble.WATCH_REFUSED, refused)
         self._report(Trouble.BLIND_MOUNT, blind)
 

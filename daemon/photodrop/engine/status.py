@@ -28,25 +28,42 @@ from photodrop.render.plan import RenditionSpec
 from photodrop.render.video.plan import CopySpec
 from photodrop.store.listing import Listing
 
-_CHANGE_SETTINGS = "Do as the reason says, then reload the settings or, for an extra, restart."
 _ADVICE: dict[State | ReasonCode, str] = {
     State.INCOMPLETE: "Let the copy finish, or copy it again. It is then rendered by itself.",
-    State.CANCELLED: "Retry it to have it rendered.",
-    ReasonCode.WORKER_LOST: "If it timed out, raise workers.timeout_seconds. If its workers were "
-    "killed, lower workers.memory_budget to what the machine can spare. Then retry it.",
-    ReasonCode.OUT_OF_MEMORY: "Raise the memory limit that photodrop runs under (ulimit -v or -d; "
-    "LimitAS or LimitDATA in its unit) and restart it, or free some memory. Then retry the photo.",
-    ReasonCode.NO_ACCESS: "Correct its permissions or its name. Then retry it, or wait for the "
-    "next scan.",
-    ReasonCode.NO_ROOM: "Free some space on the output's disk. Then retry it.",
-    ReasonCode.PAST_LIMIT: _CHANGE_SETTINGS,
-    ReasonCode.MISSING_EXTRA: _CHANGE_SETTINGS,
-    ReasonCode.UNEXPECTED: "This is a bug in photodrop, and the file may be sound. Retry it, and "
-    "report the reason if it fails again.",
-    ReasonCode.BAD_REPLY: "The file may have been crafted to attack a decoder. Upgrade photodrop, "
-    "and retry it only if you trust where it came from.",
-    ReasonCode.DAMAGED: "See whether a viewer opens it. If not, replace it with a good copy, or "
-    "name it in watch.ignore.",
+    State.CANCELLED: "To have it rendered, run photodrop retry on it.",
+    ReasonCode.WORKER_LOST: (
+        "If it timed out, raise workers.timeout_seconds. If the processes that rendered it were "
+        "killed, lower workers.memory_budget to what the machine can spare. Then run photodrop "
+        "retry."
+    ),
+    ReasonCode.OUT_OF_MEMORY: (
+        "Raise the memory limit that photodrop runs under (ulimit -v or -d; LimitAS or LimitDATA "
+        "in its systemd unit) and restart it, or free some memory. Then run photodrop retry."
+    ),
+    ReasonCode.NO_ACCESS: (
+        "Correct its permissions or its name. Then run photodrop retry, or wait for the next scan."
+    ),
+    ReasonCode.NO_ROOM: "Free some space on the output's disk. Then run photodrop retry.",
+    ReasonCode.PAST_LIMIT: (
+        "If the reason names a setting, raise it as the reason says. Then reload photodrop "
+        "(systemctl reload photodrop, or SIGHUP), or start it again."
+    ),
+    ReasonCode.MISSING_EXTRA: (
+        "Install the extra with the command in the reason, then restart photodrop. The photo is "
+        "then rendered by itself."
+    ),
+    ReasonCode.UNEXPECTED: (
+        "This is a bug in photodrop, and the file may be fine. Run photodrop retry, and report the "
+        "reason if it fails again."
+    ),
+    ReasonCode.BAD_REPLY: (
+        "The file may have been crafted to attack a decoder. Upgrade photodrop, and retry it only "
+        "if you trust where it came from."
+    ),
+    ReasonCode.DAMAGED: (
+        "See whether another program opens it. If not, replace it with a good copy, or add it to "
+        "the setting watch.ignore."
+    ),
 }
 
 

@@ -29,7 +29,7 @@ from photodrop.model.refiling import RefileReport
 from photodrop.store.catalog import Note
 from photodrop.store.errors import OutputUnwritable, Unavailable
 
-PAUSE_REASON = "rendering was paused by hand; photodrop resume carries on"
+PAUSE_REASON = "rendering was paused by hand; run photodrop resume to carry on"
 
 # While there is more to come, a sync waits this long to take several photos along.
 _SYNC_LINGER_SECONDS = 0.25

@@ -96,8 +96,9 @@ class Volumes:
             elif root and is_watched and not root.is_removable:
                 folders[root.prefix].append(str(roots.absolute(volume)))
         return {
-            prefix: f"none of the photos known in {', '.join(paths)} is there, so their renditions "
-            "are kept; mount it again or, if they really were deleted, run photodrop prune"
+            prefix: f"none of the photos known in {', '.join(paths)} is there any more, so their "
+            "renditions are kept; if the disk is unmounted, mount it again. If the photos "
+            "really were deleted, run photodrop prune"
             for prefix, paths in folders.items()
         }
 

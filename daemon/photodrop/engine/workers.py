@@ -71,8 +71,8 @@ def next_copy(handle: PhotoHandle, policy: Policy) -> CopySpec | None:
 def check_sandbox(config: PoolConfig) -> None:
     if config.sandbox == "required" and (shortfall := sandbox_for(config.sandbox).shortfall):
         raise Refused(
-            f'workers.sandbox is "required", but {shortfall}; use a kernel that has both and let '
-            'photodrop call them, or set it to "auto"'
+            f'workers.sandbox is "required", but {shortfall}; use a kernel that offers Landlock '
+            'and seccomp to photodrop, or change the setting to "auto"'
         )
 
 

@@ -22,7 +22,9 @@ class Claims:
             if not self._freed.wait_for(
                 lambda: self._holders.get(key, me) == me, _PATIENCE_SECONDS
             ):
-                raise Busy("another source's file of its name or content is being filed")
+                raise Busy(
+                    "a file with the same name or content is being filed from another source"
+                )
             is_first, self._holders[key] = key not in self._holders, me
         try:
             yield

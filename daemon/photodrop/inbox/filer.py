@@ -273,7 +273,10 @@ class Filer:
                 path, claim = original.row.path, self._access.claims.holding
                 with attempt(original.row), claim(original.digest):
                     if awaited := shots.awaited_by(path, staying, has_photo_left):
-                        raise Held(f"it waits for its companion {os.path.basename(awaited)}")
+                        raise Held(
+                            f"it waits for its companion {os.path.basename(awaited)}, as the two "
+                            "are filed together"
+                        )
                     if original.kind is not MediaKind.SIDECAR:
                         claims.enter_context(claim(stem_by_template(original, self._rules)))
                     planned = self._plan(library, original, originals[turn:], index)

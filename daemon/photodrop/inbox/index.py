@@ -70,7 +70,7 @@ class CheckedIndex:
         for row in rows:
             is_alike = not row.absence and row.signature == original.row.signature
             if is_alike and not self._is_in_archive(row) and self._shares_folder(row, original.row):
-                raise Held(f"it is the library's own {row.path}, seen through a mount")
+                raise Held(f"it is the same file as the library's {row.path}, seen through a mount")
         lost = []
         for row in rows:
             if self._is_in_archive(row):

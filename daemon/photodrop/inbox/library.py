@@ -206,7 +206,9 @@ class Library:
                 if digest_of(OpenPhoto(copy, leased=False)) != digest:
                     if digest_of(source) != digest:
                         raise Changed
-                    raise Held(f"its copy in {self.path} did not read back the same")
+                    raise Held(
+                        f"its copy in {self.path} differed from it when the copy was read back"
+                    )
             files.reveal(folder, self._temporary, name)
         except FileExistsError:
             raise Changed from None
@@ -294,8 +296,8 @@ def require_readers_kept(
     before = readers.way_to(source_folder, source.fileno())
     if who := readers.shut_out(before, readers.way_to(folder, file)):
         raise Held(
-            f"{who} can read it here, and could not as {shown}; give the library the inbox's "
-            "group and mode, or the inbox the library's"
+            f"{who} can read it here, but could not read it in the library, as {shown}; give the "
+            "library and the inbox the same group and mode"
         )
 
 

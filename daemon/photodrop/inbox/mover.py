@@ -123,7 +123,10 @@ class Mover:
             return pending
         # If the library's copy has only been moved meanwhile, the next try finds it.
         if outcome is RemovalOutcome.KEPT and library and not library.is_free(filing.target):
-            reason = f"it was put back, as its removal or the last check of {filing.target} failed"
+            reason = (
+                "it was put back in the inbox, as removing it failed, or the last check of its "
+                f"copy {filing.target} did"
+            )
             self.kept[filing.source, filing.digest] = reason
         self._catalog.advance(filing, Stage.DONE)
         self._hint(joined(self._root.prefix, removal.folder, removal.name))

@@ -140,7 +140,10 @@ class Refiler:
             member.facts.is_legacy and not member.facts.recorded.times and row.digest
         )
         if is_waiting or is_unread or library.signature(row.path) != row.signature:
-            raise Held("it has yet to be read as it is now; refile it once the backlog is done")
+            raise Held(
+                "it has changed, and photodrop has yet to read it again; refile it once no "
+                "photos are waiting"
+            )
         first = placing[-1]
         is_unchanged = first.digest in (row.content, row.trusted) or (
             row.content is None and library.holds(row.path, first.size, first.digest)

@@ -18,5 +18,6 @@ def open_unchanged(request: JobRequest, file: BinaryIO) -> OpenPhoto:
 def refuse_if_larger(file: OpenPhoto, limit: int, setting: str) -> None:
     if len(file) > limit:
         raise TooLarge(
-            f"the file has {len(file):,} bytes, past the limit of {limit:,} (the setting {setting})"
+            f"the file has {len(file):,} bytes, past the limit of {limit:,}; raise the setting "
+            f"{setting} to at least {len(file) // 10**6 + 1}MB"
         )

@@ -39,7 +39,7 @@ def _lack_of_video(sidecar: OpenPhoto) -> str | None:
 
 def _lack_of_text(data: bytes, size: int) -> str | None:
     if not data.strip(b"\0"):  # Windows sets a file's size before it writes
-        return "it is an empty sidecar, so its copy has not finished"
+        return "it is an empty sidecar (a file of a photo's metadata), so its copy has not finished"
     if size <= _MOST_BYTES and b"<rdf:RDF" in data and b"</rdf:RDF>" not in data:
         return "it is a sidecar that ends before its XMP does"
     if size <= _MOST_BYTES and data.startswith(b"{") and not data.rstrip().endswith(b"}"):

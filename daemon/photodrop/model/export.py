@@ -24,7 +24,9 @@ class ExportQuery(NamedTuple):
 def checked_date(text: str) -> str:
     """Raises `ValueError`."""
     if not (found := re.fullmatch(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", text, re.ASCII)):
-        raise ValueError("it should be a day, a month or a year, as 2024-06-30, 2024-06 or 2024")
+        raise ValueError(
+            "it should be a day, a month or a year, such as 2024-06-30, 2024-06 or 2024"
+        )
     date(*(int(part or 1) for part in found.groups()))
     return text
 

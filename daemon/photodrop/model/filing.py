@@ -100,7 +100,7 @@ def why_it_stays(member: ShotMember) -> str | None:
     is_companion = MediaKind.of(row.path) >= MediaKind.VIDEO and not member.is_kept_by_rule
     if row.reason_code in _READY_THOUGH_IGNORED or (is_companion and is_finished):
         return None
-    return row.reason_detail or "it is no photo, video or sidecar"
+    return row.reason_detail or "it is not a photo, a video or a sidecar"
 
 
 def is_unwanted(member: ShotMember, mode: Mode) -> bool:
@@ -212,7 +212,10 @@ def _place_sidecar(sidecar: Original, index: LibraryIndex, rules: Rules) -> Plac
         if owners and rules.roots.mode_at(path) is Mode.COPY:
             target = "".join(SidecarName.of(path).beside(path, owners[0].source, owners[0].target))
             return Placement(target, FilingOutcome.SKIPPED, sidecar.taken)
-        return Hold("it is a sidecar, and the library has no photo that was filed under its name")
+        return Hold(
+            "it is a sidecar (a file of a photo's metadata), and the library has no photo that "
+            "was filed under its name"
+        )
     stem, ending = SidecarName.of(path).beside(path, owner.source, photo)
     targets = [each + ending for each in _candidates(stem, sidecar.digest)]
     taken = owner.taken or sidecar.taken
@@ -263,7 +266,9 @@ def _first_free(
             return Placement(target, FilingOutcome.DUPLICATE, taken)
         if index.is_free(target):
             if index.is_ignored(target):
-                return Hold(f"its place in the library, {target}, is ignored")
+                return Hold(
+                    f"its place in the library would be {target}, a path that photodrop ignores"
+                )
             return Placement(target, FilingOutcome.FILED, taken)
     return Hold("every name that it could have in the library is taken")
 

@@ -61,7 +61,9 @@ def _place(
             if target := _sidecar_target(sidecar.path, targets, others, present, stem):
                 targets[sidecar] = target
         if ignored := next(filter(index.is_ignored, targets.values()), None):
-            return Left(media[0].path, f"its place, {ignored}, is ignored")
+            return Left(
+                media[0].path, f"its place would be {ignored}, a path that photodrop ignores"
+            )
         if all(map(index.is_free, targets.values())) and not any(index.occupants(stem)):
             return [Move(row, target, leader) for row, target in targets.items()]
     return Left(media[0].path, "every name that it could have is taken")

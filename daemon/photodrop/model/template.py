@@ -78,7 +78,9 @@ def checked(template: str) -> str:
 def checked_name(template: str) -> str:
     _require_fields(template, _NAME_FIELDS, "a file, without its extension")
     if not _fields_of(template) or "/" in template or "\0" in template:
-        raise ValueError('it should be a name with no folder and at least one field, as "{name}"')
+        raise ValueError(
+            'it should be a name with no folder and at least one field, such as "{name}"'
+        )
     return template
 
 
@@ -86,7 +88,7 @@ def _require_fields(template: str, allowed: tuple[str, ...], what: str) -> None:
     for _, field, form, conversion in Formatter().parse(template):
         if field is not None and (field not in allowed or form or conversion):
             names = ", ".join(f"{{{name}}}" for name in allowed)
-            raise ValueError(f"it names {what}, with any of {names}")
+            raise ValueError(f"it names {what}, and can use only these fields: {names}")
 
 
 def _fields_of(template: str) -> set[str]:

@@ -43,7 +43,7 @@ NEXT_SCAN = math.inf  # as a due time: only a full scan brings the photo back
 
 PAIRED = Reason(
     ReasonCode.PAIRED,
-    "the JPEG or HEIC of its name is rendered in its place (the setting watch.pairs)",
+    "the JPEG or HEIC with the same name is rendered in its place (the setting watch.pairs)",
 )
 COMMAND_STATES = {
     Command.PRIORITIZE: [State.PENDING],
@@ -364,7 +364,10 @@ def _unrendered(
             rank = _rank(photo, photo.priority, now) if photo.has_long_job else now.wall
             return photo._replace(attempts=photo.attempts + 1, rank=rank), JobEnding.RETRIED
         case Outcome.WORKER_LOST:
-            detail = f"{MAX_ATTEMPTS} workers were lost on it; the last time, {photo.reason_detail}"
+            detail = (
+                f"{MAX_ATTEMPTS} workers were lost while rendering it; the last time, "
+                f"{photo.reason_detail}"
+            )
             failed = judged._replace(state=State.FAILED, attempts=MAX_ATTEMPTS)
             return failed._replace(reason=Reason(ReasonCode.WORKER_LOST, detail)), JobEnding.FAILED
         case _:

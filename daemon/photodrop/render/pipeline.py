@@ -172,7 +172,8 @@ def _refuse_if_too_large(photo: PhotoHeader, plan: Plan) -> None:
     if width * height > plan.max_megapixels * 1e6:
         raise TooLarge(
             f"the picture is {width} x {height}, {width * height / 1e6:.4g} megapixels, and the "
-            f"limit is {plan.max_megapixels:g}; the setting limits.max_megapixels raises it"
+            f"limit is {plan.max_megapixels:g}; raise the setting limits.max_megapixels to at "
+            f"least {-(-width * height // 10**6)}"
         )
 
 

@@ -32,7 +32,9 @@ SET_ASIDE_FOLDER = ".photodrop-set-aside"
 
 _NAME_ERRORS = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.ENOTDIR, errno.EISDIR)
 _IN_THE_WAY = {
-    errno.ENOTDIR: "a file or a link stands where a folder should, and links are not followed",
+    errno.ENOTDIR: (
+        "a file or a link stands where a folder is needed, and photodrop does not follow links"
+    ),
     errno.EISDIR: "a folder in there has the rendition's name",
 }
 

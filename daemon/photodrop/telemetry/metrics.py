@@ -142,8 +142,10 @@ class Metrics(Collector):
             "supervisor": _resident(os.getpid()),
             "workers": sum(_resident(worker.pid) for worker in status.workers),
         }
-        yield _gauges("queue_depth", "Handles in the queue.", "priority", depths)
-        yield _gauge("queue_capacity", "Handles that the queue can hold.", config.capacity)
+        yield _gauges(
+            "queue_depth", "Photos in the queue that is held in memory.", "priority", depths
+        )
+        yield _gauge("queue_capacity", "Photos that the queue can hold.", config.capacity)
         yield _gauge("backlog", "Photos waiting or running.", status.counts[State.PENDING])
         yield _gauges("workers", "Workers and remote slots that are ready.", "state", workers)
         long_jobs = [w.state for w in status.workers if status.progress_of(w.job) is not None]
@@ -151,7 +153,9 @@ class Metrics(Collector):
         by_state = {"running": len(long_jobs) - suspended, "suspended": suspended}
         yield _gauges("long_jobs", "Videos that are being copied or read.", "state", by_state)
         slots = {state: remote.count(WorkerState(state)) for state in workers}
-        yield _gauges("remote_slots", "Threads of helpers.", "state", slots)
+        yield _gauges(
+            "remote_slots", "Threads that the cluster's other machines offer.", "state", slots
+        )
         yield _gauges("photos", "Files known in the drop folder.", "state", photos)
         yield _gauge("held_files", "Files that stay in an inbox.", status.counts["held"])
         yield _gauge("damaged_files", "Originals found damaged.", status.counts["damaged"])
@@ -166,17 +170,23 @@ class Metrics(Collector):
         yield _gauges("trouble", "1 while the trouble lasts.", "kind", kinds)
         yield _gauge("workers_max", "The most workers at a time.", pool.max_workers + len(remote))
         layers = {"landlock": status.sandbox.landlock, "seccomp": status.sandbox.seccomp}
-        yield _gauges("sandbox", "1 if the workers are confined by it.", "layer", layers)
+        yield _gauges(
+            "sandbox", "1 if this layer of the sandbox confines the workers.", "layer", layers
+        )
         yield _gauges("memory_bytes", "Resident memory.", "process", memory)
         yield _gauge("memory_budget_bytes", "The memory for all processes.", pool.memory_budget)
         yield _gauge("output_free_bytes", "Free on the output's filesystem.", status.space.free)
-        yield _gauge("output_size_bytes", "The size of that filesystem.", status.space.size)
+        yield _gauge("output_size_bytes", "The size of the output's filesystem.", status.space.size)
         least = config.min_free.of(status.space)
-        yield _gauge("output_min_free_bytes", "Below this, rendering pauses.", least)
+        yield _gauge("output_min_free_bytes", "The free space below which rendering pauses.", least)
         yield _gauge("settings_refused", "1 if the last reload was refused.", self._is_refused)
         yield _gauge("start_time_seconds", "When it started, in Unix time.", self._started)
         labels = ["version", "python", "fast_paths"]
-        build = GaugeMetricFamily("photodrop_build_info", "What is running.", labels=labels)
+        build = GaugeMetricFamily(
+            "photodrop_build_info",
+            "The versions of photodrop and Python, and the fast paths in use.",
+            labels=labels,
+        )
         build.add_metric([__version__, platform.python_version(), ",".join(status.fast_paths)], 1)
         yield build
 
@@ -185,7 +195,9 @@ class Metrics(Collector):
         online = {root.name: status.is_online(root) for root in sources}
         yield _gauges("source_up", "0 while a source is offline.", "source", online)
         held = {root.name: status.counts_of(root)["held"] for root in sources}
-        yield _gauges("source_held_files", "Files that stay in it.", "source", held)
+        yield _gauges(
+            "source_held_files", "Files held in a source, as they cannot be filed.", "source", held
+        )
         safe = {
             root.name: status.cards.get(root.prefix, CardReport()).is_safe
             for root in sources
@@ -195,11 +207,11 @@ class Metrics(Collector):
             "card_safe", "1 while every file on a card is in the library.", "source", safe
         )
         files = GaugeMetricFamily(
-            "photodrop_source_files", "Files known in it.", labels=["source", "state"]
+            "photodrop_source_files", "Files known in a source.", labels=["source", "state"]
         )
         filings = CounterMetricFamily(
             "photodrop_source_filings",
-            "Its originals that have had their turn.",
+            "A source's originals that were filed, found to be duplicates or skipped.",
             labels=["source", "outcome"],
         )
         for root in sources:

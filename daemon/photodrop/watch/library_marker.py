@@ -10,13 +10,18 @@ from pathlib import Path
 
 LIBRARY_MARKER = ".photodrop-library"
 INBOX_MARKER = ".photodrop-inbox"
-UNKNOWN_LIBRARY = f"it is not the one that photodrop knows by its {LIBRARY_MARKER}"
+UNKNOWN_LIBRARY = (
+    f"its file {LIBRARY_MARKER} is missing, or is not the one that photodrop put there"
+)
 
 _ID_BYTES = 32
 
 
 def describe_offline(library: Path, why: str) -> str:
-    fix = "mount it again or, to use it as it is now, run photodrop relink with the same settings"
+    fix = (
+        "mount it again. To use the folder as it is now instead, run photodrop relink with the "
+        "same settings"
+    )
     return f"cannot use the library {library}, which counts as offline: {why}; {fix}"
 
 

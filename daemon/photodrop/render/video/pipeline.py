@@ -102,5 +102,5 @@ class VideoRenderer:
         if (hours := clip.seconds / 3600) > self.limits.max_hours:
             raise TooLarge(
                 f"the video is {hours:.4g} hours long, and the limit is {self.limits.max_hours:g}; "
-                "the setting limits.max_video_hours raises it"
+                f"raise the setting limits.max_video_hours to at least {int(hours) + 1}"
             )

@@ -102,7 +102,10 @@ class CopyOutput:
         """It only notes a fault, as FFmpeg would pass an exception on as a fault of the video's."""
         written = len(data)
         if self._position + len(data) > self.most_bytes:
-            self._fault = "would leave the output less than min_free"
+            self._fault = (
+                "would leave less free space in the output folder than the setting min_free asks "
+                "for"
+            )
         elif not self._fault:
             try:
                 written = os.pwrite(self.descriptor, data, self._position)
