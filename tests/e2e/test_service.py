@@ -3,10 +3,13 @@
 import json
 import os
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from tests.needs import need
+from tests.rig import Rig
 
 WITH_SETTINGS_AT = """
 import pathlib, photodrop.cli.service
@@ -14,6 +17,15 @@ photodrop.cli.service.SETTINGS_FILE = pathlib.Path({file!r})
 from photodrop.__main__ import main
 main()
 """
+
+
+@pytest.fixture
+def rig():
+    """In a folder that the service's user can enter, which pytest's own are not."""
+    with tempfile.TemporaryDirectory() as home:
+        os.chmod(home, 0o755)
+        yield (rig := Rig(Path(home)))
+        rig.close()
 
 
 @pytest.fixture
@@ -28,17 +40,14 @@ def bare(rig, isolated):
     )
 
 
-def install_unit(rig, user, capabilities):
+def install_unit(rig, groups, capabilities):
     """Puts a systemctl on the PATH that answers as systemd 252 does."""
     (program := rig.home / "bin/systemctl").parent.mkdir(exist_ok=True)
-    answer = f"AmbientCapabilities={capabilities}\nUser={user}\nLoadState=loaded"
+    answer = f"AmbientCapabilities={capabilities}\nUser=nobody\nGroup=\n"
+    answer += f"SupplementaryGroups={groups}\nLoadState=loaded"
     program.write_text(f"#!/bin/sh\necho '{answer}'\n")
     program.chmod(0o755)
     rig.variables["PATH"] = f"{program.parent}:{os.environ['PATH']}"
-
-
-def verdicts(ran):
-    return {each["check"]: each["verdict"] for each in json.loads(ran.stdout)["checks"]}
 
 
 @pytest.mark.parametrize("listen", ["127.0.0.1:8470", "127.0.0.1:0"])
@@ -65,11 +74,20 @@ def test_the_services_settings_are_the_ones_to_check(rig, bare):
     assert f"{rig.drop} does not exist" in bare("config", "--check").stderr
 
 
-def test_doctor_judges_leases_by_the_services_capability(rig, bare, unprivileged):
-    need(os.geteuid() == 0, "needs root, to give a file away")
+def test_doctor_checks_with_the_services_groups_and_capability(rig, bare):
+    need(os.geteuid() == 0, "needs root, to act as another user")
     os.chown(rig.add("theirs.jpg"), 4242, 4242)
-    install_unit(rig, "nobody", "cap_lease")
-    assert {"leases": "ok", "user": "warning"}.items() <= verdicts(bare("doctor", "--json")).items()
-    assert verdicts(bare("doctor", "drop", "another-output", "--json"))["leases"] == "warning"
-    install_unit(rig, "nobody", "")
-    assert verdicts(bare("doctor", "--json"))["leases"] == "warning"
+    os.chown(rig.drop, 4242, 4242)
+    rig.drop.chmod(0o750)
+
+    def verdicts(*folders):
+        checks = json.loads(bare("doctor", *folders, "--json").stdout)["checks"]
+        return {each["check"]: each["verdict"] for each in checks}
+
+    install_unit(rig, groups="4242", capabilities="cap_lease")
+    assert {"drop folder": "ok", "leases": "ok", "test picture": "ok"}.items() <= verdicts().items()
+    assert "user" not in verdicts("drop", "another-output")
+    install_unit(rig, groups="4242", capabilities="")
+    assert verdicts()["leases"] == "warning"
+    install_unit(rig, groups="", capabilities="cap_lease")
+    assert verdicts()["drop folder"] == "fault"

@@ -487,7 +487,7 @@ def config(options: CommonOptions, check: CheckOption = False) -> None:
     cls=PlainCommand,
     epilog=example(
         "photodrop doctor ~/Pictures ~/renditions",
-        "sudo -u photodrop photodrop doctor    # for the service",
+        "sudo photodrop doctor    # for the service",
     ),
 )
 def doctor(
@@ -507,6 +507,7 @@ def doctor(
 
     Without DROP or --config, it checks the settings of the running daemon, or else those in
     /etc/photodrop.toml. Run it as the daemon's user, as it checks what you are allowed to do.
+    For the service, run it with sudo, and it checks the folders as the service's user.
     """
     from photodrop.cli.doctor import run_doctor
 

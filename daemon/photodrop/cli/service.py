@@ -16,6 +16,7 @@ _ANSWER_SECONDS = 10
 
 class ServiceUnit(NamedTuple):
     user: str
+    groups: list[str]  # beside those that the user is a member of
     can_lease: bool  # other users' files
 
 
@@ -32,7 +33,7 @@ def unit_working_on(output: Path) -> ServiceUnit | None:
     """The service with its drop-ins, running or not, if this is its output folder."""
     with suppress(SettingsError, OSError, subprocess.SubprocessError):
         if (own := _load().settings.output) and os.path.realpath(own) == os.path.realpath(output):
-            properties = "--property=LoadState,User,AmbientCapabilities"
+            properties = "--property=LoadState,User,Group,SupplementaryGroups,AmbientCapabilities"
             command = ["systemctl", "show", "photodrop.service", properties]
             lines = subprocess.check_output(
                 command, text=True, stderr=subprocess.DEVNULL, timeout=_ANSWER_SECONDS
@@ -40,7 +41,8 @@ def unit_working_on(output: Path) -> ServiceUnit | None:
             unit = dict(line.split("=", 1) for line in lines.splitlines())
             if unit["LoadState"] == "loaded":
                 user, capabilities = unit["User"] or "root", unit["AmbientCapabilities"].split()
-                return ServiceUnit(user, user == "root" or "cap_lease" in capabilities)
+                groups = f"{unit['Group']} {unit['SupplementaryGroups']}".split()
+                return ServiceUnit(user, groups, user == "root" or "cap_lease" in capabilities)
     return None
 
 

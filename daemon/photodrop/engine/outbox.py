@@ -188,12 +188,7 @@ class Outbox:
         # The oldest make way, so that "drained" gets through.
         for call in self._calls.past_the_latest(hook.max_waiting, hook.key, CallState.WAITING):
             if call.id != self._in_hand.get(hook.key):
-                self._give_up(
-                    call,
-                    HookOutcome.DROPPED,
-                    "its queue is full, with as many calls waiting as the hook's max_waiting "
-                    "allows",
-                )
+                self._give_up(call, HookOutcome.DROPPED, "its queue is full")
 
     def _give_up(self, call: Call, outcome: HookOutcome, reason: str) -> None:
         name = name_of(next((n for n, h in enumerate(self.hooks) if h.key == call.hook), 0))

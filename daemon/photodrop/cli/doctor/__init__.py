@@ -5,6 +5,7 @@ import os
 import pwd
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from photodrop.cli.cluster import check_cluster
 from photodrop.cli.doctor.finding import Finding, Verdict
@@ -12,6 +13,7 @@ from photodrop.cli.doctor.folders import check_folders
 from photodrop.cli.doctor.hooks import check_hooks
 from photodrop.cli.doctor.rendering import check_rendering
 from photodrop.cli.doctor.subject import choose_subject
+from photodrop.cli.doctor.user import check_as
 from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.service import ServiceUnit, unit_working_on
 from photodrop.cli.text import printable
@@ -55,21 +57,10 @@ def _examine(load: Callable[[], LayeredSettings], *, has_address: bool) -> Itera
     summary = f"at most {config.pool.max_workers} workers, on {settings.http.listen}"
     yield Finding.ok("settings", f"{whose}; {summary}" if whose else summary)
     service = unit_working_on(config.output)
-    if service:
-        yield from _check_user(service)
     yield from _check_access(settings)
-    yield from check_folders(config, service)
-    yield from check_hooks(settings)
+    yield from check_as(service, chain(check_folders(config, service), check_hooks(settings)))
     yield from _check_cluster(settings)
     yield from check_rendering(config)
-
-
-def _check_user(service: ServiceUnit) -> Iterator[Finding]:
-    with suppress(KeyError):
-        if pwd.getpwnam(service.user).pw_uid != os.geteuid():
-            detail = f"the service runs as {service.user}, whose permissions differ from yours"
-            fix = f"to check its access to the folders, run sudo -u {service.user} photodrop doctor"
-            yield Finding.warning("user", detail, fix)
 
 
 def _check_access(settings: Settings) -> Iterator[Finding]:
