@@ -1,17 +1,20 @@
 #!/usr/bin/env python3
-"""Follow docs/install.md under a real systemd, and try what it promises.
+"""Follow a part of the manual under a real systemd, and try what it promises.
 
-It adds users, mounts and a service, and leaves some behind: run it as root on a throwaway machine.
+It adds users, mounts and services, and leaves them behind. So it is for a throwaway machine, with a
+fresh one for each part: in-container, beside this file, makes those.
 """
 
 import argparse
 import filecmp
+import html
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 import urllib.error
 import urllib.request
@@ -26,6 +29,9 @@ SETTINGS = Path("/etc/photodrop.toml")
 UNITS = Path("/etc/systemd/system")
 ORIGIN = Path("/home/keeper/origin")
 CLONE = Path("/home/keeper/photodrop")
+SOURCE = Path(__file__).resolve().parents[2]
+RELEASE_0_1_0 = "65cb05e"
+PICTURES = sorted(Path("/media").glob("pictures-*"))
 PYTHON = "/opt/photodrop/bin/python"
 FORMATS = {"jpg", "heic", "avif", "png", "webp", "tif", "gif", "bmp", "jxl", "dng"}
 LEVELS = {"error": 3, "warning": 4, "info": 6}
@@ -35,27 +41,52 @@ class Failed(Exception):
     pass
 
 
-def attempt(script, user="root"):
-    command = ["runuser", "-u", user, "--", "bash", "-euo", "pipefail", "-c", script]
-    return subprocess.run(command, capture_output=True, text=True, errors="replace", cwd="/")
+class Page:
+    """A page of the manual, which knows which of its shell blocks nobody has asked for yet."""
+
+    def __init__(self, path):
+        self.path = path
+        self.text = (SOURCE / path).read_text()
+        self._sections = {}
+        for section in re.split(r"^#{1,2} ", self.text, flags=re.M)[1:]:
+            found = re.findall(r"^ *```sh\n(.*?)^ *```", section, re.M | re.S)
+            self._sections[section.partition("\n")[0]] = [*map(textwrap.dedent, found)]
+        self._unused = {block for blocks in self._sections.values() for block in blocks}
+
+    def block(self, heading, number):
+        block = self._sections[heading][number]
+        self._unused.discard(block)
+        return block
+
+    def follow(self, heading, *numbers, typed=""):
+        """Run a section's blocks as its reader would: in the clone, as a user who has sudo."""
+        numbers = numbers or range(len(self._sections[heading]))
+        check(f"{self.path} has commands under {heading!r}", numbers)
+        script = "".join(self.block(heading, number) for number in numbers)
+        return run(f"cd {CLONE}\n{script}", "keeper", typed)
+
+    def check_all_was_run(self):
+        check(f"no block of {self.path} was left out {[*self._unused]}", not self._unused)
 
 
-def run(script, user="root"):
-    result = attempt(script, user)
+README, STARTING = Page("README.md"), Page("docs/getting-started.md")
+INSTALL, UPGRADING, TV = (Page(f"docs/{name}.md") for name in ("install", "upgrading", "tv"))
+
+
+def as_user(script, user):
+    return ["runuser", "-u", user, "--", "bash", "-euo", "pipefail", "-c", script]
+
+
+def attempt(script, user="root", typed=""):
+    options = {"capture_output": True, "text": True, "errors": "replace", "cwd": "/"}
+    return subprocess.run(as_user(script, user), input=typed, **options)
+
+
+def run(script, user="root", typed=""):
+    result = attempt(script, user, typed)
     if result.returncode:
         raise Failed(f"{script}\n{result.stdout}{result.stderr}")
     return result.stdout.strip()
-
-
-def blocks(heading, language):
-    page = (CLONE / "docs/install.md").read_text()
-    section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return "".join(re.findall(rf"^```{language}\n(.*?)^```", section, re.M | re.S))
-
-
-def follow(heading):
-    """Run a section's commands as its reader would: in the clone, as a user who has sudo."""
-    return run(f"cd {CLONE}\n{blocks(heading, 'sh')}", "keeper")
 
 
 def check(claim, is_true):
@@ -94,14 +125,16 @@ def troubles():
         return response.read().decode()
 
 
-def http_status(token=""):
+def http_status(token="", route="status"):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
-    request = urllib.request.Request("http://127.0.0.1:8470/api/status", headers=headers)
+    request = urllib.request.Request(f"http://127.0.0.1:8470/api/{route}", headers=headers)
     try:
         with urllib.request.urlopen(request) as response:
             return response.status
     except urllib.error.HTTPError as error:
         return error.code
+    except urllib.error.URLError:
+        return None
 
 
 def workers():
@@ -120,11 +153,31 @@ def services_have_landlock():
     return int(run(f'systemd-run --quiet --wait --pipe {PYTHON} -c "{ask}"')) > 0
 
 
+def draw(file, user="root", python=PYTHON):
+    """A photo of 30 June 2024. The noise is the same each time, so its name goes into it too."""
+    script = f"""
+from PIL import Image
+exif = Image.Exif()
+exif.get_ifd(0x8769)[0x9003] = "2024:06:30 12:00:00"
+Image.effect_noise((1600, 1200), 40).save("{file}", comment="{file}", exif=exif)"""
+    run(f"umask 007; {python} -", user, script)
+
+
+def film(file):
+    script = f"""
+import av
+from PIL import Image
+with av.open("{file}", "w") as video:
+    stream = video.add_stream("h264", rate=10, width=320, height=240)
+    for _ in range({len(str(file))}):  # so that videos differ
+        video.mux(stream.encode(av.VideoFrame.from_image(Image.effect_noise((320, 240), 40))))
+    video.mux(stream.encode())"""
+    run(f"{PYTHON} -", typed=script)
+
+
 def drop_photo(name):
     """As alice, for her and the share's group only. Returns where its thumbnail will be."""
-    draw = "from PIL import Image; Image.effect_noise((1600, 1200), 40)"
-    draw += f".save('{DROP / name}', comment='{name}')"  # the noise is the same each time
-    run(f'umask 007; {PYTHON} -c "{draw}"', "alice")
+    draw(DROP / name, "alice")
     return OUTPUT / "thumb" / name
 
 
@@ -157,31 +210,166 @@ def drop_in(text):
     run("systemctl daemon-reload; systemctl restart photodrop")
 
 
-def furnish(source):
-    """What the page takes for granted: a share on a disk, its users, and a clone."""
+def furnish():
+    """All that the pages take for granted: a user who has sudo, and a clone."""
     attempt("systemctl is-system-running --wait")
-    print(run("systemctl --version").splitlines()[0], run(f"git -C {source} rev-parse --short @"))
+    print(run("systemctl --version").splitlines()[0], run(f"git -C {SOURCE} rev-parse --short @"))
     run(f"""
-        groupadd photos
-        useradd -G photos alice; useradd -G photos bob; useradd guest; useradd -m keeper
+        useradd -m keeper
         echo 'keeper ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/keeper
-        install -d {SHARE} {DISK}
-        install -d -g photos -m 2770 {DISK}/drop
-        echo '{DISK} {SHARE} none bind,noauto' >>/etc/fstab
-        systemctl daemon-reload
-        mount {SHARE}
-        git clone -q {source} {ORIGIN}; git clone -q {ORIGIN} {CLONE}
+        git clone -q {SOURCE} {ORIGIN}; git -C {ORIGIN} checkout -qB main
+        git clone -q {ORIGIN} {CLONE}
         chown -R keeper: {ORIGIN} {CLONE}
     """)
 
 
+def readme_requirements():
+    run(re.search(r"`(sudo apt-get [^`]+)`", README.text)[1], "keeper")
+    run("rm /etc/sudoers.d/keeper")  # the rest is for an ordinary user
+
+
+def readme_run():
+    home = CLONE.parent
+    run(f"mkdir -p {home}/Pictures/trip", "keeper")
+    command = as_user(f"cd {CLONE}\n{README.block('photodrop', 0)}", "keeper")
+    with subprocess.Popen(command) as shell:
+        wait("the page", lambda: shell.poll() is not None or http_status() == 200, 300)
+        check("it installs and keeps running", shell.poll() is None)
+        draw(home / "Pictures/trip/IMG_1.JPG", "keeper", CLONE / ".venv/bin/python")
+        files = [home / path for path in re.findall(r"`~/(renditions/\S+)`", README.text)]
+        check("the README names three renditions", len(files) == 3)
+        soon("they are made", lambda: all(file.exists() for file in files))
+        check("status and doctor work", "Backlog" in README.follow("What you get", 0))
+        run("pkill -INT --euid keeper --exact photodrop")
+        check("Ctrl-C stops it cleanly", shell.wait(60) == 0)
+    files[0].unlink()
+    README.follow("What you get", 1)
+    check("once does what is left", files[0].exists())
+    README.block("photodrop", 1)  # the part readme-tests runs it
+    README.check_all_was_run()
+
+
+def readme_tests():
+    command = as_user(f"cd {CLONE}\n{README.block('photodrop', 1)}", "keeper")
+    check("the tests pass", subprocess.run(command).returncode == 0)
+
+
+def keep_to_loopback():
+    """The guide has its servers listen on every address. Variables beat the settings file."""
+    run(f"""
+        mkdir -p /run/systemd/system/{{photodrop,smbd}}.service.d
+        printf '[Service]\\nEnvironment=PHOTODROP_HTTP__LISTEN=127.0.0.1:8470\\n' \\
+          >/run/systemd/system/photodrop.service.d/loopback.conf
+        echo 'SMBDOPTIONS=--option=interfaces=127.0.0.1 --option=bindinterfacesonly=yes' \\
+          >/etc/default/samba
+        ln -s /dev/null {UNITS}/nmbd.service
+    """)
+
+
+def upload(file, name):
+    run(f"smbclient //127.0.0.1/photos -U mum%a-password -c 'put {file} drop/{name}'")
+
+
+def family_nas():
+    STARTING.follow("1. Install photodrop")
+    STARTING.follow("2. Make the folders")
+    STARTING.follow("3. Share the folders", 0)
+    STARTING.follow("3. Share the folders", 1, typed="a-password\n" * 2)
+    STARTING.follow("4. Write the settings")
+    print(STARTING.follow("5. Start photodrop"))
+
+    run("apt-get install -y smbclient; useradd guest")  # stands in for a phone
+    run("smbclient //127.0.0.1/photos -U mum%a-password -c 'mkdir drop/mum'")
+    draw("/root/photo.jpg")
+    upload("/root/photo.jpg", "mum/IMG_1.JPG")
+    upload("/root/photo.jpg", "mum/the-same-again.jpg")
+    named = re.findall(r"^\| `(\S+\.JPG)` \|", STARTING.text, re.M)
+    check("the page names an upload, its copy and a thumbnail", len(named) == 3)
+    uploaded, filed, thumb = (SHARE / path for path in named)
+    soon("they all appear", lambda: filed.exists() and thumb.exists(), 120)
+    wait("the duplicate", lambda: "duplicate" in run("photodrop history"))
+    check("the copy is exact", filecmp.cmp(uploaded, filed, shallow=False))
+    check("the duplicate is left out", len(renditions(LIBRARY)) == 1)
+    for user, can_read in (("mum", True), ("keeper", True), ("guest", False)):
+        results = {attempt(f"cat {file}", user).returncode == 0 for file in (filed, thumb)}
+        check(f"whether {user} reads the copy and the thumbnail: {can_read}", results == {can_read})
+    check("the status commands work", "Backlog" in STARTING.follow("6. Add photos"))
+    run("smbclient //127.0.0.1/photos -U mum%a-password -c 'del drop/mum/*'")
+    wait("the deletion", lambda: '"imported": 0' in run("photodrop status --json"))
+    check("emptying the drop folder costs the library nothing", filed.exists() and thumb.exists())
+
+    owner, viewer = re.findall(r'token = "(.+)"', STARTING.follow("7. Open the page"))
+    check("the page needs a token", [*map(http_status, ("", owner, viewer))] == [401, 200, 200])
+    check("a viewer cannot read the settings", http_status(viewer, "config") == 403)
+    check("nor their file", attempt(f"cat {SETTINGS}", "mum").returncode != 0)
+    STARTING.check_all_was_run()
+
+
+def on_the_tv():
+    """What a TV would be offered: each file's content, by its title."""
+    browse = """<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body>
+        <u:Browse xmlns:u="urn:schemas-upnp-org:service:ContentDirectory:1">
+        <ObjectID>{}</ObjectID><BrowseFlag>BrowseDirectChildren</BrowseFlag><Filter>*</Filter>
+        <StartingIndex>0</StartingIndex><RequestedCount>99</RequestedCount>
+        </u:Browse></s:Body></s:Envelope>"""
+    action = {"SOAPAction": '"urn:schemas-upnp-org:service:ContentDirectory:1#Browse"'}
+    origin, found = "http://127.0.0.1:8200", {}
+    for folder in "2$8", "3$B":  # minidlna's "All Video" and "All Pictures"
+        request = urllib.request.Request(
+            f"{origin}/ctl/ContentDir", browse.format(folder).encode(), action
+        )
+        with suppress(OSError), urllib.request.urlopen(request) as response:
+            items = html.unescape(response.read().decode())
+            for title, path in re.findall(r"<dc:title>(.*?)<.*?(/MediaItems/[\w.]+)", items):
+                with urllib.request.urlopen(origin + path) as file:
+                    found[title] = file.read()
+    return found
+
+
+def television():
+    def is_offered(name):
+        files = [*OUTPUT.glob(f"*/2*/*/{name}")]
+        return any(file.read_bytes() in on_the_tv().values() for file in files)
+
+    TV.follow("1. Make a copy of every video")
+    # The machine's only network is its loopback, which minidlna passes over unless it is named.
+    run("""
+        mkdir /run/systemd/system/minidlna.service.d
+        printf '[Service]\\nEnvironment="DAEMON_OPTS=-i lo"\\n' \\
+          >/run/systemd/system/minidlna.service.d/loopback.conf
+    """)
+    TV.follow("2. Install minidlna")
+    soon("minidlna serves an earlier photo", lambda: is_offered("IMG_1.JPG"))
+    SETTINGS.write_text(SETTINGS.read_text().replace("[library]", "[library]\nquiet_seconds = 1"))
+    run("systemctl reload photodrop")
+    draw("/root/later.jpg")
+    upload("/root/later.jpg", "mum/later.jpg")
+    soon("and one that comes later", lambda: is_offered("later.jpg"))
+    for name in "first.mov", "second.mov":
+        film(f"/root/{name}")
+        upload(f"/root/{name}", f"mum/{name}")
+        soon(f"and the copy of {name}", lambda name=name: is_offered(f"{name}.mp4"))
+    check(f"each once: {[*on_the_tv()]}", len(on_the_tv()) == 6)
+    TV.check_all_was_run()
+
+
+def separate_disk():
+    run(f"""
+        install -d {SHARE} {DISK}
+        echo '{DISK} {SHARE} none bind,noauto' >>/etc/fstab
+        systemctl daemon-reload
+        mount {SHARE}
+    """)
+
+
 def install():
-    follow("Install")
+    INSTALL.follow("Install")
+    run("useradd -G photos alice; useradd -G photos bob; useradd guest")
     check("it is ready", (unit("Type"), unit("SubState")) == ("notify", "running"))
     check("it answers at once", '"ok"' in troubles())
     check("it is enabled", unit("UnitFileState") == "enabled")
     check(f"status line: {unit('StatusText')}", unit("StatusText").startswith("Backlog 0"))
-    check("the page's status commands work", "Backlog 0" in follow("See how it is doing"))
+    check("the page's status commands work", "Backlog 0" in INSTALL.follow("See how it is doing"))
     run("systemd-analyze verify --recursive-errors=no photodrop.service")
     exposure = re.findall(r"\d+\.\d", run("systemd-analyze security photodrop"))[-1]
     check(f"exposure {exposure}, at most 2.0", float(exposure) <= 2.0)
@@ -225,9 +413,10 @@ def journal_levels():
 
 
 def reloading():
-    thumb, pid = OUTPUT / "thumb/leased.jpg", unit("MainPID")
+    thumb, pid = drop_photo("reloaded.jpg"), unit("MainPID")
+    wait("the rendition", thumb.exists)
     with settings_with("[renditions.thumb]\nsize = 100"):
-        follow("Changing the settings")
+        INSTALL.follow("Changing the settings")
         soon("new settings apply", lambda: width(thumb) == 100)
         good = SETTINGS.read_text()
 
@@ -243,7 +432,7 @@ def reloading():
 
         lines = journal()
         SETTINGS.write_text(f'{good}[http]\nlisten = "127.0.0.1:8471"\n')
-        follow("Changing the settings")
+        INSTALL.follow("Changing the settings")
         soon("http.listen asks for a restart", lambda: re.search("restart", lines()))
         check("all in one process", unit("MainPID") == pid)
 
@@ -292,11 +481,20 @@ def mounts():
     soon("and recovers", lambda: "degraded" not in troubles())
 
 
-def decoders(folders):
-    follow("RAW, JPEG XL and quicker HEIC")
+def extras():
+    save = f"import pillow_jxl, PIL.Image; PIL.Image.new('RGB', (64, 64)).save('{DROP}/extra.jxl')"
+    INSTALL.follow("RAW and JPEG XL")
+    run(f'{PYTHON} -c "{save}"', "alice")
+    soon("a JPEG XL is rendered", (OUTPUT / "thumb/extra.jxl.jpg").exists)
+    INSTALL.follow("Faster JPEGs")
+    with urllib.request.urlopen("http://127.0.0.1:8470/metrics") as response:
+        check("libturbojpeg is in use", re.search(rb'fast_paths="[^"]*turbojpeg', response.read()))
+
+
+def decoders():
     pid, lines = unit("MainPID"), journal()
     staged = Path("/media/rehearsal")
-    for number, folder in enumerate(folders):
+    for number, folder in enumerate(PICTURES):
         run(f"mount --mkdir --bind -o ro {folder} {staged}/{number}")
     run(f"mount --mkdir --rbind {staged} {DROP}/samples")
 
@@ -321,6 +519,9 @@ def decoders(folders):
     formats = Counter(photo.suffix[1:].lower() for photo in photos)
     counts = {name: formats[name] for name in sorted(FORMATS)}
     check(f"every decoder took part: {counts}", all(counts.values()))
+    run(f"umount --recursive {DROP}/samples")
+    wait("the daemon to see that", lambda: "degraded" in troubles())
+    run("photodrop prune")
 
 
 def restarts():
@@ -339,21 +540,23 @@ def restarts():
 
 
 def token():
-    follow("A token")
+    INSTALL.follow("A token")
     secret = Path("/etc/photodrop.token").read_text().strip()
     check(
         "its user cannot read the file", attempt("cat /etc/photodrop.token", "photodrop").returncode
     )
     check("the credential guards the API", (http_status(), http_status(secret)) == (401, 200))
-    SETTINGS.write_text(SETTINGS.read_text() + blocks("A token", "toml"))
     lines = journal()
-    follow("Changing the settings")
+    INSTALL.follow("Changing the settings")
     soon("a reload works with token_file set", lambda: "reloaded" in lines(LEVELS["info"]))
     check("and keeps the token", (http_status(), http_status(secret)) == (401, 200))
-    check("the status commands find it", "Backlog" in follow("See how it is doing"))
+    check("the status commands find it", "Backlog" in INSTALL.follow("See how it is doing"))
 
 
 def upgrade():
+    drop_photo("before-upgrade.jpg")
+    wait("its rendition", (OUTPUT / "thumb/before-upgrade.jpg").exists)
+    wait("the backlog", lambda: '"backlog": 0' in run("photodrop status --json"))
     # With the same version number, as most commits have.
     run(
         f"""cd {ORIGIN}
@@ -363,7 +566,7 @@ def upgrade():
         "keeper",
     )
     lines = journal()
-    follow("Upgrading")
+    UPGRADING.follow("The service")
     run(f"{PYTHON} -c 'import photodrop.upgraded'")
     check("the new code and unit are in place", "upgraded" in unit("Description"))
     check("the old daemon stopped cleanly", "Deactivated successfully" in lines())
@@ -373,13 +576,32 @@ def upgrade():
     check("and redoes nothing", lines().count('"rendered"') == 1)
 
 
+def upgrade_from_0_1_0():
+    run(f"git -C {CLONE} reset -q --hard {RELEASE_0_1_0}", "keeper")
+    INSTALL.follow("Install")
+    run("useradd -G photos alice")
+    check("0.1.0 is installed", "0.1.0" in run("photodrop --version"))
+    thumb = drop_photo("old.jpg")
+    wait("0.1.0's rendition", lambda: "done 1" in unit("StatusText"))
+    before = thumb.stat().st_ino, thumb.read_bytes()
+    UPGRADING.follow("From 0.1.0 to 0.2.0")
+    check("the catalog is saved", Path("/var/backups/photodrop-0.1.0/catalog.db").exists())
+    UPGRADING.follow("The service")
+    check("the release is a later one", "0.1.0" not in run("photodrop --version"))
+    film(DROP / "clip.mov")
+    soon("a video gets a poster", (OUTPUT / "thumb/clip.mov.jpg").exists)
+    wait("the backlog", lambda: unit("StatusText").startswith("Backlog 0, done 2"))
+    check("the old rendition is kept", (thumb.stat().st_ino, thumb.read_bytes()) == before)
+    check("the new unit lets workers use Landlock", "Landlock" in run("photodrop status"))
+    UPGRADING.check_all_was_run()
+
+
 def library():
-    run(f"umount --recursive {DROP}/samples; photodrop prune --config {SETTINGS}")
-    follow("A library")
+    INSTALL.follow("A library")
     SETTINGS.write_text(f"{SETTINGS.read_text()}quiet_seconds = 1\n")
     run("systemctl reload photodrop")
     soon("the inbox is emptied", lambda: not [*DROP.glob("*.jpg")])
-    renamed = next(LIBRARY.rglob("upgraded.jpg"))
+    renamed = next(LIBRARY.rglob("reloaded.jpg"))
     check("a rename keeps the photo's owner", renamed.owner() == "alice")
 
     day = renamed.parent
@@ -392,12 +614,13 @@ def library():
         check(f"{user} still reads it", attempt(f"cat {day}/far.jpg", user).returncode == 0)
     thumb = OUTPUT / "thumb" / day.relative_to(LIBRARY) / "far.jpg"
     soon("its renditions follow", thumb.exists)
-    time.sleep(3)  # for the sweep, as the next step compares the output
+    # The next step compares the output, so the inbox's old renditions have to be gone.
+    wait("the sweep", lambda: not [*OUTPUT.glob("*/_inbox/**/*.jpg")])
 
 
 def removal():
     before = renditions(DROP), renditions(OUTPUT)
-    follow("Removing")
+    INSTALL.follow("Removing")
     check("the unit is gone", unit("LoadState") == "not-found")
     left = run(f"find /etc /opt /usr/local /var/lib -name '*photodrop*' ! -path '{DISK}/*'")
     left += attempt("grep photodrop /etc/passwd /etc/group").stdout
@@ -405,33 +628,43 @@ def removal():
     check("photos and renditions stay", (renditions(DROP), renditions(OUTPUT)) == before)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--this-machine-is-disposable", action="store_true", required=True)
-    parser.add_argument("clone", type=Path, help="whose last commit is installed")
-    parser.add_argument("pictures", type=Path, nargs="+", help="folders that hold every format")
-    arguments = parser.parse_args()
-    if SHARE.exists() or SETTINGS.exists() or shutil.which("photodrop"):
-        parser.error(f"this machine already has photodrop or {SHARE}")
-
-    steps = [
+PARTS = {
+    "readme": [readme_requirements, readme_run],
+    "readme-tests": [readme_requirements, readme_tests],
+    "getting-started": [keep_to_loopback, family_nas, television],
+    "install": [install, extras, reloading, token, library, removal, INSTALL.check_all_was_run],
+    "upgrading": [upgrade_from_0_1_0, upgrade],
+    "faults": [
+        separate_disk,
         install,
         leases_and_permissions,
         journal_levels,
-        reloading,
         bad_settings,
         mounts,
-    ]
-    steps += [decoders, restarts, token, upgrade, library, removal]
+    ],
+    "restarts": [install, restarts],
+    "decoders": [install, extras, decoders],
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--this-machine-is-disposable", action="store_true", required=True)
+    parser.add_argument("part", choices=PARTS)
+    part = parser.parse_args().part
+    if SHARE.exists() or SETTINGS.exists() or shutil.which("photodrop"):
+        parser.error(f"this machine already has photodrop or {SHARE}")
+    if part == "decoders" and not PICTURES:
+        parser.error("this part needs PICTURES, folders that between them hold every format")
+
     try:
-        furnish(arguments.clone.resolve())
-        for step in steps:
+        for step in furnish, *PARTS[part]:
             print(step.__name__.replace("_", " "), flush=True)
-            step(arguments.pictures) if step is decoders else step()
+            step()
     except Failed as failure:
-        print(f"FAILED  {failure}\n{run('journalctl -u photodrop -n 40 --no-pager')}")
+        print(f"FAILED  {failure}\n{run('journalctl -u photodrop -u minidlna -n 40 --no-pager')}")
         return 1
-    print("all passed")
+    print(f"{part}: all passed")
     return 0
 
 
