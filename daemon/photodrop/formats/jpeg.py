@@ -138,13 +138,17 @@ class Header(NamedTuple):
         in_xmp = any(b"hdrgm:" in packet for packet in self.payloads(*XMP))
         return in_xmp or bool(self.payloads(*ISO_GAIN))
 
-    def bare(self) -> bytes:
-        """A header with only what it takes to decode the picture."""
+    def bare(self, size: tuple[int, int] | None = None) -> bytes:
+        """A header with only what it takes to decode the picture, or one of another `size`."""
         # These two tell a decoder whether the components are YCbCr, RGB, YCCK or CMYK.
         parts = [_JFIF] if self.payloads(APP0, b"JFIF\0") else []
         for adobe in self.payloads(APP14, b"Adobe")[-1:]:
             parts.append(segment_of(APP14, b"Adobe\0\x64\0\0\0\0" + adobe[6:7]))
-        parts += [self.data[s.start : s.end] for s in self.segments if s.marker in _CODING]
+        for segment in (each for each in self.segments if each.marker in _CODING):
+            part = self.data[segment.start : segment.end]
+            if size and segment.marker in FRAMES:
+                part = part[:5] + size[1].to_bytes(2) + size[0].to_bytes(2) + part[9:]
+            parts.append(part)
         return b"\xff\xd8" + b"".join(parts)
 
 

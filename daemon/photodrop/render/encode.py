@@ -10,7 +10,7 @@ from PIL import Image
 from photodrop.formats import jpeg, xmp
 from photodrop.formats.capture_time import CaptureTime
 from photodrop.formats.metadata import Metadata
-from photodrop.render import colour, turbo
+from photodrop.render import colour, jpeg_planes
 from photodrop.render.colour import Profile
 from photodrop.render.errors import BadPicture
 from photodrop.render.metadata import credits_for, exif_for, xmp_for
@@ -28,7 +28,7 @@ _FORMATS = {"jpeg": ("Jpeg", 65500), "webp": ("WebP", 16383), "avif": ("Avif", 3
 
 @dataclass(frozen=True)
 class Picture:
-    image: Image.Image | Planar  # upright; L, RGB, premultiplied RGBa, or planes for TurboJPEG
+    image: Image.Image | Planar  # upright; L, RGB, premultiplied RGBa, or JPEG's planes
     icc: bytes  # the RGB profile that describes `image`, unless it is sRGB
     original: Profile  # the one that describes the photo's own pixels
     metadata: Metadata
@@ -86,7 +86,7 @@ def _refuse_if_too_long(image: Image.Image | Planar, spec: RenditionSpec) -> Non
 
 def _bare_jpeg(image: Image.Image | Planar, spec: RenditionSpec) -> bytes:
     if isinstance(image, Planar):
-        return turbo.encode(image, spec.quality, progressive=spec.progressive)
+        return jpeg_planes.encode(image, spec.quality, progressive=spec.progressive)
     return _saved(image, spec, progressive=spec.progressive)
 
 

@@ -21,8 +21,12 @@ _NOT_FOR_LACK_OF_MEMORY = CutPicture, TooLarge, Declined, NeedsMemory, NoRoomFor
 
 
 def require_memory(cost: int) -> None:
+    """Raise `OutOfMemory` unless a decoder could be loaded, and could then have this much."""
+    require_address_space(cost + _LIBRARIES + _THREAD_STACK * threads.allowed())
+
+
+def require_address_space(size: int) -> None:
     """Raise `OutOfMemory` if the kernel refuses this much more. No page of it is touched."""
-    size = cost + _LIBRARIES + _THREAD_STACK * threads.allowed()
     try:
         mmap.mmap(-1, size, mmap.MAP_PRIVATE).close()
     except (OSError, OverflowError, MemoryError) as error:

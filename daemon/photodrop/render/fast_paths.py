@@ -1,11 +1,11 @@
 """The quicker ways to a picture, each of which can be done without. Standard library only."""
 
-import ctypes
-from contextlib import suppress
+import sys
 from enum import StrEnum
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 
 
 class FastPath(StrEnum):
@@ -24,16 +24,18 @@ def module_of(path: FastPath) -> str | None:
 
 
 @cache
-def turbojpeg() -> ctypes.CDLL | None:
-    with suppress(OSError):
-        library = ctypes.CDLL("libturbojpeg.so.0")
-        return library if hasattr(library, "tjGetErrorStr2") else None  # which came with 2.0
-    return None
+def pillows_libjpeg() -> str | None:
+    """The library's file. A Pillow that is not from its wheel may have another interface."""
+    pillow = find_spec("PIL")
+    if not (pillow and pillow.origin and sys.maxsize > 2**32):
+        return None
+    bundled = Path(pillow.origin).parents[1].glob("pillow.libs/libjpeg-*.so.62.*")
+    return next(map(str, bundled), None)
 
 
 @cache
 def not_installed() -> frozenset[FastPath]:
-    found = {path: module_of(path) for path in LOADED} | {FastPath.TURBOJPEG: turbojpeg()}
+    found = {path: module_of(path) for path in LOADED} | {FastPath.TURBOJPEG: pillows_libjpeg()}
     return frozenset(path for path, provider in found.items() if provider is None)
 
 

@@ -17,7 +17,7 @@ _EXTRAS = {"RAW": "raw", "JPEG XL": "jxl"}
 _REINSTALL = "run pip install --force-reinstall . in the photodrop checkout"
 _INSTALLING = {
     FastPath.SIMD: f"for several times the speed, {_REINSTALL}",
-    FastPath.TURBOJPEG: "for quicker JPEGs, install the package libturbojpeg0 or libjpeg-turbo",
+    FastPath.TURBOJPEG: "for quicker JPEGs, use the Pillow that pip installs, on a 64-bit system",
     FastPath.FFMPEG: f"for HEIC in half the time, {_REINSTALL}",
 }
 

@@ -13,7 +13,7 @@ from photodrop.formats import jpeg, mpf
 from photodrop.formats.jpeg import END_MARKER, Frame, Header
 from photodrop.formats.metadata import Exif, Metadata
 from photodrop.formats.sniff import Format
-from photodrop.render import turbo
+from photodrop.render import jpeg_planes
 from photodrop.render.errors import BadPicture, CutPicture
 from photodrop.render.exhaustion import require_memory
 from photodrop.render.fast_paths import FastPath
@@ -41,6 +41,7 @@ def read(data: bytes) -> PhotoHeader:
         b"".join(header.payloads(*jpeg.PHOTOSHOP)),
     )
     orientation = metadata.exif.orientation
+    has_planes = jpeg_planes.can_decode(frame, has_many_scans=_has_many_scans(header, frame))
     decodings = tuple(
         Decoding(
             turned(_reduced(frame, reduction), orientation),
@@ -50,7 +51,7 @@ def read(data: bytes) -> PhotoHeader:
             + ((FastPath.TURBOJPEG,) if in_planes else ()),
         )
         for reduction in _reductions(frame)
-        for in_planes in ([True, False] if _has_planes(frame) else [False])
+        for in_planes in ([True, False] if has_planes else [False])
     )
     as_jpeg = partial(_own_picture, header, frame, orientation)
     gain_map = None
@@ -64,13 +65,6 @@ def read(data: bytes) -> PhotoHeader:
 
 def _reductions(frame: Frame) -> tuple[int, ...]:
     return (1,) if frame.lossless else (8, 4, 2, 1)
-
-
-def _has_planes(frame: Frame) -> bool:
-    brightness, *colour = frame.sampling.values()
-    is_usual = brightness in turbo.SAMPLINGS and colour == [(1, 1)] * 2 and not frame.lossless
-    # TurboJPEG is told a size and not a scale, and on a tiny picture several scales share one.
-    return is_usual and min(frame.size) >= 16
 
 
 def _reduced(frame: Frame, reduction: int) -> Size:
@@ -111,7 +105,7 @@ def _decode(
     size = _reduced(frame, reduction)
     area = 0, 0, frame.size[0] / reduction, frame.size[1] / reduction
     if in_planes:
-        planes = turbo.decode(picture, size, next(iter(frame.sampling.values())))
+        planes = jpeg_planes.decode(picture, header, frame, reduction)
         return Pixels(planes, orientation, header.icc, area=area)
     image = Image.new(_MODES[len(frame.sampling)], size, None)
     with decoder_errors(Format.JPEG):
