@@ -24,6 +24,7 @@ from tests.rig import INSTALLED
 PEERS = Path(__file__).with_name("peers")
 JPEGS, HEICS = 126, 28
 TUNED = ("libvips, thumbnail", "libvips, least")
+ALONE = "render alone"
 SHORT = {f"renditions__{name}__undershoot": "2.5%" for name in SIZES}
 
 
@@ -31,6 +32,7 @@ class Entrant(NamedTuple):
     command: list
     settings: dict = {}  # noqa: RUF012
     runs_once: bool = False  # it is far behind, and slow
+    makes: tuple = tuple(SIZES)  # the renditions; one that writes none prints its own time
 
 
 class Run(NamedTuple):
@@ -61,12 +63,14 @@ def run(rig, entrant):
             sizes.append(summed_pss(process.pid))
 
     started = time.perf_counter()
-    process = psutil.Popen(entrant.command, env=environment, stdout=subprocess.DEVNULL)
+    process = psutil.Popen(entrant.command, env=environment, stdout=subprocess.PIPE)
     threading.Thread(target=watch_memory).start()
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)  # its times can still be read
     seconds, times = time.perf_counter() - started, process.cpu_times()
     has_ended.set()
-    assert process.wait() == 0, entrant.command
+    printed, _ = process.communicate()
+    assert process.returncode == 0, entrant.command
+    seconds = seconds if entrant.makes else float(printed)
     return Run(seconds, sum(times[:4]), sum(times[:2]), max(sizes))
 
 
@@ -81,14 +85,17 @@ def race(rig, title, photos, count, entrants, rounds):
         for name, entrant in entrants.items():
             if turn == 0:
                 first, made = run(rig, entrant), rig.renditions()
-                assert len(made) == len(SIZES) * count, name
-                psnr = {size: judge.psnr(rig.out / size) for size in SIZES}
+                assert len(made) == len(entrant.makes) * count, name
+                psnr = {size: judge.psnr(rig.out / size) for size in entrant.makes}
                 results[name] = Result([first], sum(map(len, made.values())), psnr)
             elif not entrant.runs_once:
                 results[name].runs.append(run(rig, entrant))
     columns = f"photos/s  CPU, s  peak, MB  output, MB  PSNR of {', '.join(SIZES)}"
     print(f"\n{f'{count} {title}':28}{columns}")
     for name, result in results.items():
+        if name == ALONE:
+            print(f"{name:28}{count / result.median('seconds'):8.2f}")
+            continue
         seconds, cpu, peak = map(result.median, ("seconds", "cpu", "peak"))
         figures = (
             f"{count / seconds:8.2f}{cpu:8.1f}{peak / 1e6:10.0f}{result.output_bytes / 1e6:12.1f}"
@@ -97,18 +104,28 @@ def race(rig, title, photos, count, entrants, rounds):
     return results
 
 
+def times_as_long(results, name, other):
+    """The median and its description. Round by round, as the machine's own speed drifts."""
+    pairs = zip(results[name].runs, results[other].runs, strict=True)
+    ratios = [ours.seconds / theirs.seconds for ours, theirs in pairs]
+    ratio = statistics.median(ratios)
+    return ratio, f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def compare(targets, results, name, least, most_lost):
-    """Round by round, as the machine's own speed drifts."""
     ours, theirs = results[name], results[TUNED[0]]
     for peer in filter(results.get, TUNED):
-        ratios = [b.seconds / a.seconds for a, b in zip(ours.runs, results[peer].runs, strict=True)]
-        ratio, spread = statistics.median(ratios), f"{min(ratios):.2f} to {max(ratios):.2f}"
-        figure = f"{name}: {ratio:.2f} times {peer} ({spread})"
-        targets.check(figure, f"at least {least}", ratio >= least)
+        ratio, figure = times_as_long(results, peer, name)
+        targets.check(f"{name}: {figure} times {peer}", f"at least {least}", ratio >= least)
     lost = max(theirs.psnr[size] - ours.psnr[size] for size in SIZES)
     targets.check(f"  PSNR at worst {-lost:+.2f} dB", f"within {most_lost}", lost <= most_lost)
     larger = ours.output_bytes / theirs.output_bytes - 1
     targets.check(f"  files {larger:+.1%}", "at most 5% larger", larger <= 0.05)
+
+
+def check_overhead(targets, results):
+    ratio, figure = times_as_long(results, "photodrop", ALONE)
+    targets.check(f"the whole run takes {figure} times {ALONE}", "at most 1.1", ratio <= 1.1)
 
 
 def check_cost(targets, results, name, other, most):
@@ -123,7 +140,7 @@ def check_cost(targets, results, name, other, most):
 
 def controls(rig, options):
     """The same run with no sandbox and, if one is named, by another checkout of photodrop."""
-    found = {"no sandbox": photodrop(rig, workers__sandbox="off")}
+    found = {} if options.brief else {"no sandbox": photodrop(rig, workers__sandbox="off")}
     if options.baseline:
         path = f"PYTHONPATH={options.baseline.resolve() / 'daemon'}"
         found["the baseline"] = Entrant(["env", path, *photodrop(rig).command])
@@ -143,14 +160,16 @@ def check_scaling(targets, results, start_up):
 
 
 def photodrop(rig, workers=2, **settings):
+    settings["renditions__high__hdr"] = False  # the peers keep no gain map
     return Entrant([*INSTALLED, "once", rig.drop, rig.out, "--workers", str(workers)], settings)
 
 
-def peers(rig, *, for_heic, only_tuned):
+def peers(rig, options, *, for_heic):
     python, folders = [sys.executable, "-P"], [rig.drop, rig.out]
-    tuned = TUNED[:1] if for_heic else TUNED  # libheif decodes at one scale
+    tuned = TUNED[:1] if for_heic or options.brief else TUNED  # libheif decodes at one scale
     found = {n: Entrant([*python, PEERS / "vips.py", *folders, n.split()[-1]]) for n in tuned}
-    if only_tuned:
+    found[ALONE] = Entrant([*python, PEERS / "render_alone.py", rig.drop], makes=())
+    if options.only_tuned or options.brief:
         return found
     if for_heic:
         print("sharp is left out: its builds cannot decode HEVC")
@@ -174,39 +193,44 @@ def race_jpegs(rig, targets, photos, options):
     for number in range(2):
         rig.add(f"{number}.jpg", seed=number)
     start_up = sorted(run(rig, photodrop(rig)) for _ in range(5))[2]
-    entrants = {
-        "photodrop, 1 worker": photodrop(rig, 1),
-        "photodrop": photodrop(rig),
-        **controls(rig, options),
-        "photodrop, undershoot": photodrop(rig, **SHORT),
-        "no TurboJPEG": photodrop(rig, fast_paths__turbojpeg=False),
-        "no TurboJPEG, undershoot": photodrop(rig, fast_paths__turbojpeg=False, **SHORT),
-    } | peers(rig, for_heic=False, only_tuned=options.only_tuned)
+    on_view = photodrop(rig, renditions__high__when="viewed")._replace(makes=("low", "thumb"))
+    entrants = {"photodrop": photodrop(rig), "high on view": on_view, **controls(rig, options)}
+    if not options.brief:
+        entrants["photodrop, 1 worker"] = photodrop(rig, 1)
+        entrants["photodrop, undershoot"] = photodrop(rig, **SHORT)
+        entrants["photodrop, in RGB"] = photodrop(rig, fast_paths__turbojpeg=False)
+    entrants |= peers(rig, options, for_heic=False)
     results = race(rig, "JPEGs", photos, JPEGS, entrants, options.rounds)
     decoding, encoding = (JPEGS * seconds for seconds in floor_seconds(photos))
     floor = f"{2 * JPEGS / (decoding + encoding):8.2f}{decoding + encoding:8.1f}"
     print(
         f"{'the floor':28}{floor}  ({decoding:.1f} s entropy decoding, {encoding:.1f} s encoding)"
     )
-    for name in ("photodrop", "no TurboJPEG"):
-        compare(targets, results, name, 1.5, 0.3)
-        compare(targets, results, f"{name}, undershoot", 2, 1)
-    check_scaling(targets, results, start_up)
+    compare(targets, results, "photodrop", 1.8, 0.3)
+    check_overhead(targets, results)
+    gain, figure = times_as_long(results, "photodrop", "high on view")
+    targets.check(f"high on view: {figure} times as fast", "at least 2", gain >= 2)
+    print(f"  of each run, start-up and exit take {start_up.seconds:.2f} s")
+    if not options.brief:
+        compare(targets, results, "photodrop, undershoot", 2, 1)
+        compare(targets, results, "photodrop, in RGB", 1, 0.3)
+        check_scaling(targets, results, start_up)
     for control in controls(rig, options):
         check_cost(targets, results, "photodrop", control, 0.02)
 
 
 def race_heics(rig, targets, photos, options):
-    entrants = {
-        "photodrop, FFmpeg": photodrop(rig),
-        **controls(rig, options),
-        "photodrop, libheif": photodrop(rig, fast_paths__ffmpeg=False),
-    } | peers(rig, for_heic=True, only_tuned=options.only_tuned)
+    entrants = {"photodrop": photodrop(rig), **controls(rig, options)}
+    if not options.brief:
+        entrants["photodrop, libheif"] = photodrop(rig, fast_paths__ffmpeg=False)
+    entrants |= peers(rig, options, for_heic=True)
     results = race(rig, "HEICs", photos, HEICS, entrants, options.rounds)
-    compare(targets, results, "photodrop, FFmpeg", 1.5, 0.3)
-    compare(targets, results, "photodrop, libheif", 1, 0.3)
+    compare(targets, results, "photodrop", 1.8, 0.3)
+    check_overhead(targets, results)
+    if not options.brief:
+        compare(targets, results, "photodrop, libheif", 1, 0.3)
     for control in controls(rig, options):
-        check_cost(targets, results, "photodrop, FFmpeg", control, 0.02)
+        check_cost(targets, results, "photodrop", control, 0.02)
 
 
 def main():
@@ -214,6 +238,7 @@ def main():
     parser.add_argument("photos", type=Path, nargs="+", help="folders of camera JPEGs or of HEICs")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only-tuned", action="store_true", help="no peer but tuned libvips")
+    parser.add_argument("--brief", action="store_true", help="that, and only the main settings")
     parser.add_argument("--baseline", type=Path, help="another checkout, to compare with")
     options, targets = parser.parse_args(), Targets()
     if missing := not_installed():

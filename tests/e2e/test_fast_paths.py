@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from photodrop.render.fast_paths import FastPath, module_of, turbojpeg
+from photodrop.render.fast_paths import FastPath, module_of, pillows_libjpeg
 from tests.needs import need
 from tests.pictures import assert_shows, card, saved
 from tests.rig import INSTALLED
@@ -26,7 +26,7 @@ def doctors_words(rig, **options):
 
 
 def test_each_has_a_setting_that_shows_in_the_metrics_and_to_the_doctor(rig):
-    need(turbojpeg(), "needs the library libturbojpeg")
+    need(pillows_libjpeg(), "needs Pillow from its wheel")
     rig.add("a.jpg", saved(card((3000, 2000))))
     rig.add("b.heic", saved(card((640, 480)), "HEIF"))
     daemon = rig.start(fast_paths__ffmpeg=True, fast_paths__read_ahead=True)  # a released setting

@@ -7,7 +7,7 @@ from tests.needs import need
 
 @pytest.fixture
 def turbojpeg():
-    need(fast_paths.turbojpeg(), "needs the library libturbojpeg")
+    need(fast_paths.pillows_libjpeg(), "needs Pillow from its wheel")
 
 
 @pytest.fixture(params=["x86-64", "x86-64 in planes", "ARM64", "ARM64 in planes", "Pillow alone"])

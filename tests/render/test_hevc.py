@@ -16,7 +16,7 @@ from PIL import Image, ImageChops, ImageStat
 from photodrop.formats.heif import primary
 from photodrop.formats.hevc import HevcStream, stream_of
 from photodrop.render import threads
-from photodrop.render.decoders import heif
+from photodrop.render.decoders import heif, hevc
 from photodrop.render.errors import BadPicture, NeedsMemory
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.pipeline import render
@@ -27,6 +27,7 @@ from tests.pictures import (
     assert_shows,
     card,
     exif_of,
+    noise,
     opened,
     quarters,
     saved,
@@ -280,3 +281,17 @@ def test_the_streams_size_and_colours_are_found_after_its_other_fields(options):
         card((202, 130)), "HEIF", color_primaries=12, transfer_characteristics=13, **options
     )
     assert stream_of(primary(photo).picture.configuration) == HevcStream((202, 130), (12, 13))
+
+
+@pytest.mark.parametrize(
+    ("quality", "edge", "is_deblocked"), [(45, 256, False), (45, 500, True), (5, 256, True)]
+)
+def test_deblocking_is_left_out_only_of_a_fine_picture_that_is_shrunk(
+    quality, edge, is_deblocked, monkeypatch
+):
+    grainy = Image.blend(scene((512, 384)), noise((512, 384)), 0.15)
+    photo = saved(grainy, "HEIF", quality=quality)
+    assert_same_picture(photo, plan_of(edge))
+    made = both_ways(photo, plan_of(edge))[0]
+    monkeypatch.setattr(hevc, "_FINE_BITS_A_PIXEL", math.inf)
+    assert (made == both_ways(photo, plan_of(edge))[0]) == is_deblocked

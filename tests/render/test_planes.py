@@ -1,11 +1,15 @@
 """A JPEG that stays in planes has to give the picture that it gives in RGB."""
 
+import multiprocessing
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import pytest
 from PIL import Image, ImageChops, ImageStat
 
-from photodrop.render import resample, turbo
+from photodrop.formats import jpeg
+from photodrop.render import jpeg_planes, resample
 from photodrop.render.errors import BadPicture, CutPicture
 from photodrop.render.fast_paths import FastPath
 from photodrop.render.pipeline import render
@@ -18,13 +22,13 @@ pytestmark = pytest.mark.usefixtures("turbojpeg")
 
 @pytest.fixture
 def encodings(monkeypatch):
-    sizes, encode = [], turbo.encode
+    sizes, encode = [], jpeg_planes.encode
 
     def counted(picture, *arguments, **options):
         sizes.append(picture.size)
         return encode(picture, *arguments, **options)
 
-    monkeypatch.setattr(turbo, "encode", counted)
+    monkeypatch.setattr(jpeg_planes, "encode", counted)
     return sizes
 
 
@@ -98,7 +102,7 @@ def test_only_the_usual_samplings_are_given_to_the_library(factors, is_in_planes
     at = photo.index(b"\xff\xc0") + 11
     photo[at : at + 9 : 3] = bytes.fromhex(factors)
     monkeypatch.setattr(
-        turbo, "decode", lambda *a, real=turbo.decode: decoded.append(a) or real(*a)
+        jpeg_planes, "decode", lambda *a, real=jpeg_planes.decode: decoded.append(a) or real(*a)
     )
     assert opened(both_ways(bytes(photo), 100)[0]).size == (100, 75)
     assert bool(decoded) == is_in_planes
@@ -146,3 +150,59 @@ def test_grey_that_goes_in_strips_has_no_seam(size, area):
         each.resize(grey, size, area) for each in (resample.Cykooz(), resample.Resampler())
     )
     assert ImageChops.difference(made, wanted).getextrema()[1] <= 2
+
+
+def render_every_damaged_copy():
+    """Each byte of the header in turn, and then every marker in the middle of the scan."""
+    photo = saved(scene((48, 40)), restart_marker_rows=1)
+    scan = jpeg.header(photo).segments[-1].end
+    copies = [
+        photo[:at] + bytes([value]) + photo[at + 1 :]
+        for at in range(2, scan)
+        for value in (0, 1, 0x11, 0xC2, 0xFF)
+    ]
+    middle = (scan + len(photo)) // 2
+    copies += [photo[:middle] + bytes([0xFF, code]) + photo[middle:] for code in range(256)]
+    plan, outcomes = Plan((RenditionSpec("only", (20, 20)),), max_megapixels=0.1), Counter()
+    for copy in copies:
+        try:
+            render(copy, plan)
+            outcomes["rendered"] += 1
+        except BadPicture:
+            outcomes["refused"] += 1
+    return outcomes
+
+
+def test_no_damage_makes_libjpeg_end_the_process():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        outcomes = pool.submit(render_every_damaged_copy).result()
+    assert min(outcomes["rendered"], outcomes["refused"]) > 500
+
+
+def test_a_picture_wider_than_libjpeg_allows_is_refused():
+    photo = bytearray(saved(card((64, 16))))
+    at = photo.index(b"\xff\xc0") + 7
+    photo[at : at + 2] = (65501).to_bytes(2)
+    with pytest.raises(BadPicture):
+        render(bytes(photo), DEFAULT_PLAN)
+
+
+def test_planes_can_be_saved_as_a_progressive_jpeg(encodings):
+    photo = saved(scene((643, 477)))
+    assert_same_picture(photo, 333, progressive=True)
+    assert opened(both_ways(photo, 333, progressive=True)[0]).info["progressive"]
+    assert encodings
+
+
+def test_a_rendition_that_waits_to_be_viewed_does_not_decide_the_others_decode(monkeypatch):
+    reductions, decode = [], jpeg_planes.decode
+    monkeypatch.setattr(jpeg_planes, "decode", lambda *a: reductions.append(a[-1]) or decode(*a))
+    high, *others = DEFAULT_PLAN.renditions
+    waiting = Plan((replace(high, is_on_view=True), *others))
+    photo = saved(card((4032, 3024)))
+    for plan in (DEFAULT_PLAN, waiting):
+        made = render(photo, plan, only=["low", "thumb"]).renditions
+        assert [each.size for each in made] == [(960, 720), (320, 240)]
+    assert reductions == [1, 4]
+    assert render(photo, waiting, only=["high"]).renditions[0].size == (2048, 1536)
+    assert waiting.recipes() == DEFAULT_PLAN.recipes()

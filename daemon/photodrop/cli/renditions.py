@@ -27,6 +27,7 @@ def _picture_spec(name: str, section: RenditionSection) -> RenditionSpec:
         watermark=load_watermark(name, section.watermark) if section.watermark else None,
         hdr=by_default if section.hdr is None else section.hdr,
         is_for_some=_is_for_some(section),
+        is_on_view=section.when == "viewed",
         # What was made by default may have a map or lack one, so either choice has it redone.
         is_hdr_in_recipe=section.hdr is not None and (section.hdr or by_default),
         **section.model_dump(exclude={*_FOR_THE_POLICY, "size", "watermark", "hdr"}),

@@ -34,22 +34,21 @@ def attached_starts(header: jpeg.Header) -> list[int]:
 
 def joined(first: bytes, second: bytes) -> bytes:
     """Two JPEGs as one file. The list goes right after the first one's opening segments."""
-    at, length = jpeg.after_opening_segments(first), len(first) + len(_listing(0, 0, 0))
+    at, length = jpeg.after_opening_segments(first), len(first) + len(_BLANK_LISTING)
     listing = _listing(length, len(second), length - at - _BEFORE_LIST)
     return b"".join([first[:at], listing, memoryview(first)[at:], second])
 
 
-def with_first_longer(rest: bytes, by: int) -> bytes:
+def with_first_longer(rest: memoryview, by: int) -> bytes | memoryview:
     """For someone who inserts bytes before `rest`, which may begin with a list from `joined`.
 
     Offsets count from the list, and so stay right. Only the first picture's length changes.
     """
-    blank = _listing(0, 0, 0)
-    at = blank.index(_PRIMARY.to_bytes(4), -32) + 4
-    if not rest.startswith(blank[:at]):
+    at = _BLANK_LISTING.index(_PRIMARY.to_bytes(4), -32) + 4
+    if rest[:at] != _BLANK_LISTING[:at]:
         return rest
     length = (int.from_bytes(rest[at : at + 4]) + by) % (1 << 32)
-    return b"".join([rest[:at], length.to_bytes(4), memoryview(rest)[at + 4 :]])
+    return b"".join([rest[:at], length.to_bytes(4), rest[at + 4 :]])
 
 
 def _listing(first_length: int, second_length: int, second_offset: int) -> bytes:
@@ -60,3 +59,6 @@ def _listing(first_length: int, second_length: int, second_offset: int) -> bytes
         _ENTRIES: Field(UNDEFINED, struct.pack(">" + 2 * _ENTRY, *numbers)),
     }
     return jpeg.segment_of(_MPF[0], _MPF[1] + tiff.write(fields, {}))
+
+
+_BLANK_LISTING = _listing(0, 0, 0)

@@ -3,6 +3,7 @@
 import os
 import re
 from enum import StrEnum
+from functools import lru_cache
 
 HEAD_BYTES = 256
 
@@ -91,6 +92,7 @@ def sniff_video(head: bytes) -> VideoFormat | None:
     return next((found for found, each in signatures if re.match(each, head, re.DOTALL)), None)
 
 
+@lru_cache(maxsize=256)  # each step of a photo asks several times
 def extension_of(name: str) -> str:
     return os.path.splitext(name)[1].lower()
 

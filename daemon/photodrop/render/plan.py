@@ -85,6 +85,7 @@ class RenditionSpec:
     # False where `hdr` is at its default, so that what was made before it existed is not redone.
     is_hdr_in_recipe: bool = False
     is_for_some: bool = False  # not every photo gets it, so no other is made through it
+    is_on_view: bool = False  # it is seldom made, so the smaller ones are decoded without it
 
     def __post_init__(self) -> None:
         whole = len(self.box) == 2 and all(isinstance(edge, int) for edge in self.box)
@@ -151,10 +152,11 @@ class Plan:
 
     def lineage(self, name: str) -> tuple[Geometry, ...]:
         """The larger pictures that a rendition can be made through, largest first, then its own."""
+        return self._lineage(name, [spec for spec in self.renditions if not spec.is_on_view])
+
+    def _lineage(self, name: str, among: Iterable[RenditionSpec]) -> tuple[Geometry, ...]:
         own = Geometry.of(self.spec(name))
-        uncropped = {
-            Geometry.of(spec) for spec in self.renditions if not (spec.square or spec.is_for_some)
-        }
+        uncropped = {Geometry.of(spec) for spec in among if not (spec.square or spec.is_for_some)}
         larger = [geometry for geometry in uncropped if geometry.rank > own.rank]
         lineage: list[Geometry] = []
         for geometry in [*sorted(larger, key=lambda geometry: geometry.rank, reverse=True), own]:
@@ -172,7 +174,8 @@ class Plan:
         spec = self.spec(name)
         progressive = spec.progressive and spec.format == "jpeg"
         encoding = spec.format, spec.quality, progressive, spec.srgb, spec.metadata
-        lineage = [tuple(geometry) for geometry in self.lineage(name)]
+        # With those that wait to be viewed, so that changing when one is made redoes nothing.
+        lineage = [tuple(geometry) for geometry in self._lineage(name, self.renditions)]
         # These are left out unless they are set, so that older recipes keep their digests.
         added: list[object] = [spec.watermark.recipe] if spec.watermark else []
         added += [("hdr", spec.hdr)] if spec.is_hdr_in_recipe else []

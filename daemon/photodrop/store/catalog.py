@@ -5,6 +5,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -176,9 +177,11 @@ class Catalog:
         return shot_of(path)
 
     def _starting_with(self, starts: Iterable[str], absent_too: bool) -> list[Photo]:
-        where = "(path = ? OR path >= ? AND path < ?) AND (? OR +absence IS NULL)"
-        found = (self._photos(where, *bounds_of_start(start), absent_too) for start in starts)
-        return sorted({photo.path: photo for each in found for photo in each}.values())
+        bounds = [bounds_of_start(start) for start in starts]
+        # One query, as there are over a dozen starts to a shot.
+        named = " OR ".join(["path = ? OR path >= ? AND path < ?"] * len(bounds))
+        where = f"({named}) AND (? OR +absence IS NULL)"
+        return sorted(self._photos(where, *chain.from_iterable(bounds), absent_too))
 
     def live_partner(self, photo: Photo) -> Photo | None:
         """The other half of a Live Photo."""

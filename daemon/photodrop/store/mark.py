@@ -44,7 +44,7 @@ def with_mark(picture: bytes, mark: Mark) -> bytes:
     if picture.startswith(b"\xff\xd8"):
         at = jpeg.after_opening_segments(picture)
         before = picture[:at] + struct.pack(">2sH", b"\xff\xef", 2 + _SIZE)
-        after = mpf.with_first_longer(picture[at:], 4 + _SIZE)
+        after = mpf.with_first_longer(memoryview(picture)[at:], 4 + _SIZE)
     elif picture.startswith(b"RIFF"):
         header = struct.pack("<4sI", b"RIFF", len(picture) + _SIZE)
         before, after = header + picture[8:] + struct.pack("<4sI", b"pdrp", _SIZE), b""

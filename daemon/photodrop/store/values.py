@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ def time_columns(time: CaptureTime | None) -> tuple[str | None, str | None]:
     return (time.text, time.source.value) if time else (None, None)
 
 
+@lru_cache(maxsize=64)  # a row is read many times in the course of its job
 def time_from(text: str | None, source: str | None) -> CaptureTime | None:
     return CaptureTime.parse(text, DateSource(source)) if text and source else None
 

@@ -32,6 +32,11 @@ _FORMATS = {
 _BT601 = Coding().shares
 _MATRICES = {1: (0.2126, 0.0722), 2: _BT601, 5: _BT601, 6: _BT601, 9: (0.2627, 0.0593)}
 _FULL_RANGE = 2
+# Each reduction of the tiles, with the largest share of the picture's edge that it serves.
+# Averaging blurs, unless Lanczos has at least another half to take off.
+_SHARES = (8, 1 / 16), (4, 1 / 8), (2, 1 / 4), (1, 0.6), (1, 1)
+# In a picture with this much data, shrinking hides the blocks' edges as well as HEVC's filters do.
+_FINE_BITS_A_PIXEL = 0.4
 
 
 def decodings(
@@ -39,9 +44,9 @@ def decodings(
 ) -> Iterator[Decoding]:
     """A large picture's tiles are averaged down as they come, so it is never held at full size."""
 
-    def run(reduction: int) -> Pixels:
+    def run(reduction: int, deblocks: bool) -> Pixels:
         try:
-            pixels = _decode(data, grid, reduction)
+            pixels = _decode(data, grid, reduction, deblocks)
         except ImportError as error:
             raise Declined(FastPath.FFMPEG) from error
         return replace(pixels, orientation=orientation, icc=icc, cicp=cicp)
@@ -52,23 +57,23 @@ def decodings(
         return
     width, height = grid.size
     decoder = _BYTES_A_TILE_PIXEL * prod(grid.tile_size) * min(threads.allowed(), len(grid.tiles))
-    for reduction in (8, 4, 2, 1):
+    is_fine = 8 * sum(map(len, grid.tiles)) >= _FINE_BITS_A_PIXEL * width * height
+    for reduction, share in _SHARES:
         if reduction == 1 or not any(edge % (2 * reduction) for edge in grid.tile_size):
-            # Averaging blurs, unless Lanczos has at least another half to take off.
-            share = 1 if reduction == 1 else 2 * reduction
-            serves = turned((ceil(width / share), ceil(height / share)), orientation)
+            serves = turned((ceil(width * share), ceil(height * share)), orientation)
             cost = _LIBRARY_COST + 2 * len(data) + decoder + 2 * width * height // reduction**2
-            yield Decoding(serves, cost, partial(run, reduction), (FastPath.FFMPEG,))
+            deblocks = share == 1 or not is_fine
+            yield Decoding(serves, cost, partial(run, reduction, deblocks), (FastPath.FFMPEG,))
 
 
-def _decode(data: bytes, grid: Grid, reduction: int) -> Pixels:
+def _decode(data: bytes, grid: Grid, reduction: int, deblocks: bool) -> Pixels:
     from av.video.reformatter import Interpolation, VideoReformatter
 
     width, height = grid.size[0] / reduction, grid.size[1] / reduction
     planes = [Image.new("L", (ceil(width / n), ceil(height / n)), None) for n in (1, 2, 2)]
     tile_size = grid.tile_size[0] // reduction, grid.tile_size[1] // reduction
     reformatter, codings = VideoReformatter(), []
-    for number, frame in _frames(data, grid):
+    for number, frame in _frames(data, grid, deblocks):
         codings.append(_coding_of(frame, grid))
         # FFmpeg would squeeze the levels if the two formats' names differed over their range.
         wanted = "yuvj420p" if frame.color_range == _FULL_RANGE else "yuv420p"
@@ -84,7 +89,7 @@ def _decode(data: bytes, grid: Grid, reduction: int) -> Pixels:
     return Pixels(Planar(planes, codings[0]), area=(0, 0, width, height))
 
 
-def _frames(data: bytes, grid: Grid) -> Iterator[tuple[int, "VideoFrame"]]:
+def _frames(data: bytes, grid: Grid, deblocks: bool) -> Iterator[tuple[int, "VideoFrame"]]:
     """Each tile's number and picture. Anything unexpected is left to libheif to judge."""
     import av
 
@@ -94,7 +99,11 @@ def _frames(data: bytes, grid: Grid) -> Iterator[tuple[int, "VideoFrame"]]:
     decoder.thread_count = min(threads.allowed(), len(grid.tiles))
     decoder.thread_type = "FRAME"
     # Coded pictures are padded to whole blocks.
-    decoder.options = {"err_detect": "explode", "max_pixels": str((width + 128) * (height + 64))}
+    decoder.options = {
+        "err_detect": "explode",
+        "max_pixels": str((width + 128) * (height + 64)),
+        "skip_loop_filter": "default" if deblocks else "all",
+    }
     awaited = set(range(len(grid.tiles)))
     try:
         for number, extent in [*enumerate(grid.tiles), (0, None)]:
