@@ -14,7 +14,7 @@ RUN touch /opt/photodrop/container-image
 
 FROM debian:12-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates libturbojpeg0 python3 tzdata \
+    && apt-get install -y --no-install-recommends ca-certificates python3 tzdata \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/photodrop /opt/photodrop
 COPY container/healthcheck.py /opt/photodrop/healthcheck.py

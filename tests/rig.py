@@ -27,8 +27,8 @@ NOT_CONFINED = "workers are not fully confined"
 TRACEBACK = "Traceback (most recent call last)"
 
 
-def wait_for(condition, describe=str, interval=0.01):
-    deadline = time.monotonic() + PATIENCE
+def wait_for(condition, describe=str, interval=0.01, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out: {describe()}"
         time.sleep(interval)

@@ -488,7 +488,9 @@ def extras():
     soon("a JPEG XL is rendered", (OUTPUT / "thumb/extra.jxl.jpg").exists)
     INSTALL.follow("Faster JPEGs")
     with urllib.request.urlopen("http://127.0.0.1:8470/metrics") as response:
-        check("libturbojpeg is in use", re.search(rb'fast_paths="[^"]*turbojpeg', response.read()))
+        check(
+            "JPEGs are kept in planes", re.search(rb'fast_paths="[^"]*turbojpeg', response.read())
+        )
 
 
 def decoders():

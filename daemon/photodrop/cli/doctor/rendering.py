@@ -18,10 +18,6 @@ from photodrop.render.plan import Plan
 _EXTRAS = {"RAW": "raw", "JPEG XL": "jxl"}
 _RESAMPLER = "cykooz-resizer" if platform.machine() == "x86_64" else "pic-scale"
 _PICTURE_CODECS = "pillow", "pillow-heif"
-_INSTALL_TURBOJPEG = (
-    "for quicker JPEGs, install the system's TurboJPEG library. On Debian or Ubuntu, run "
-    "sudo apt-get satisfy 'libturbojpeg0 | libturbojpeg'"
-)
 
 
 def check_rendering(config: Config) -> list[Finding]:
@@ -56,7 +52,7 @@ def _how_to_install(path: FastPath) -> str:
         return f"for several times the speed, {how_to_reinstall(_RESAMPLER)}"
     if path is FastPath.FFMPEG:
         return f"for HEIC in half the time, {how_to_reinstall('av')}"
-    return _INSTALL_TURBOJPEG
+    return "for quicker JPEGs, use the Pillow that pip installs, on a 64-bit system"
 
 
 def _judge_sandbox(sandbox: Sandbox) -> Finding:
