@@ -486,10 +486,9 @@ def extras():
     INSTALL.follow("RAW and JPEG XL")
     run(f'{PYTHON} -c "{save}"', "alice")
     soon("a JPEG XL is rendered", (OUTPUT / "thumb/extra.jxl.jpg").exists)
-    INSTALL.follow("Faster JPEGs")
     with urllib.request.urlopen("http://127.0.0.1:8470/metrics") as response:
         check(
-            "JPEGs are kept in planes", re.search(rb'fast_paths="[^"]*turbojpeg', response.read())
+            "JPEGs stay in planes", re.search(rb'fast_paths="[^"]*turbojpeg', response.read())
         )
 
 

@@ -1,10 +1,7 @@
 """`photodrop doctor`: checks what the daemon depends on, and leaves everything as it was."""
 
 import json
-import os
-import pwd
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from itertools import chain
 
 from photodrop.cli.cluster import check_cluster
@@ -15,7 +12,7 @@ from photodrop.cli.doctor.rendering import check_rendering
 from photodrop.cli.doctor.subject import choose_subject
 from photodrop.cli.doctor.user import check_as
 from photodrop.cli.layers import LayeredSettings
-from photodrop.cli.service import ServiceUnit, unit_working_on
+from photodrop.cli.service import unit_working_on
 from photodrop.cli.text import printable
 from photodrop.cli.wiring import make_config
 from photodrop.settings import Settings
