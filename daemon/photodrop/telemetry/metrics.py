@@ -26,6 +26,7 @@ Labelled = TypeVar("Labelled", Counter, Histogram)
 
 _OUTCOMES = {
     JobEnding.RENDERED: "done",
+    JobEnding.PARTLY_RENDERED: "done",
     JobEnding.FAILED: "failed",
     JobEnding.CANCELLED: "cancelled",
     JobEnding.RETRIED: "retried",
