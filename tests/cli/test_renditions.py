@@ -48,8 +48,8 @@ def test_a_watermark_reaches_the_spec_with_its_files_bytes(plan, tmp_path):
         ('watermark = { text = "© 写" }', r"the font lacks 写 \(U\+5199\); set watermark.font"),
         ('watermark = { text = "a" }\nformat = "mp4"', "watermark is for pictures"),
         ('metadata = "credits"\nformat = "mp4"', "keeps no credits"),
-        ('hdr = true\nformat = "webp"', 'hdr is for the format "jpeg"'),
-        ('hdr = true\nformat = "mp4"', 'hdr is for the format "jpeg"'),
+        ('hdr = true\nformat = "webp"', 'hdr needs the format "jpeg"'),
+        ('hdr = true\nformat = "mp4"', 'hdr needs the format "jpeg"'),
         ("min_rating = 6", "min_rating is wrong"),
     ],
 )
@@ -112,5 +112,8 @@ def test_writing_hdr_redoes_a_rendition_if_its_files_could_differ(
     assert (new.spec(name).hdr, changed) == (hdr, [name] if is_redone else [])
 
 
-def test_the_choice_of_photos_is_in_no_recipe(plan):
-    assert plan('only = ["/a"]\nmin_rating = 3').recipes() == plan().recipes()
+def test_the_choice_of_photos_is_not_in_its_renditions_recipe(plan):
+    """The smaller renditions are no longer made through it, so theirs do not depend on which."""
+    some, others = plan('only = ["/a"]\nmin_rating = 3'), plan('only = ["/b"]')
+    assert some.recipe("high") == plan().recipe("high")
+    assert some.recipes() == others.recipes()

@@ -111,6 +111,9 @@ def test_a_library_at_fault_pauses_filing_and_nothing_else(rig, mounts, fault):
     daemon = rig.start()
     daemon.wait_for_log("filed")
     wait_for(lambda: not shelf.inbox())
+    # Filing ends with a look at the new file, and then saves its history.
+    history = shelf.library / ".photodrop-imports/history.jsonl"
+    wait_for(lambda: history.exists() and b"a.jpg" in history.read_bytes())
 
     def remount(mode):
         subprocess.run(["mount", "-o", f"remount,bind,{mode}", shelf.library], check=True)

@@ -56,6 +56,8 @@ def test_an_unfinished_photo_holds_its_sidecar_until_its_copy_ends(shelf, filing
         "a.jpg": "it is incomplete",
         "a.xmp": "it waits for its companion a.jpg, as the two are filed together",
     }
+    assert filing.held() == wanted
+    filing.advance()
     assert (filing.held(), filing.agenda) == (wanted, {})
     shelf.add({"a.jpg": shot()})
     filing.advance()

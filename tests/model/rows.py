@@ -34,6 +34,7 @@ def rows(paths, **fields):
         "held": st.sampled_from([None, "why"]),
         "taken": st.sampled_from([None, CaptureTime(datetime(2020, 5, 17), DateSource.IPTC)]),
         "id": st.just(0),
+        "rating": st.integers(-1, 5),
     }
     arbitrary |= dict.fromkeys(["size", "mtime", "ctime", "revision", "attempts", "cost"], small)
     arbitrary |= {"rank": times, "since": times, "digest": digests, "content": digests}

@@ -63,10 +63,16 @@ def routes_answers(daemon):
     return {"photos": photos, "facts": facts}
 
 
-def as_recorded(answer, recorded):
-    """The answer without the keys that later versions have added."""
+def as_recorded(answer, recorded, key=None):
+    """The answer without the keys that later versions have added, and in the earlier words.
+
+    Advice may be reworded. So may the cure that follows a reason's semicolon, but not its cause.
+    """
+    if isinstance(answer, str) and isinstance(recorded, str) and answer and recorded:
+        has_same_cause = key == "reason" and answer.split(";")[0] == recorded.split(";")[0]
+        return recorded if key in ("advice", "held") or has_same_cause else answer
     if isinstance(answer, dict) and isinstance(recorded, dict):
-        return {key: as_recorded(answer[key], recorded[key]) for key in answer if key in recorded}
+        return {k: as_recorded(answer[k], recorded[k], k) for k in answer if k in recorded}
     if isinstance(answer, list) and isinstance(recorded, list) and len(answer) == len(recorded):
         return list(map(as_recorded, answer, recorded))
     return answer
