@@ -218,7 +218,8 @@ def test_the_metrics_pass_promtool_and_are_documented(rig):
         family.name.removeprefix("photodrop_") + ("_total" if family.type == "counter" else "")
         for family in text_string_to_metric_families(text)
     }
-    rows = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/monitoring.md").read_text(), re.MULTILINE)
+    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("metrics", "monitoring"))
+    rows = re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE)
     assert exported | set(ALERTS) <= set(rows)
 
 
