@@ -228,6 +228,12 @@ def readme_requirements():
     run("rm /etc/sudoers.d/keeper")  # the rest is for an ordinary user
 
 
+def photodrop_below(pid: int) -> int:
+    while Path(f"/proc/{pid}/comm").read_text() != "photodrop\n":
+        pid = int(run(f"pgrep --oldest --parent {pid}"))
+    return pid
+
+
 def readme_run():
     home = CLONE.parent
     run(f"mkdir -p {home}/Pictures/trip", "keeper")
@@ -240,7 +246,7 @@ def readme_run():
         check("the README names three renditions", len(files) == 3)
         soon("they are made", lambda: all(file.exists() for file in files))
         check("status and doctor work", "Backlog" in README.follow("What you get", 0))
-        run("pkill -INT --euid keeper --exact photodrop")
+        os.kill(photodrop_below(shell.pid), signal.SIGINT)
         check("Ctrl-C stops it cleanly", shell.wait(60) == 0)
     files[0].unlink()
     README.follow("What you get", 1)
@@ -487,9 +493,7 @@ def extras():
     run(f'{PYTHON} -c "{save}"', "alice")
     soon("a JPEG XL is rendered", (OUTPUT / "thumb/extra.jxl.jpg").exists)
     with urllib.request.urlopen("http://127.0.0.1:8470/metrics") as response:
-        check(
-            "JPEGs stay in planes", re.search(rb'fast_paths="[^"]*turbojpeg', response.read())
-        )
+        check("JPEGs stay in planes", re.search(rb'fast_paths="[^"]*turbojpeg', response.read()))
 
 
 def decoders():
