@@ -8,6 +8,10 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def size_of(byte_count: int) -> str:
     return ByteSize(byte_count).human_readable(decimal=True, separator=" ")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from photodrop.cli.doctor.finding import Finding, grant
 from photodrop.cli.service import ServiceUnit
+from photodrop.cli.text import counted
 from photodrop.engine import Config, answering, watched
 from photodrop.formats.sniff import has_photo_extension, has_video_extension
 from photodrop.inbox import readers
@@ -64,7 +65,7 @@ def _check_source(config: Config, root: Root, service: ServiceUnit | None) -> It
         detail = f"cannot read {len(locked)} files or folders, such as {root.path / locked[0]}"
         yield Finding.fault(name, detail, grant("rX"))
     else:
-        held = f"{photos:,} photos and {videos:,} videos" if videos else f"{photos:,} photos"
+        held = counted(photos, "photo") + (f" and {counted(videos, 'video')}" if videos else "")
         yield Finding.ok(name, f"{root.path} is readable, and holds {held}")
     yield _check_filesystem(config, view)
     yield _check_leases(config, root, [*by_owner.values()], service)
@@ -108,7 +109,7 @@ def _check_watches(config: Config, roots: list[Root]) -> Finding:
     # A user namespace has its own limit, beside the machine's.
     files = ("/proc/sys/fs/inotify/max_user_watches", "/proc/sys/user/max_inotify_watches")
     limit = min(int(Path(file).read_text()) for file in files)
-    detail = f"{needed:,} folders to watch, of {limit:,} that Linux allows this user"
+    detail = f"{counted(needed, 'folder')} to watch, of {limit:,} that Linux allows this user"
     fix = f"set fs.inotify.max_user_watches = {needed * 2 + 8192} in a file in /etc/sysctl.d"
     if needed > limit:
         return Finding.fault("watch limit", detail, fix)
