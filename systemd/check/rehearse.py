@@ -312,7 +312,7 @@ def family_nas():
 
 
 def on_the_tv():
-    """What a TV would be offered: each file's content, by its title."""
+    """What a TV would be offered: each file's content, by its title and its URL's path."""
     browse = """<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body>
         <u:Browse xmlns:u="urn:schemas-upnp-org:service:ContentDirectory:1">
         <ObjectID>{}</ObjectID><BrowseFlag>BrowseDirectChildren</BrowseFlag><Filter>*</Filter>
@@ -328,7 +328,7 @@ def on_the_tv():
             items = html.unescape(response.read().decode())
             for title, path in re.findall(r"<dc:title>(.*?)<.*?(/MediaItems/[\w.]+)", items):
                 with urllib.request.urlopen(origin + path) as file:
-                    found[title] = file.read()
+                    found[title, path] = file.read()
     return found
 
 
