@@ -16,6 +16,7 @@ from photodrop.cli.layers import LayeredSettings
 from photodrop.cli.wiring import make_config, make_hooks
 from photodrop.settings import Settings, known_keys
 from photodrop.settings.values import SettingsError
+from tests.inbox.shelf import Shelf, shot
 from tests.rig import Rig, all_sizes, identities
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -195,3 +196,11 @@ def test_the_recipe_for_a_slow_machine_puts_off_only_the_large_size(rig: Rig) ->
     rig.wait_for_files(all_sizes("opened.jpg", "unopened.jpg"))
     daemon.wait_until_done(2)
     assert before.items() <= identities(rig.out).items()
+
+
+def test_the_example_of_a_sidecar_corrects_a_date(rig: Rig) -> None:
+    ((_, sidecar),) = BLOCK.findall((ROOT / "docs/dates.md").read_text())
+    shelf = Shelf(rig, rig.home / "library")
+    shelf.add({"IMG_1.JPG": shot(), "IMG_1.JPG.xmp": sidecar.encode()})
+    rig.once(watch__settle_seconds=0)
+    assert "1987/1987-06-30/IMG_1.JPG" in shelf.filed()
