@@ -69,6 +69,10 @@ def judge(out):
 def main(python, folder):
     machine = subprocess.check_output([python, "-c", "import os; print(os.uname().machine)"])
     assert machine == b"aarch64\n", machine
+    # A fast path whose library is absent is left out with no line in the log.
+    ask = "from photodrop.render.fast_paths import not_installed; print(*not_installed())"
+    absent = subprocess.check_output([python, "-c", ask], cwd=folder).split()
+    assert not absent, absent
     draw_originals(folder / "drop")
     render(python, folder)
     judge(folder / "out")
