@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+from photodrop.cli.doctor.rendering import _judge_codecs
 from tests.needs import need, need_tool
 
 
@@ -15,6 +16,8 @@ def examine(rig, *folders, status, **settings):
     assert ran.returncode == status, ran.stdout + ran.stderr
     findings = [each for each in json.loads(ran.stdout)["checks"] if each["verdict"] != "ok"]
     assert all(each["fix"] for each in findings)
+    # A small /tmp is the machine's own affair.
+    findings = [f for f in findings if (f["check"], f["verdict"]) != ("free space", "warning")]
     return {
         each["check"]: f"{each['verdict']}: {each['detail']}; {each['fix']}" for each in findings
     }
@@ -32,6 +35,13 @@ def test_a_healthy_machine_passes_every_check_and_nothing_is_written(rig):
     ):
         assert f"ok      {line}" in ran.stdout
     assert os.listdir(rig.home) == ["drop"]
+
+
+def test_one_command_adds_all_the_missing_extras() -> None:
+    _, warning = _judge_codecs({"JPEG": True, "RAW": False, "JPEG XL": False})
+    assert warning.detail == "RAW and JPEG XL photos cannot be read"
+    assert "rawpy" in warning.fix
+    assert "pillow-jxl-plugin" in warning.fix
 
 
 def test_a_wrong_setting(rig):

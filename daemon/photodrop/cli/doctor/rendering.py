@@ -101,11 +101,14 @@ async def _check_in_worker(plan: Plan, config: Config) -> list[Finding]:
 
 def _judge_codecs(codecs: dict[str, bool]) -> list[Finding]:
     findings = [Finding.ok("codecs", ", ".join(name for name, works in codecs.items() if works))]
-    for name in (name for name, works in codecs.items() if not works):
-        if extra := _EXTRAS.get(name):
-            fix = f"if you have any, {how_to_add(extra)}"
-            findings.append(Finding.warning("codecs", f"{name} photos cannot be read", fix))
-        else:
+    missing = [name for name, works in codecs.items() if not works]
+    # One command for all of them: a uv tool or an image keeps only what its last command named.
+    if optional := [name for name in missing if name in _EXTRAS]:
+        detail = f"{' and '.join(optional)} photos cannot be read"
+        fix = f"if you have any, {how_to_add(*(_EXTRAS[name] for name in optional))}"
+        findings.append(Finding.warning("codecs", detail, fix))
+    for name in missing:
+        if name not in _EXTRAS:
             findings.append(
                 Finding.fault("codecs", f"{name} is missing", how_to_reinstall(*_PICTURE_CODECS))
             )
