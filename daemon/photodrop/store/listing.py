@@ -1,21 +1,29 @@
 """Reads the catalog for people. It changes nothing, and holds up no one who does."""
 
+import itertools
 import os
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from photodrop.model.ordering import Cursor, Order, folded, in_natural_order
+from photodrop.model.ordering import Cursor, Order, folded
 from photodrop.model.photo import Photo, State
 from photodrop.store import integrity, schema
 from photodrop.store.catalog import HELD, Catalog
+from photodrop.store.folder_tree import FolderTree
 from photodrop.store.ranges import bounds_below
 
 # This index has every column that a list by date is chosen by, so a jump to the middle of a large
 # library reads no row that it passes over.
 _BY_DATE = "photos INDEXED BY capture_times"
 _NEWEST_FIRST = "ORDER BY taken DESC, path DESC"
+# SQLite can fold a path that is all ASCII, as most are, and is much quicker at it than Python.
+_MATCHES = (
+    "CASE length(CAST(path AS TEXT)) WHEN length(path)"
+    " THEN instr(CAST(lower(path) AS BLOB), ?) ELSE matches(path) END"
+)
 _LEFT_BEHIND = (
     f"({HELD} OR absence IS NULL AND state IN ('failed', 'incomplete', 'cancelled', 'ignored'))"
 )
@@ -69,11 +77,7 @@ class Listing(Catalog):
         If the selection has a photo at the path `around`, the page has that one in its middle.
         """
         if order is Order.NATURAL:
-            paths = in_natural_order(self._all_paths(selection), after.path if after else "")
-            if around and around in paths:
-                offset = max(0, paths.index(around) - limit // 2)
-            rows = map(self.photo, paths[offset : offset + limit])
-            return offset, [row for row in rows if row.id]
+            return self._natural_page(selection, limit, offset, after, around)
 
         after_path = after.path if after and order is Order.PATH else ""
         where, parameters = self._where(selection, after_path)
@@ -89,22 +93,20 @@ class Listing(Catalog):
 
     def counts_by_folder(self, selection: Selection) -> dict[str, Counter[State]]:
         """For each folder right below the selected one, by name. Its own photos are under ""."""
-        where, parameters = self._where(selection, "")
-        rest = f"substr(path, {len(bounds_below(selection.folder)[0]) + 1})"
-        query = (
-            f"SELECT substr({rest}, 1, instr({rest}, x'2f')), coalesce(absence, state), count(*)"
-            f" FROM photos WHERE {where} GROUP BY 1, 2"
-        )
-        counts: dict[str, Counter[State]] = {}
-        for name, state, count in self._execute(query, parameters):
-            counts.setdefault(os.fsdecode(name).rstrip("/"), Counter())[State(state)] = count
-        return counts
+        return self._tree(selection).counts()
 
     def counts_by_month(self, selection: Selection) -> list[tuple[str | None, int]]:
         """In the order `NEWEST`. A month is "2024-06", a year alone, or None for no date yet."""
         where, parameters = self._where(selection, "")
-        query = f"SELECT substr(taken, 1, 7), count(*) FROM {_BY_DATE} WHERE {where} GROUP BY 1"
-        return self._execute(f"{query} ORDER BY 1 DESC", parameters).fetchall()
+        latest = "SELECT substr(max(taken), 1, 7) FROM photos WHERE taken < ?"
+        count_of = f"SELECT count(*) FROM {_BY_DATE} WHERE {where} AND "
+        # Each month is counted as a range of the index, which GROUP BY would sort again.
+        counts, end = [], "~"
+        while month := self._value(latest, end):
+            count = self._value(f"{count_of} taken >= ? AND taken < ?", *parameters, month, end)
+            counts.append((end := month, count))
+        counts.append((None, self._value(f"{count_of} taken IS NULL", *parameters)))
+        return [(month, count) for month, count in counts if count]
 
     def rendition_sizes(self, selection: Selection) -> dict[str, tuple[int, int]]:
         """For each rendition, how many of the photos have it now, and the bytes of those."""
@@ -130,12 +132,23 @@ class Listing(Catalog):
         rows = self._photos(f"{where} ORDER BY path LIMIT ? OFFSET ?", *bounds, limit, offset)
         return count, rows
 
-    def _all_paths(self, selection: Selection) -> list[str]:
-        """They are fetched as one value, which is quicker than as rows. No path holds "//"."""
+    def _natural_page(
+        self, selection: Selection, limit: int, offset: int, after: Cursor | None, around: str
+    ) -> tuple[int, list[Photo]]:
+        tree = self._tree(selection)
+        passed = tree.count_up_to(after.path) if after else 0
         where, parameters = self._where(selection, "")
-        query = f"SELECT CAST(group_concat(path, '//') AS BLOB) FROM photos WHERE {where}"
-        (joined,) = self._execute(query, parameters).fetchone()
-        return os.fsdecode(joined).split("//") if joined else []
+        if around and self._photos(f"path = ? AND {where}", os.fsencode(around), *parameters):
+            index = tree.count_up_to(around) - 1 - passed
+            offset = offset if index < 0 else max(0, index - limit // 2)
+        rows = map(self.photo, itertools.islice(tree.paths_from(passed + offset), limit))
+        return offset, [row for row in rows if row.id]
+
+    def _tree(self, selection: Selection) -> FolderTree:
+        return FolderTree(self._connection, selection.folder, *self._filter(selection))
+
+    def _value(self, query: str, *parameters: object) -> Any:
+        return self._execute(query, parameters).fetchone()[0]
 
     def _index_of(
         self, path: str, order: Order, where: str, parameters: list[object]
@@ -152,17 +165,28 @@ class Listing(Catalog):
 
     def _where(self, selection: Selection, after: str) -> tuple[str, list[object]]:
         low, high = bounds_below(selection.folder)
+        condition, values = self._filter(selection)
+        return f"path > ? AND path < ? AND {condition}", [
+            max(low, os.fsencode(after)),
+            high,
+            *values,
+        ]
+
+    def _filter(self, selection: Selection) -> tuple[str, list[object]]:
+        """A condition for all that the selection asks of a photo but its folder."""
         marks = ", ".join("?" * len(selection.states))
-        where = f"path > ? AND path < ? AND coalesce(absence, state) IN ({marks})"
+        where = f"coalesce(absence, state) IN ({marks})"
         if selection.only_held:
             where += f" AND {HELD}"
         if not selection.has_live_videos:
             where += " AND NOT is_live_video"
+        values: list[object] = [*selection.states]
         if wanted := folded(selection.text):
             self._connection.create_function(
                 "matches", 1, lambda path: wanted in folded(os.fsdecode(path))
             )
-            where += " AND matches(path)"
+            where += f" AND {_MATCHES}"
+            values.append(os.fsencode(wanted))
         # A month or a year alone counts as its first day.
         bounds = {
             "+taken || '-01-01' >= ?": selection.since or None,
@@ -170,10 +194,4 @@ class Listing(Catalog):
             "rating >= ?": selection.min_rating,
         }
         given = {condition: value for condition, value in bounds.items() if value is not None}
-        parameters: list[object] = [
-            max(low, os.fsencode(after)),
-            high,
-            *selection.states,
-            *given.values(),
-        ]
-        return " AND ".join([where, *given]), parameters
+        return " AND ".join([where, *given]), [*values, *given.values()]
