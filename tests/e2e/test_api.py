@@ -1,14 +1,17 @@
 """The routes that list photos, the token, and the limits on requests."""
 
+import io
 import json
 import os
 import re
 import socket
+import zipfile
 from contextlib import ExitStack, closing, suppress
 from urllib.parse import quote
 
 from PIL import Image
 
+from photodrop.model.export import LEFT_OUT
 from photodrop.web.server import MAX_CONNECTIONS
 from tests.drawings import drawing, photo
 from tests.inbox.shelf import shot
@@ -133,6 +136,20 @@ def test_the_viewers_token_looks_and_downloads_and_is_told_no_path_of_the_server
     with closing(daemon.send("/api/events", headers=bearer)) as connection:
         status = next(line for line in connection.getresponse() if b'"troubles"' in line)
     assert (b"output_offline" in status, bytes(rig.home) in status) == (True, False)
+
+
+def test_a_viewers_zip_names_what_it_lacks_but_not_why(rig):
+    rig.add("a.jpg")
+    rig.add("bad.jpg", b"no picture")
+    daemon = rig.start(http__token="owner-secret", http__viewer_token="viewer-secret")
+    daemon.wait_for_metrics({"photos:done": 1, "photos:failed": 1})
+
+    def left_out(token):
+        answer = daemon.ask("/api/export", headers={"Authorization": f"Bearer {token}"})
+        return zipfile.ZipFile(io.BytesIO(answer.body)).read(LEFT_OUT).decode()
+
+    assert left_out("owner-secret").startswith("bad.jpg: ")
+    assert left_out("viewer-secret") == "bad.jpg\n"
 
 
 def test_a_viewers_token_that_would_keep_no_one_out_is_refused_and_not_shown(rig):

@@ -67,7 +67,7 @@ class Export:
     _query: ExportQuery
     _can_render: bool  # or else the settings at hand are not those of the renditions
     count: int = 0
-    _left_out: list[str] = field(default_factory=list)
+    _left_out: list[tuple[str, str]] = field(default_factory=list)  # what, and why
 
     @property
     def rendition(self) -> str:
@@ -85,18 +85,19 @@ class Export:
             )
         for path in self._query.paths:
             if not await self._ask(partial(self._page, Selection(path, _PHOTOS), "")):
-                self._left_out.append(f"{path}: no photo is known there")
+                self._left_out.append((path, "no photo is known there"))
         await self._read_what_decides()
         async for _ in self._chosen(self._query):
             self.count += 1
 
-    async def chunks(self) -> AsyncGenerator[bytes, None]:
+    async def chunks(self, *, gives_reasons: bool = True) -> AsyncGenerator[bytes, None]:
+        """The zip lists what it lacks. The reasons for that can name folders of the server."""
         outflow, names, left_out = _Outflow(), PortableNames(), self._left_out
         thread, top = self._context.threads.export, await self._top_folder()
         with zipfile.ZipFile(outflow, "w") as archive:
             async for chosen in self._chosen(self._query):
                 if isinstance(found := await self._open(chosen), str):
-                    left_out.append(f"{chosen.photo.path}: {found}")
+                    left_out.append((chosen.photo.path, found))
                     continue
                 with found.file as file:
                     folder = os.path.dirname(chosen.photo.path).removeprefix(top).lstrip("/")
@@ -106,7 +107,8 @@ class Export:
                             entry.write(chunk)
                             yield outflow.take()
             if left_out:
-                archive.writestr(LEFT_OUT, "\n".join([*left_out, ""]).encode(errors="replace"))
+                lines = (f"{what}: {why}" if gives_reasons else what for what, why in left_out)
+                archive.writestr(LEFT_OUT, "\n".join([*lines, ""]).encode(errors="replace"))
         yield outflow.take()
 
     async def _top_folder(self) -> str:
@@ -219,7 +221,7 @@ class Export:
                 )
             await self._read(unread)
         except Unavailable as error:
-            self._left_out.append(f"any of the photos that have yet to be read: {error}")
+            self._left_out.append(("any of the photos that have yet to be read", str(error)))
 
     async def _read_legacy_ratings(self) -> None:
         """Release 0.1.0 did not read them, so its photos are looked at now."""

@@ -10,6 +10,7 @@ from aiohttp import web
 from photodrop.engine import Engine, Refused
 from photodrop.model.export import ExportQuery
 from photodrop.web.inputs import dates_in, number_in, query_of, under_drop
+from photodrop.web.roles import ROLE, Role
 from photodrop.web.server import send
 
 MAX_EXPORTS = 4
@@ -20,7 +21,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
     running = asyncio.Semaphore(MAX_EXPORTS)
 
     async def export(request: web.Request) -> web.StreamResponse:
-        query = _query_of(request)
+        query, is_owner = _query_of(request), request[ROLE] is Role.OWNER
         if running.locked():
             text = f"{MAX_EXPORTS} exports are running already"
             raise web.HTTPServiceUnavailable(text=text, headers={"Retry-After": "10"})
@@ -33,7 +34,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
                 response = web.StreamResponse(headers=_headers(query, found.count))
                 await response.prepare(request)
                 try:
-                    async with aclosing(found.chunks()) as chunks:
+                    async with aclosing(found.chunks(gives_reasons=is_owner)) as chunks:
                         async for chunk in chunks:
                             await send(request, response, chunk)
                 except Exception:
@@ -63,7 +64,9 @@ def _query_of(request: web.Request) -> ExportQuery:
 
 def _headers(query: ExportQuery, count: int) -> dict[str, str]:
     folder = os.path.basename(query.paths[0]) if len(query.paths) == 1 else ""
-    name = quote(folder or query.since or "photos", safe="", errors="replace")
+    name = quote(
+        " ".join(filter(None, (folder, query.since))) or "photos", safe="", errors="replace"
+    )
     return {
         "Content-Type": "application/zip",
         "Content-Disposition": f"attachment; filename*=UTF-8''{name}.zip",
