@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.inbox.shelf import DAY, shot
+from tests.inbox.shelf import DAY, shot, sidecar
 from tests.page.steps import picture, tile
 from tests.sources.family import Family, put
 
@@ -15,7 +15,7 @@ def test_each_file_of_a_source_is_accounted_for(rig, visit):
     phone, _ = family.source("phone", "move"), family.source("mum", "copy")
     daemon = rig.start()
     daemon.wait_until_done(1)
-    page = visit(daemon)
+    page = visit(daemon, expected=["404"])  # for a tile whose photo is filed just as it is drawn
     expect(page.locator(".pictured")).to_have_count(1)
     files = {"again.jpg": shot(1), markup: shot(2), "scan.jpg": shot(3, None), "notes.txt": b"text"}
     put(phone, files, mtime=1_500_030_000)
@@ -48,12 +48,14 @@ def test_a_good_photo_that_cannot_be_filed_says_so_and_can_be_retried(rig, visit
     expect(tile(page, "_phone/a.jpg").locator(".flag")).to_have_text("Cannot be filed")
     expect(page.locator("#pace")).to_contain_text("1 held")
     page.locator(".filter[data-state=held]").click()
+    expect(page.locator(".folder", has_text="phone").locator(".count")).to_have_text("1")
     tile(page, "_phone/a.jpg").click()
     expect(page.locator("#facts")).to_contain_text("Cannot be filed")
     page.keyboard.press("Escape")
 
     page.get_by_role("link", name="Imports").click()
     expect(page.locator(".import")).to_have_count(1)
+    expect(page.locator("#import-sources")).to_contain_text("phone 1 held")
     obstacle.unlink()
     page.get_by_label("Retry a.jpg").last.click()
     expect(page.get_by_role("link", name="Filed 1")).to_be_visible()
@@ -63,8 +65,22 @@ def test_a_good_photo_that_cannot_be_filed_says_so_and_can_be_retried(rig, visit
 def test_a_card_is_said_to_be_safe_to_format_only_when_the_library_has_all_of_it(rig, visit):
     card = Family(rig).source("card", "copy", removable=True)
     put(card, {"a.jpg": shot(1), "notes.txt": b"text"})
-    page = visit(rig.start(), "?imports=card")
+    daemon = rig.start()
+    page = visit(daemon, "?imports=card", expected=["net::ERR_"])
     verdict = page.locator("#import-card")
     expect(verdict).to_have_text("Not safe to format: the library lacks 1 file: notes.txt.")
     (card / "notes.txt").unlink()
     expect(verdict).to_have_text("Safe to format: the library has its 1 file.")
+    daemon.stop()  # after which the card could be swapped without the page hearing of it
+    expect(verdict).to_contain_text("Do not format this card yet")
+
+
+def test_a_sidecar_is_not_counted_as_undated_and_a_broken_file_says_what_is_wrong(rig, visit):
+    files = {"scan.jpg": shot(1, None), "scan.xmp": sidecar({}), "bad.jpg": b"no picture"}
+    put(Family(rig).source("phone", "move"), files, mtime=1_500_030_000)
+    page, rows = visit(rig.start(), "?imports=phone"), ".import"
+    expect(page.get_by_role("link", name="Filed 2")).to_be_visible()
+    expect(page.get_by_role("link", name="No date of their own 1")).to_be_visible()
+    expect(page.locator(rows, has_text="no date of its own")).to_have_text([re.compile("scan.jpg")])
+    page.get_by_role("link", name="Not filed").click()
+    expect(page.locator(rows)).to_have_text([re.compile("No known picture format", re.I)])

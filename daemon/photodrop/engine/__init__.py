@@ -32,6 +32,7 @@ from photodrop.engine.status import (
     describe_listed,
     describe_photo,
     describe_refiling,
+    describe_source,
     describe_status,
     describe_verification,
 )
@@ -90,6 +91,7 @@ __all__ = [
     "describe_listed",
     "describe_photo",
     "describe_refiling",
+    "describe_source",
     "describe_status",
     "describe_verification",
     "first_finished",

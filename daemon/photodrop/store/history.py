@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from photodrop.model.history import Filing, FilingOutcome, Stage
+from photodrop.model.photo import MediaKind
 from photodrop.store.ranges import bounds_below, bounds_of_start
 from photodrop.store.values import time_columns, time_from
 
@@ -15,15 +16,16 @@ _KINDS_OF_IMPORT = {
     "filed": f"outcome = {FilingOutcome.FILED}",
     "duplicate": f"outcome = {FilingOutcome.DUPLICATE}",
     "skipped": f"outcome = {FilingOutcome.SKIPPED}",
-    # Release 0.1.0 noted no date for a file that went by its mtime.
+    # Release 0.1.0 noted no date for a file that went by its mtime. A sidecar goes by its photo.
     "undated": f"outcome = {FilingOutcome.FILED}"
-    " AND coalesce(date_from, 'mtime') IN ('mtime', 'clock')",
+    " AND coalesce(date_from, 'mtime') IN ('mtime', 'clock') AND NOT is_sidecar(source)",
 }
 
 
 class History:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._execute = connection.execute
+        connection.create_function("is_sidecar", 1, _is_sidecar)
 
     def put(self, filing: Filing, *, is_saved: bool = False) -> Filing:
         """`is_saved` says that the library's own record has this line."""
@@ -134,15 +136,22 @@ class History:
         ids = f"SELECT id FROM filings WHERE {where} ORDER BY id DESC LIMIT ? OFFSET ?"
         return self._filings(f"id IN ({ids}) ORDER BY id DESC", *bounds_below(inbox), limit, offset)
 
+    def is_undated(self, filing: Filing) -> bool:
+        return bool(self._filings(f"id = ? AND {_KINDS_OF_IMPORT['undated']}", filing.id))
+
     def count_imports(self, inbox: str) -> dict[str, int]:
         """Those that are "undated" went by their mtime, and are among the "filed" too."""
-        sums = ", ".join(f"total({condition})" for condition in _KINDS_OF_IMPORT.values())
+        sums = ", ".join(f"count(*) FILTER (WHERE {each})" for each in _KINDS_OF_IMPORT.values())
         row = self._execute(f"SELECT {sums} FROM filings WHERE {_IMPORTS}", bounds_below(inbox))
-        return dict(zip(_KINDS_OF_IMPORT, map(int, row.fetchone()), strict=True))
+        return dict(zip(_KINDS_OF_IMPORT, row.fetchone(), strict=True))
 
     def _filings(self, where: str, *parameters: object) -> list[Filing]:
         rows = self._execute(f"SELECT * FROM filings WHERE {where}", parameters)
         return [_filing_from(row) for row in rows]
+
+
+def _is_sidecar(path: bytes) -> bool:
+    return MediaKind.of(os.fsdecode(path)) is MediaKind.SIDECAR
 
 
 def _filing_from(row: Sequence[Any]) -> Filing:

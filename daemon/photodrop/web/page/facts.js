@@ -1,5 +1,6 @@
 import { byId } from "./dom.js";
 import { parentOf } from "./paths.js";
+import { reasonOf } from "./states.js";
 import { clock, day, fileSize, moment, monthName, sentence } from "./words.js";
 
 function textElement(tag, text) {
@@ -32,7 +33,7 @@ export function drawFacts(photo) {
       photo && [facts.format?.toUpperCase(), fileSize(photo.size)].filter(Boolean).join(" · "),
     Modified: photo && moment(new Date(photo.mtime * 1000)),
     Folder: photo && parentOf(photo.path),
-    "Cannot be filed": sentence(photo?.held),
+    "Cannot be filed": photo?.held && sentence(reasonOf(photo)),
     Damaged: photo?.damaged && "The original has changed since it was filed.",
   }).filter(([, value]) => value);
   byId("facts").classList.toggle("empty", !rows.length);

@@ -6,7 +6,7 @@ import { explain, get } from "./api.js";
 import { byId, fromTemplate, setChildren, setIcon, setText } from "./dom.js";
 import { pictureUrl, tileRendition } from "./renditions.js";
 import { inboxesOf, sourceName } from "./sources.js";
-import { STATES, canRetry, hasPictures } from "./states.js";
+import { STATES, canRetry, hasPictures, reasonOf } from "./states.js";
 import { throttled } from "./throttle.js";
 import { counted, day, moment, number, sentence } from "./words.js";
 
@@ -35,7 +35,15 @@ const MODES = {
 const withoutSource = (path) => path.slice(path.indexOf("/") + 1);
 const importedOf = ({ filed, duplicate, skipped }) => filed + duplicate + skipped;
 
+/** Only the answer about the imports looks at the card again, so "safe" takes its word too. */
+function cardOf(source, answer, isLost) {
+  if (!source?.card?.safe) return source?.card;
+  if (isLost) return { isUnknown: true };
+  return answer?.card ?? { checked: false };
+}
+
 function cardVerdict(card) {
+  if (card.isUnknown) return "Do not format this card yet: photodrop cannot be asked about it.";
   if (!card.checked) return "Do not format this card yet: it is still being imported or checked.";
   if (card.safe) return `Safe to format: the library has its ${counted(card.in_library, "file")}.`;
   const lacking = [...card.deleted, ...card.held, ...card.ignored].map(withoutSource);
@@ -43,11 +51,11 @@ function cardVerdict(card) {
   return `Not safe to format: the library lacks ${counted(card.not_in_library, "file")}: ${names}`;
 }
 
-function describeLine({ source, target, outcome, photo, time, taken, date_from, in_inbox }) {
-  const isUndated = outcome === "filed" && (!date_from || date_from in DATED_BY);
+function describeLine(line) {
+  const { source, target, outcome, photo, time, taken, date_from, in_inbox, undated } = line;
   const dated = `${DATED_BY[date_from ?? "mtime"]}${taken ? `, ${day(new Date(taken))}` : ""}`;
   const notes = [
-    isUndated && `It has no date of its own, so it went by ${dated}.`,
+    undated && `It has no date of its own, so it went by ${dated}.`,
     photo && photo.path !== target && `It is now at ${photo.path}.`,
     !photo && outcome !== "skipped" && "The library no longer has it.",
     in_inbox && "It is yet to be removed from this source.",
@@ -66,7 +74,7 @@ function describeLine({ source, target, outcome, photo, time, taken, date_from, 
 
 function describeStayed(photo) {
   const state = photo.state === "ignored" ? NO_PHOTO : STATES[photo.state].label;
-  const verb = sentence(photo.held ?? photo.reason ?? state);
+  const verb = sentence(reasonOf(photo) ?? state);
   const { path, advice: note } = photo;
   return { key: path, path, photo, verb, note, icon: "failed", offersRetry: canRetry(photo) };
 }
@@ -104,16 +112,19 @@ export class Imports {
     (spent) => (this.#answer ? Math.max(300, 4 * spent) : 0),
   );
 
-  draw(status) {
+  draw(status, isLost) {
     if (!status) return;
     const sources = inboxesOf(status);
     const tabs = sources.map((source) => {
       const href = linkAfresh({ imports: source.name });
-      const chip = { href, name: sourceName(source), isCurrent: source.name === view.imports };
+      const count = source.held && `${number(source.held)} held`;
+      const isCurrent = source.name === view.imports;
+      const chip = { href, name: sourceName(source), count, isCurrent };
       return this.#chip(`source ${source.name}`, chip);
     });
     setChildren(byId("import-sources"), tabs);
-    this.#drawSource(sources.find(({ name }) => name === view.imports));
+    const source = sources.find(({ name }) => name === view.imports);
+    this.#drawSource(source, cardOf(source, this.#answer, isLost || this.#error));
     if (this.#answer) this.#drawKinds(this.#answer.counts);
     this.#drawList(status);
   }
@@ -127,7 +138,7 @@ export class Imports {
     return link;
   }
 
-  #drawSource(source) {
+  #drawSource(source, card) {
     const waiting = source?.photos.pending;
     const sentences = source && [
       `${MODES[source.mode]} ${source.path}.`,
@@ -135,8 +146,8 @@ export class Imports {
       waiting && `Still to be read: ${counted(waiting, "file")}.`,
     ];
     setText(byId("import-source"), sentences?.filter(Boolean).join(" "));
-    setText(byId("import-card"), source?.card && cardVerdict(source.card));
-    byId("import-card").classList.toggle("safe", Boolean(source?.card?.safe));
+    setText(byId("import-card"), card && cardVerdict(card));
+    byId("import-card").classList.toggle("safe", Boolean(card?.safe));
   }
 
   #drawKinds(counts) {
@@ -158,10 +169,8 @@ export class Imports {
   #drawList(status) {
     const { history = [], stayed = [], counts } = this.#answer ?? {};
     const entries = [...history.map(describeLine), ...stayed.map(describeStayed)];
-    const hadFocus = byId("import-list").contains(document.activeElement);
     this.#rows = new Map(entries.map((entry) => [entry.key, this.#drawRow(entry, status)]));
     setChildren(byId("import-list"), [...this.#rows.values()]);
-    if (hadFocus && !this.#element.contains(document.activeElement)) this.#element.focus();
 
     const total = counts ? (view.only ? counts[view.only] : importedOf(counts)) : 0;
     const isEmpty = counts && !entries.length;

@@ -42,6 +42,10 @@ export function statesOf(filter) {
 export const canRetry = ({ state, held }) =>
   isOwner && (state === "failed" || state === "cancelled" || Boolean(held));
 
+/** Of a file that was not rendered, `held` says only that, and `reason` says why. */
+export const reasonOf = ({ state, held, reason }) =>
+  ["failed", "incomplete"].includes(state) ? (reason ?? held) : (held ?? reason);
+
 export const isPausedByHand = (status) => status.troubles.some(({ kind }) => kind === "paused");
 
 export const countOf = (counts, states) => states.reduce((sum, s) => sum + (counts[s] ?? 0), 0);

@@ -4,7 +4,7 @@ import { fromTemplate, setIcon, setText } from "./dom.js";
 import { nameOf, parentOf } from "./paths.js";
 import { pictureUrl } from "./renditions.js";
 import { isInInbox } from "./sources.js";
-import { UNLOADABLE, appearanceOf, canRetry, hasPictures } from "./states.js";
+import { UNLOADABLE, appearanceOf, canRetry, hasPictures, reasonOf } from "./states.js";
 import { clock, sentence } from "./words.js";
 
 /** What its picture alone would hide. */
@@ -51,7 +51,7 @@ export class Tile {
     if (hasPictures(photo)) this.#load(pictureUrl(photo, rendition));
     const isUnloadable = this.#isBroken && hasPictures(photo);
     const { look, label, icon } = isUnloadable ? UNLOADABLE : appearanceOf(photo, status);
-    const reason = photo.state === "pending" ? null : sentence(photo.held ?? photo.reason);
+    const reason = photo.state === "pending" ? null : sentence(reasonOf(photo));
     Object.assign(this.element.dataset, { state: photo.state, look });
     this.element.classList.toggle("troubled", Boolean(photo.held || photo.damaged));
     setIcon(this.element.querySelector(".note"), icon);
