@@ -69,3 +69,16 @@ def test_a_slideshow_plays_a_video_to_its_end_and_goes_on(rig, visit):
     with page.expect_response("**/renditions/video/**"):
         page.get_by_role("button", name="Slideshow").click()
     expect(picture(page)).to_have_attribute("alt", "2.jpg")
+
+
+def test_space_plays_a_video_and_one_that_waits_for_a_pause_to_end_offers_resume(rig, visit):
+    rig.add("clip.mov", usual("mov"))
+    daemon = rig.start()
+    daemon.wait_until_done(1)
+    daemon.api("pause", {})
+    page = visit(daemon, "?photo=clip.mov", expected=["503"])
+    expect(page.locator("#viewer video")).to_be_visible()
+    page.keyboard.press("Space")
+    expect(page.locator("#preparing")).to_contain_text("Paused")
+    page.locator("#preparing").get_by_role("button", name="Resume").click()
+    page.wait_for_function("() => document.querySelector('video')?.currentTime > 0")

@@ -1,9 +1,12 @@
 // Plays a video's copy in the viewer. The copy may be made only now, as the browser asks for it.
 
+import { Refusal, explain, refusalOf } from "./api.js";
 import { byId, setText } from "./dom.js";
+import { drawOffer, offerToResume } from "./notice.js";
 import { percent, sentence } from "./words.js";
 
 const RETRY_WAIT = 1000;
+const UNPLAYABLE = { error: "this browser cannot play it" };
 
 export class Player {
   size = null; // on the screen, which the viewer chooses
@@ -41,6 +44,11 @@ export class Player {
     this.#start();
   }
 
+  toggle() {
+    if (this.element.paused) this.#start();
+    else this.element.pause();
+  }
+
   #start() {
     this.#setWaiting(this.element.readyState === 0);
     // The error event tells of any other fault than a browser's refusal to play by itself.
@@ -48,7 +56,7 @@ export class Player {
       if (name !== "NotAllowedError") return;
       this.element.controls = true;
       this.#setWaiting(false);
-      this.#onFailure?.();
+      this.#tellOfFailure();
     });
   }
 
@@ -69,19 +77,30 @@ export class Player {
     let text = "Waiting to make a playable copy";
     if (progress !== null) text = `Making a playable copy: ${percent(progress)}`;
     if (worker?.state === "suspended") text += ", after some new photos";
+    const isPaused = this.#isWaiting && status.paused && progress === null;
+    if (isPaused) {
+      text = "Paused. A playable copy is made once photodrop carries on.";
+      this.#tellOfFailure();
+    }
     setText(box.querySelector("span"), this.#error ?? text);
-    const button = box.querySelector("button");
-    button.hidden = !this.#error;
-    button.onclick = () => {
-      byId("stage").focus(); // the button is about to go
-      this.#hasAskedAgain = false;
-      this.element.load();
-      this.#start();
-    };
+    const retry = this.#error && { label: "Retry", icon: "retry", take: () => this.#retry() };
+    drawOffer(box.querySelector("button"), retry || (isPaused && offerToResume(status)));
     const bar = box.querySelector("progress");
-    bar.hidden = Boolean(this.#error);
+    bar.hidden = Boolean(this.#error) || isPaused;
     if (progress === null) bar.removeAttribute("value");
     else bar.value = progress;
+  }
+
+  #retry() {
+    this.#hasAskedAgain = false;
+    this.element.load();
+    this.#start();
+  }
+
+  /** At most once, as a slideshow then arranges its next step. */
+  #tellOfFailure() {
+    this.#onFailure?.();
+    this.#onFailure = null;
   }
 
   #setWaiting(isWaiting, error = null) {
@@ -97,8 +116,8 @@ export class Player {
       for (;;) {
         const response = await fetch(this.element.src, { signal, headers: { Range: "bytes=0-0" } });
         if (response.ok && !this.#hasAskedAgain) break;
-        if (response.ok) throw new Error("this browser cannot play it");
-        if (response.status !== 503) throw new Error((await response.json()).error);
+        if (response.ok) throw new Refusal(response.status, UNPLAYABLE);
+        if (response.status !== 503) throw await refusalOf(response);
         await new Promise((resolve) => setTimeout(resolve, RETRY_WAIT));
       }
       this.#hasAskedAgain = true;
@@ -106,8 +125,8 @@ export class Player {
       this.#start();
     } catch (error) {
       if (signal.aborted) return;
-      this.#setWaiting(false, sentence(error.message));
-      this.#onFailure?.();
+      this.#setWaiting(false, sentence(explain(error)));
+      this.#tellOfFailure();
     }
   }
 }

@@ -232,6 +232,11 @@ export class Viewer {
   }
 
   #onKey(event) {
+    if (event.key === " " && this.#path && !event.target.closest("button, video")) {
+      event.preventDefault();
+      if (this.#player) this.#player.toggle();
+      else if (!byId("play-live").hidden) this.#playLive(true);
+    }
     const id = KEYS[event.key.length === 1 ? event.key.toLowerCase() : event.key];
     if (!id || !this.#path || hasModifier(event)) return;
     event.preventDefault();
