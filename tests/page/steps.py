@@ -1,6 +1,8 @@
 """What the tests of the page share."""
 
 import io
+import re
+from contextlib import contextmanager
 
 from PIL import Image
 
@@ -55,6 +57,14 @@ def click_twice(page, control, between=lambda: None):
         page.mouse.up(click_count=count)
         if count == 1:
             between()
+
+
+@contextmanager
+def holding_back(page, route):
+    """The page's requests for this route of the API get no answer until the block ends."""
+    page.route(re.compile(f"/api/{route}"), lambda _: None)
+    yield
+    page.unroute_all()  # which sends on those that are waiting
 
 
 class Fingers:

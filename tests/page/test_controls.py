@@ -5,8 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from tests.drawings import photo
-from tests.page.browser import on_screen, scroll_to
-from tests.page.steps import click_twice, started_with, tile
+from tests.page.browser import PHONE, on_screen, scroll_to
+from tests.page.steps import click_twice, holding_back, started_with, tile
 from tests.rig import wait_for
 
 
@@ -97,4 +97,60 @@ def test_the_progress_bar_is_of_the_present_backlog_and_the_header_leaves_nothin
     daemon.api("cancel", {"paths": ["unwanted.jpg"]})
     expect(page.locator("#pace")).to_have_text("Paused · 1 incomplete · 1 cancelled")
     expect(page.locator("#progress")).to_be_visible()
+    expect(page.locator("#progress")).to_have_js_property("position", 0)
+
+
+def test_a_double_tap_presses_nothing_new_either(paused, visit):
+    page, commands = visit(paused("a.jpg"), **PHONE), []
+    page.on("request", lambda r: r.method == "POST" and commands.append(r.url.rpartition("/")[2]))
+    pause = page.locator("#pause")
+    expect(pause).to_have_text("Resume")
+    # The page's clock stands still, so that the taps are a double one however slow the machine.
+    page.evaluate("() => { performance.now = () => 1000; }")
+    for _ in range(2):
+        # As in a browser that counts every tap as a first one.
+        pause.dispatch_event("click", {"detail": 1})
+        expect(pause).to_have_text("Pause")
+    expect(page.locator("#backlog")).to_have_text("Nothing waiting")
+    assert [name for name in commands if name != "viewing"] == ["resume"]
+
+
+def test_a_double_click_on_cancel_keeps_the_undo_and_one_on_next_takes_two_steps(paused, visit):
+    page = visit(paused("trip/1.jpg", "trip/2.jpg", "trip/3.jpg"), "?folder=trip")
+    page.get_by_role("button", name="Cancel").dblclick()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("#toast span")).to_have_text("3 photos waiting again")
+    tile(page, "trip/1.jpg").click()
+    name = page.locator("#viewer-name")
+    click_twice(page, page.locator("#next"), lambda: expect(name).to_have_text("2.jpg"))
+    expect(name).to_have_text("3.jpg")
+
+
+def test_retry_is_never_offered_with_the_count_of_another_folder(rig, visit):
+    for path in ("few/1.jpg", "many/1.jpg", "many/2.jpg"):
+        rig.add(path, path.encode())
+    page = visit(rig.start(), "?folder=many")
+    expect(page.locator("#retry")).to_have_text("Retry 2 failed")
+    with holding_back(page, "folders"):
+        page.locator(".folder", has_text="few").click()
+        expect(page.locator(".tile")).to_have_count(1)
+        expect(page.locator("#retry")).to_be_hidden()
+    expect(page.locator("#retry")).to_have_text("Retry 1 failed")
+
+
+def test_the_progress_bar_starts_over_after_the_page_has_heard_nothing(rig, visit):
+    daemon = started_with(rig)
+    page = visit(daemon, expected=["net::ERR_"])
+    expect(page.locator("#backlog")).to_have_text("Nothing waiting")
+    daemon.stop()
+    for number in range(3):
+        rig.add(f"{number}.jpg", seed=number)
+    rig.once()
+    rig.tell("pause")
+    rig.add("new.jpg", seed=9)
+    elsewhere = rig.start()
+    elsewhere.wait_for_metrics({"backlog": 1})
+    elsewhere.stop()
+    rig.start(listen=daemon.url.removeprefix("http://"))
+    expect(page.locator("#backlog")).to_have_text("1 photo waiting")
     expect(page.locator("#progress")).to_have_js_property("position", 0)

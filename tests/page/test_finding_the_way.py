@@ -37,6 +37,49 @@ def test_a_search_does_not_lose_the_place(paused, visit):
     expect(first).to_be_in_viewport()
 
 
+def test_the_link_that_clears_a_search_returns_to_the_place_too(paused, visit):
+    page = visit(paused(*(f"{number}.jpg" for number in range(100))), "?order=natural")
+    expect(page.locator(".tile").first).to_have_attribute("aria-setsize", "100")
+    first = tile(page, scroll_to(page, 0.5)[0])
+    page.get_by_label("Search by name").fill("winter")
+    page.get_by_role("link", name="Clear the search").click()
+    expect(first).to_be_in_viewport()
+
+
+def test_back_passes_over_a_click_that_led_nowhere_and_closes_the_downloads(rig, visit):
+    page = visit(started_with(rig, "trip/a.jpg"))
+    for _ in range(2):
+        page.locator(".folder", has_text="trip").click()
+        expect(page.locator("#title")).to_have_text("trip")
+    page.get_by_role("button", name="Download").click()
+    expect(page.locator("#downloads")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#title")).to_have_text("All photos")
+    expect(page.locator("#downloads")).to_be_hidden()
+
+
+def test_the_focus_goes_to_the_photos_when_its_control_has_gone(paused, visit):
+    page = visit(paused("a.jpg"))
+    for name in ("Cancel", "Undo"):
+        page.get_by_role("button", name=name).press("Enter")
+        expect(tile(page, "a.jpg").locator("a")).to_be_focused()
+
+
+def test_signing_out_asks_for_a_token_again_and_is_offered_only_with_one(rig, visit):
+    daemon = started_with(rig, "a.jpg")
+    page = visit(daemon)
+    expect(page.locator("#folder-list li")).to_have_count(1)
+    expect(page.locator("#sign-out")).to_be_hidden()
+    page.close()
+    daemon.stop()
+
+    page = visit(rig.start(**TOKENS), expected=["401"])
+    sign_in(page, VIEWER)
+    page.get_by_role("button", name="Sign out").click()
+    sign_in(page, OWNER)
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+
+
 def test_escape_leaves_the_focus_on_the_photo_that_was_seen_last(rig, visit):
     page = visit(started_with(rig, "a.jpg", "b.jpg", "c.jpg"))
     tile(page, "a.jpg").click()
@@ -78,8 +121,8 @@ def test_a_viewer_sees_no_control_and_no_path_of_the_server(rig, visit):
     page = visit(daemon, "?folder=trip&imports=phone", expected=["401"])
     sign_in(page, VIEWER)
     expect(page.locator(".tile")).to_have_count(3)
-    expect(page.locator("#warnings")).to_contain_text("offline")
-    expect(page.get_by_role("button")).to_have_text(["Skip to the photos", "Download"])
+    expect(page.locator("#warnings")).to_contain_text("A source is offline")
+    expect(page.get_by_role("button")).to_have_text(["Skip to the photos", "Sign out", "Download"])
     expect(page.locator("#show-imports")).to_be_hidden()
     for name in ("bad.jpg", "waiting.jpg"):
         page.goto(f"{daemon.url}/?photo=trip/{name}")

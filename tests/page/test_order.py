@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests.drawings import photo
 from tests.inbox.shelf import shot, sidecar
 from tests.page.browser import on_screen, scroll_to
-from tests.page.steps import started_with, tile
+from tests.page.steps import holding_back, started_with, tile
 
 
 def test_the_newest_come_first_under_their_months_and_a_year_can_be_jumped_to(rig, visit):
@@ -78,12 +78,15 @@ def test_a_folder_and_a_month_are_downloaded_in_the_size_that_is_named(rig, visi
     daemon = rig.start()
     daemon.wait_until_done(3)
 
+    names = []
+
     def download(page, offer):
         expect(page.locator("#downloads")).to_contain_text("2 photos, as a zip")
         link = page.get_by_role("link", name=offer)
         expect(link).to_contain_text(re.compile(r"about \d+ kB"))
         with page.expect_download() as started:
             link.click()
+        names.append(started.value.suggested_filename)
         with zipfile.ZipFile(started.value.path()) as archive:
             return {name: Image.open(archive.open(name)).width for name in archive.namelist()}
 
@@ -93,5 +96,29 @@ def test_a_folder_and_a_month_are_downloaded_in_the_size_that_is_named(rig, visi
     page = visit(daemon)
     page.get_by_label("Download July 2020").click()
     assert download(page, "up to 320 px") == {"home/july.jpg": 320, "trip/july.jpg": 320}
+    page.goto(f"{daemon.url}/?folder=trip&order=newest")
+    page.get_by_label("Download July 2020").click()
+    with page.expect_download() as started:
+        page.get_by_role("link", name="up to 320 px").click()
+    assert [*names, started.value.suggested_filename] == [
+        "trip.zip",
+        "2020-07.zip",
+        "trip 2020-07.zip",
+    ]
     tile(page, "trip/july.jpg").click()
     expect(page.locator("#download")).to_have_text("1200 \N{MULTIPLICATION SIGN} 900")
+
+
+def test_the_first_screen_does_not_wait_for_the_library_to_be_counted(rig, paused, visit):
+    daemon = paused()
+    for number in range(500):  # more than the page asks for at first
+        rig.add(f"{number}.jpg", photo(0, (16, 16)), mtime=1_592_000_000 - number * 86400)
+    daemon.wait_for_metrics({"backlog": 500})
+    page = visit(daemon, "?q=nothing")
+    with holding_back(page, "(timeline|folders)"):
+        page.goto(daemon.url)
+        assert on_screen(page)[:2] == ["0.jpg", "1.jpg"]
+        expect(page.locator(".month h2").first).to_have_text("June 2020")
+        expect(page.locator("#years")).to_be_hidden()
+    expect(page.locator("#years option")).to_have_text(["Year", "2020", "2019"])
+    assert scroll_to(page, 1)[-1] == "499.jpg"

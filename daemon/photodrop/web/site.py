@@ -41,7 +41,8 @@ def routes(access: Callable[[], AccessRules]) -> list[web.RouteDef]:
     async def index(request: web.Request) -> web.Response:
         if ROLE not in request:
             return _ask_for_token()
-        text = _site().texts["index.html"].replace('data-role=""', f'data-role="{request[ROLE]}"')
+        marks = f'data-role="{request[ROLE]}"' + (" data-signed-in" if access().token else "")
+        text = _site().texts["index.html"].replace('data-role=""', marks)
         return web.Response(text=text, content_type="text/html")
 
     async def asset(request: web.Request) -> web.Response:
@@ -72,7 +73,17 @@ def routes(access: Callable[[], AccessRules]) -> list[web.RouteDef]:
         )
         return response
 
-    return [web.get("/", index), web.post("/", log_in), web.get("/page/{version}/{name:.+}", asset)]
+    async def log_out(request: web.Request) -> web.Response:
+        response = web.Response(status=204)
+        response.del_cookie(cookie_name(request))
+        return response
+
+    return [
+        web.get("/", index),
+        web.post("/", log_in),
+        web.delete("/", log_out),
+        web.get("/page/{version}/{name:.+}", asset),
+    ]
 
 
 @functools.cache

@@ -1,10 +1,10 @@
 // Steers the daemon, and says what came of it.
 
 import { explain, post } from "./api.js";
-import { tell } from "./toast.js";
+import { hasOffer, tell } from "./toast.js";
 import { photoCount } from "./words.js";
 
-const tellFailure = (error) => tell(explain(error));
+export const tellFailure = (error) => tell(explain(error));
 
 export function prioritize(path) {
   post("prioritize", { paths: [path] }).then(({ prioritized }) => {
@@ -21,7 +21,7 @@ export function cancel(path) {
     }, tellFailure);
   post("cancel", request).then(({ cancelled }) => {
     if (cancelled) tell(`cancelled ${photoCount(cancelled)}`, { label: "Undo", take });
-    else tell("nothing is waiting there");
+    else if (!hasOffer()) tell("nothing is waiting there"); // or a second press would cost the Undo
   }, tellFailure);
 }
 

@@ -51,8 +51,10 @@ function follow({ isStep }) {
 
 /** Adds a step for the Back button, which leads to the place that the screen is at now. */
 export function go(changes, state = null) {
-  history.replaceState(history.state, "", linkTo({ ...view, at: currentPlace() }));
-  history.pushState(state, "", linkTo(changes));
+  const here = linkTo({ ...view, at: currentPlace() });
+  history.replaceState(history.state, "", here);
+  // Back would seem to do nothing after a step that leads nowhere.
+  if (linkTo(changes) !== here) history.pushState(state, "", linkTo(changes));
   follow({ isStep: true });
 }
 
@@ -62,11 +64,13 @@ export function amend(changes) {
   follow({ isStep: false });
 }
 
+export const placeBeforeSearch = () => history.state?.searchedFrom ?? 0;
+
 /** The first search is a step, and the others replace it. Clearing it returns to the old place. */
 export function search(q) {
   if (q === view.q) return;
   if (!view.q) go({ q }, { searchedFrom: currentPlace() });
-  else amend({ q, at: q ? 0 : (history.state?.searchedFrom ?? 0) });
+  else amend({ q, at: q ? 0 : placeBeforeSearch() });
 }
 
 let isClosing = false; // going back takes a moment, and doing it twice would leave the site

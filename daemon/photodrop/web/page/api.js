@@ -9,15 +9,20 @@ export class Refusal extends Error {
   }
 }
 
-async function request(url, options) {
-  const response = await fetch(url, options);
+/** For a response with an error status. */
+export async function refusalOf(response) {
   if (response.status === 401) location.reload(); // which asks for the token
-  if (response.ok) return response.json();
   // A proxy in front of a stopped daemon answers in HTML.
   const isJson = response.headers.get("Content-Type")?.startsWith("application/json");
   const answer = isJson ? await response.json() : {};
   const error = `${response.status} ${response.statusText}`;
-  throw new Refusal(response.status, { error, ...answer });
+  return new Refusal(response.status, { error, ...answer });
+}
+
+async function request(url, options) {
+  const response = await fetch(url, options);
+  if (response.ok) return response.json();
+  throw await refusalOf(response);
 }
 
 export function urlOf(route, parameters) {
@@ -36,6 +41,11 @@ export function get(route, parameters = {}, signal = null) {
 export function post(route, body = {}) {
   const headers = { "Content-Type": "application/json" };
   return request(`api/${route}`, { method: "POST", headers, body: JSON.stringify(body) });
+}
+
+export async function signOut() {
+  await fetch("./", { method: "DELETE" });
+  location.reload(); // which asks for a token
 }
 
 export const explain = (error) =>

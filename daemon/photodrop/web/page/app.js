@@ -1,14 +1,17 @@
 // Joins the parts: the address and the daemon's events change what is known, and that is drawn.
 
+import { tellFailure } from "./actions.js";
 import { amend, go, view, watchAddress } from "./address.js";
+import { signOut } from "./api.js";
 import { claim, claimAs } from "./claims.js";
 import { guardDoubleClicks } from "./clicks.js";
 import { byId } from "./dom.js";
-import { offerRenditionsOf } from "./downloads.js";
+import { closeDownloads, offerRenditionsOf } from "./downloads.js";
 import { drawEmpty } from "./empty.js";
+import { hasLostFocus } from "./focus.js";
 import { drawFolders } from "./folders.js";
 import { Grid } from "./grid.js";
-import { drawHeader, noteProgress } from "./header.js";
+import { drawHeader, noteProgress, restartProgress } from "./header.js";
 import { Imports } from "./imports.js";
 import { drawMonthInView } from "./months.js";
 import { nameOf } from "./paths.js";
@@ -32,17 +35,23 @@ const redraw = onceAFrame(() => {
   drawWarnings(status, isLost);
   drawFolders(selection, status);
   drawToolbar(selection, status);
-  if (view.imports) imports.draw(status);
+  if (view.imports) imports.draw(status, isLost);
   else drawGrid();
   viewer.draw(status, grid.rendition);
   claim([...viewer.photos, ...(view.imports ? [] : grid.visible)]);
   drawTitle();
+  if (hasLostFocus()) focusScreen();
 });
 
 const place = () => (view.imports ? view.at : grid.place);
 const grid = new Grid({ redraw, onRest: (at) => !view.imports && at !== view.at && amend({ at }) });
 const viewer = new Viewer(redraw);
 const imports = new Imports(redraw);
+
+function focusScreen() {
+  if (view.photo) byId("stage").focus();
+  else (view.imports ? byId("imports") : grid).focus();
+}
 
 function drawTitle() {
   const screen = view.imports ? "Imports" : view.folder && folderName(view.folder, status);
@@ -75,6 +84,7 @@ function showView(before, isStep) {
   const isNewSelection = hasChanged("folder", "state", "q", "order", "imports");
   const isClosing = before.photo && !view.photo && !isNewSelection;
   const lastSeen = selection?.indexOf(before.photo) ?? viewer.index;
+  if (isStep) closeDownloads();
   if (isNewSelection) openSelection();
   if (hasChanged("imports", "only", "at")) imports.open();
   if (isNewSelection || hasChanged("photo")) {
@@ -105,15 +115,18 @@ function tellOfDuplicates({ count, source }) {
 
 guardDoubleClicks();
 watchAddress(showView, place);
-setUpToolbar(() => grid.focus());
+setUpToolbar();
 showView({}, false);
-byId("skip").onclick = () => (view.imports ? byId("imports") : grid).focus();
+byId("skip").onclick = focusScreen;
+byId("sign-out").onclick = () => signOut().catch(tellFailure);
+addEventListener("focusout", redraw); // which finds out whether the focus has been lost
 
 listen(
   {
     hello(greeting) {
       isLost = false;
       claimAs(greeting.viewer);
+      restartProgress();
       readAgain();
     },
     status(latest) {
@@ -121,8 +134,10 @@ listen(
       status = latest;
       noteProgress(status);
       offerRenditionsOf(status);
+      imports.refresh();
       redraw();
     },
+    ping: imports.refresh, // a card can be swapped without any event
     photo(photo) {
       selection.hear(photo);
       viewer.hear(photo);

@@ -85,5 +85,7 @@ function drawOffer({ name, spec, count, kind }, made, chosen) {
   return item;
 }
 
-dialog.querySelector("button").onclick = () => dialog.close();
+export const closeDownloads = () => dialog.close();
+
+dialog.querySelector("button").onclick = closeDownloads;
 dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close()); // beside it

@@ -1,6 +1,6 @@
 // What stands in for the grid when it has no photos: why, and the way on.
 
-import { isOwner, linkTo, view } from "./address.js";
+import { isOwner, linkTo, placeBeforeSearch, view } from "./address.js";
 import { byId, setIcon, setText } from "./dom.js";
 import { inboxesOf } from "./sources.js";
 import { FILTERS } from "./states.js";
@@ -21,7 +21,7 @@ function messageFor({ error }, status) {
       way:
         view.folder || view.state
           ? { label: "Search all photos", changes: { folder: "", state: "" } }
-          : { label: "Clear the search", changes: { q: "" } },
+          : { label: "Clear the search", changes: { q: "", at: placeBeforeSearch() } },
     };
   }
   if (Object.hasOwn(FILTERS, view.state)) {

@@ -53,16 +53,13 @@ function drawRows() {
 function drawRow(row, path, counts) {
   const [link, name] = [row.querySelector("a"), folderName(path, shown.status)];
   row.style.setProperty("--depth", trailTo(path).length - 1);
-  setIcon(row, path ? "folder" : "photo");
+  const isInbox = inboxesOf(shown.status).some(({ folder }) => folder === path);
+  setIcon(row, isInbox ? "import" : path ? "folder" : "photo");
   link.href = linkTo({ folder: path, imports: "", only: "" });
   link.title = name + (counts?.pending ? `: ${number(counts.pending)} waiting` : "");
   link.ariaCurrent = path === view.folder && !view.imports ? "page" : null;
   setText(row.querySelector(".name"), name);
-  // A folder's counts are by state, and do not tell how many are held.
-  setText(
-    row.querySelector(".count"),
-    counts && view.state !== "held" && number(countOf(counts, shown.states)),
-  );
+  setText(row.querySelector(".count"), counts && number(countOf(counts, shown.states)));
   row.querySelector(".waiting").toggleAttribute("hidden", !counts?.pending);
 }
 

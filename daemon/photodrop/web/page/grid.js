@@ -49,6 +49,8 @@ export class Grid {
     });
     new ResizeObserver(redraw).observe(frame);
     frame.addEventListener("keydown", (event) => this.#onKey(event));
+    // Whoever has gone on to another control should not be pulled back once a tile is there.
+    addEventListener("focusin", ({ target }) => (this.#owesFocus &&= frame.contains(target)));
     this.#element.addEventListener("focusin", ({ target }) => {
       const path = target.closest(".tile")?.dataset.path;
       this.#cursor = this.#selection.indexOf(path) ?? this.#cursor;
@@ -144,8 +146,10 @@ export class Grid {
     const elements = rows.flatMap(({ first, end, section, hasHeading }) => {
       const row = range(first, end).map(drawTile);
       if (!hasHeading) return row;
-      headings.set(section.month, drawMonth(this.#headings.get(section.month), section));
-      return [headings.get(section.month), ...row];
+      const { isCounted } = this.#selection;
+      const heading = drawMonth(this.#headings.get(section.month), section, isCounted);
+      headings.set(section.month, heading);
+      return [heading, ...row];
     });
     this.#keepTiles(tiles);
     this.#headings = headings;

@@ -14,6 +14,11 @@ export function noteProgress({ backlog, photos }) {
   doneBefore = backlog ? Math.min(doneBefore, photos.done) : photos.done;
 }
 
+/** While the page heard nothing, one backlog may have ended and another begun. */
+export function restartProgress() {
+  doneBefore = Infinity;
+}
+
 export function drawHeader(status, isLost) {
   const button = byId("pause");
   button.disabled = isLost || !status;
@@ -34,7 +39,7 @@ function drawSummary(status, isLost) {
   const pace = isLost ? "Reconnecting…" : [paceOf(status), ...leftOver(status)].join("\u00a0· ");
   setText(byId("backlog"), headlineOf(status));
   setText(byId("pace"), pace);
-  const value = photos.done - doneBefore;
+  const value = Math.max(0, photos.done - doneBefore);
   Object.assign(byId("progress"), { hidden: !backlog, max: value + backlog || 1, value });
 }
 

@@ -11,11 +11,11 @@ let months = [];
 let listed = "";
 
 /** Fills in the heading of a section of the grid, and makes one if there is none. */
-export function drawMonth(heading, { month, first, end }) {
+export function drawMonth(heading, { month, first, end }, isCounted) {
   const element = heading ?? fromTemplate("month");
   const button = element.querySelector("button");
   setText(element.querySelector("h2"), monthName(month));
-  setText(element.querySelector(".count"), number(end - first));
+  setText(element.querySelector(".count"), isCounted && number(end - first));
   // A zip takes no search or filter, and a year alone would take all of its months too.
   button.hidden = Boolean(view.q || view.state) || !month?.includes("-");
   button.ariaLabel = button.title = `Download ${monthName(month)}`;
@@ -29,7 +29,7 @@ export function drawMonthInView(month) {
 }
 
 export function drawYears(selection) {
-  months = selection.months ?? [];
+  months = (selection.isCounted && selection.months) || [];
   const all = [...new Set(months.flatMap(({ month }) => month?.slice(0, 4) ?? []))];
   years.hidden = all.length < 2;
   if (all.join() === listed) return;

@@ -9,6 +9,17 @@ const LEAST_MARGIN = 60;
 const LARGEST_PAGE = 1000;
 const RETRY_WAIT = 3000;
 
+/** The months of photos that are in the order of their dates, as the daemon's timeline has them. */
+function monthsOf(photos) {
+  const months = [];
+  for (const { taken, taken_precision: precision } of photos) {
+    const month = taken?.slice(0, precision === "year" ? 4 : 7) ?? null;
+    if (months.at(-1)?.month !== month) months.push({ month, count: 0 });
+    months.at(-1).count += 1;
+  }
+  return months;
+}
+
 /**
  * The photos of one folder, filter, search and order: how many there are, and a run of them around
  * the screen. An event updates a photo in that run. For anything else it is a hint to read again.
@@ -27,6 +38,8 @@ export class Selection {
   #screen = null;
   #pinned = "";
   #isStale = false; // nothing is read before the first `refresh`
+  #awaitsFirstPage; // counting a large library takes a while, so the first screen goes before it
+  #hasAllMonths = false;
   #heardWhileReading = new Map();
   #aborter = new AbortController();
   #onChange;
@@ -41,6 +54,7 @@ export class Selection {
       states: statesOf(state),
       order: orderOf(view),
     });
+    this.#awaitsFirstPage = !view.imports && !view.at;
     this.#onChange = onChange;
   }
 
@@ -49,7 +63,7 @@ export class Selection {
   }
 
   get isCounted() {
-    return Boolean(this.order === "newest" ? this.months : this.counts);
+    return Boolean(this.order === "newest" ? this.#hasAllMonths : this.counts);
   }
 
   at(index) {
@@ -76,7 +90,7 @@ export class Selection {
 
   refresh() {
     this.#reread();
-    this.#recount();
+    if (!this.#awaitsFirstPage) this.#recount();
   }
 
   hear(photo) {
@@ -140,7 +154,12 @@ export class Selection {
   );
 
   #read = throttled(
-    () => this.#attempt(() => this.#readScreen()),
+    async () => {
+      await this.#attempt(() => this.#readScreen());
+      if (!this.#awaitsFirstPage || !(this.isLoaded || this.error)) return;
+      this.#awaitsFirstPage = false;
+      this.#recount();
+    },
     () => 0,
   );
 
@@ -181,30 +200,49 @@ export class Selection {
     const offset = Math.max(0, first - MARGIN);
     const limit = Math.min(LARGEST_PAGE, end - first + 2 * MARGIN);
     const around = isStale && (this.#pinned || this.#anchor());
+    const needsMonths = isStale && this.order === "newest";
+    const isFirstScreen = this.#awaitsFirstPage && !offset && !around;
     const [page, timeline] = await Promise.all([
       this.#get("photos", { ...chosen, order: this.order, offset, limit, around }),
-      isStale && this.order === "newest" && this.#get("timeline", chosen),
+      needsMonths && !isFirstScreen && this.#get("timeline", chosen),
     ]);
 
     const anchor = this.#anchor();
     this.#start = page.offset ?? offset;
     this.#photos = page.photos;
     this.#reachesEnd = !page.next;
-    if (timeline) this.months = timeline.months;
+    if (needsMonths) {
+      this.months = timeline ? timeline.months : monthsOf(page.photos);
+      this.#hasAllMonths = Boolean(timeline) || this.#reachesEnd;
+    }
     this.isLoaded = true;
     this.error = null;
     this.#settleTotal();
     this.#shift((this.indexOf(anchor) ?? this.#screen.first) - this.#screen.first);
     for (const photo of this.#heardWhileReading.values()) this.#update(photo);
+    if (needsMonths && !this.#hasAllMonths) await this.#readMonths(chosen);
+  }
+
+  async #readMonths(chosen) {
+    this.months = (await this.#get("timeline", chosen)).months;
+    this.#hasAllMonths = true;
+    this.#settleTotal();
+    this.#onChange(0);
   }
 
   async #readCounts() {
-    const read = async (folder) => ({ path: folder, ...(await this.#get("folders", { folder })) });
-    const [own, held] = await Promise.all([read(this.folder), this.#get("folders", { held: 1 })]);
+    const read = async (folder, held) => ({
+      path: folder,
+      ...(await this.#get("folders", { folder, held: Number(held) })),
+    });
+    const [own, held] = await Promise.all([read(this.folder, false), read(this.folder, true)]);
     this.counts = { ...own.photos, held: countOf(held.photos, statesOf("held")) };
     this.#settleTotal();
     this.#onChange(0);
-    this.branch = own.folders.length || !this.folder ? own : await read(parentOf(this.folder));
+    const onlyHeld = this.filter === "held";
+    const shown = onlyHeld ? held : own;
+    const hasChoice = shown.folders.length || !this.folder;
+    this.branch = hasChoice ? shown : await read(parentOf(this.folder), onlyHeld);
     this.#onChange(0);
   }
 

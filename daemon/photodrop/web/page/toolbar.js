@@ -42,7 +42,7 @@ export function drawToolbar(selection, status) {
   const canAct = isOwner && !view.q;
   const showsWaiting = canAct && counts.pending && ["", "pending"].includes(view.state);
   byId("prioritize").hidden = byId("cancel").hidden = !showsWaiting;
-  const toRetry = canAct && counts[stateToRetry()];
+  const toRetry = canAct && selection.counts?.[stateToRetry()]; // never the count of another view
   byId("retry").hidden = !toRetry;
   if (toRetry)
     setText(byId("retry").lastElementChild, `Retry ${number(toRetry)} ${stateToRetry()}`);
@@ -73,8 +73,7 @@ export function showSearch() {
   if (box.value.trim() !== view.q) box.value = view.q;
 }
 
-/** `focusGrid` takes the focus from a button that its own click is about to hide. */
-export function setUpToolbar(focusGrid) {
+export function setUpToolbar() {
   const applySearch = () => search(box.value.trim());
   box.addEventListener("input", debounced(applySearch, 250));
   box.addEventListener("change", applySearch);
@@ -89,12 +88,6 @@ export function setUpToolbar(focusGrid) {
   byId("download-folder").onclick = () =>
     offerDownload(view.folder ? byId("title").textContent : "all photos");
   byId("prioritize").onclick = () => prioritize(view.folder);
-  byId("cancel").onclick = () => {
-    cancel(view.folder);
-    focusGrid();
-  };
-  byId("retry").onclick = () => {
-    retry(view.folder, stateToRetry());
-    focusGrid();
-  };
+  byId("cancel").onclick = () => cancel(view.folder);
+  byId("retry").onclick = () => retry(view.folder, stateToRetry());
 }

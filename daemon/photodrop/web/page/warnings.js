@@ -1,5 +1,6 @@
 // The daemon's troubles and a lost connection, above the grid and in the viewer alike.
 
+import { isOwner } from "./address.js";
 import { fromTemplate, setText } from "./dom.js";
 import { sentence } from "./words.js";
 
@@ -25,23 +26,28 @@ const DISCONNECTED = {
   reason: "This page carries on once photodrop is back.",
 };
 
+/** Someone who only looks is told why photos are missing or late, and not how to run a server. */
+const concernsReader = ({ kind }) =>
+  isOwner || TROUBLES[kind]?.isGrave || ["paused", "quiet_hours"].includes(kind);
+
 let shownTroubles = "";
 
 export function drawWarnings(status, isLost) {
-  const troubles = isLost ? [DISCONNECTED] : (status?.troubles ?? []);
+  const troubles = isLost ? [DISCONNECTED] : (status?.troubles ?? []).filter(concernsReader);
   // A screen reader would read them out again at every redraw.
   if (JSON.stringify(troubles) === shownTroubles) return;
   shownTroubles = JSON.stringify(troubles);
   for (const list of document.querySelectorAll(".warnings")) {
-    list.replaceChildren(...troubles.map(warningOf));
+    list.replaceChildren(...troubles.map((trouble) => warningOf(trouble, status)));
   }
 }
 
-function warningOf(trouble) {
+function warningOf(trouble, status) {
+  const isOneOfMany = trouble.kind === "drop_unreachable" && status.sources.length > 1;
   const { title, reason, isGrave } = { ...trouble, ...TROUBLES[trouble.kind] };
   const warning = fromTemplate("warning");
   warning.classList.toggle("grave", Boolean(isGrave));
-  setText(warning.querySelector("b"), title);
+  setText(warning.querySelector("b"), isOneOfMany ? "A source is offline." : title);
   setText(warning.querySelector(".reason"), sentence(reason));
   return warning;
 }
