@@ -24,6 +24,12 @@ def test_back_from_a_linked_photo_leads_to_the_grid(rig, visit):
     assert on_screen(page) == ["trip/a.jpg"]
 
 
+def test_a_link_whose_photo_is_no_path_shows_the_grid(rig, visit):
+    page = visit(started_with(rig, "a.jpg"), "?photo=../status")
+    assert on_screen(page) == ["a.jpg"]
+    expect(page.locator("#viewer")).to_be_hidden()
+
+
 def test_a_search_does_not_lose_the_place(paused, visit):
     page = visit(paused(*(f"trip/{number}.jpg" for number in range(200))), "?folder=trip")
     expect(page.locator(".tile").first).to_have_attribute("aria-setsize", "200")
@@ -118,7 +124,7 @@ def test_a_viewer_sees_no_control_and_no_path_of_the_server(rig, visit):
     daemon.api("pause", {}, headers={"Authorization": f"Bearer {OWNER}"})
     family.put("trip/waiting.jpg", shot(2))
 
-    page = visit(daemon, "?folder=trip&imports=phone", expected=["401"])
+    page = visit(daemon, "?folder=trip&imports=phone&state=failed", expected=["401"])
     sign_in(page, VIEWER)
     expect(page.locator(".tile")).to_have_count(3)
     expect(page.locator("#warnings")).to_contain_text("A source is offline")
@@ -175,3 +181,10 @@ def test_a_phone_held_sideways_has_room_for_over_two_rows_and_a_menu_of_filters(
     page.locator("#filter-menu").select_option("failed")
     expect(page).to_have_url(re.compile("state=failed"))
     expect(page.get_by_role("button", name="Retry 1 failed")).to_be_visible()
+
+
+def test_the_whole_form_for_the_token_fits_on_a_phone_held_sideways(rig, visit):
+    page = visit(rig.start(**TOKENS), expected=["401"], **SIDEWAYS)
+    sign_in(page, "wrong")
+    expect(page.get_by_role("alert")).to_have_text("That is not the token.")
+    expect(page.locator("form")).to_be_in_viewport(ratio=1)

@@ -84,3 +84,5 @@ def test_a_sidecar_is_not_counted_as_undated_and_a_broken_file_says_what_is_wron
     expect(page.locator(rows, has_text="no date of its own")).to_have_text([re.compile("scan.jpg")])
     page.get_by_role("link", name="Not filed").click()
     expect(page.locator(rows)).to_have_text([re.compile("No known picture format", re.I)])
+    page.goto(f"{page.url}&at=50")
+    expect(page.locator("#import-note")).to_have_text("There are no more.")

@@ -18,7 +18,10 @@ function parse(search) {
   const view = Object.fromEntries(KEYS.map((key) => [key, unescaped(query.get(key) ?? "")]));
   view.folder = view.folder.split("/").filter(Boolean).join("/");
   view.at = Math.max(0, parseInt(view.at, 10) || 0);
-  if (!isOwner) view.imports = "";
+  // In a URL, these would lead out of the photos' route to another one.
+  if (view.photo.split("/").some((part) => part === "." || part === "..")) view.photo = "";
+  // A link may come from the owner, and a viewer has no control to leave these by.
+  if (!isOwner) view.imports = view.state = "";
   return view;
 }
 

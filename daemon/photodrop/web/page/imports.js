@@ -174,7 +174,8 @@ export class Imports {
 
     const total = counts ? (view.only ? counts[view.only] : importedOf(counts)) : 0;
     const isEmpty = counts && !entries.length;
-    const nothing = view.only ? "There are none." : "Nothing has been imported from here yet.";
+    const none = view.only ? "There are none." : "Nothing has been imported from here yet.";
+    const nothing = total ? "There are no more." : none; // as a list can shrink below its open page
     setText(byId("import-note"), sentence(this.#error) ?? (isEmpty ? nothing : ""));
     const [earlier, later] = byId("import-pages").children;
     Object.assign(earlier, { hidden: !view.at, href: linkTo({ at: Math.max(0, view.at - PAGE) }) });
