@@ -15,7 +15,7 @@ from photodrop.model.photo import State
 from photodrop.store.ranges import bounds_below
 
 
-class _Span(NamedTuple):
+class _PathRange(NamedTuple):
     """The paths from `low` up to, but without, `high`."""
 
     low: bytes
@@ -94,9 +94,9 @@ class FolderTree:
     def _count(self, entry: str) -> int:
         if not entry.endswith("/"):
             return 1
-        return int(self._select("count(*)", _Span(*bounds_below(entry[:-1]))))
+        return int(self._select("count(*)", _PathRange(*bounds_below(entry[:-1]))))
 
-    def _spans(self, folder: str) -> Iterator[_Span]:
+    def _spans(self, folder: str) -> Iterator[_PathRange]:
         """Each subfolder, and the runs of files between them, in the order of their bytes."""
         low, high = bounds_below(folder)
         start = len(low)
@@ -106,12 +106,12 @@ class FolderTree:
         )
         while row := self._execute(query, (low, high, start + 1)).fetchone():
             subfolder = os.fsdecode(row[0][: row[0].index(b"/", start)])
-            inner = _Span(*bounds_below(subfolder), subfolder)
-            yield _Span(low, inner.low)
+            inner = _PathRange(*bounds_below(subfolder), subfolder)
+            yield _PathRange(low, inner.low)
             yield inner
             low = inner.high
-        yield _Span(low, high)
+        yield _PathRange(low, high)
 
-    def _select(self, aggregate: str, span: _Span) -> Any:
+    def _select(self, aggregate: str, span: _PathRange) -> Any:
         query = f"SELECT {aggregate} FROM photos WHERE path >= ? AND path < ? AND {self._condition}"
         return self._execute(query, (span.low, span.high, *self._values)).fetchone()[0]
