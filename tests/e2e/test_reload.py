@@ -48,7 +48,8 @@ def test_new_settings_wait_for_the_running_job_and_lose_none_of_the_others(rig, 
     worker.resume()
 
     daemon.wait_for_metrics({"jobs_total:done": 4, "backlog": 0, "queue_capacity": 9})
-    assert daemon.rendered().count("running.jpg") == 2  # the second time, only its thumb
+    assert [line["photo"] for line in daemon.logged("partly rendered")] == ["running.jpg"]
+    assert daemon.rendered().count("running.jpg") == 1  # its thumb, at the new size
     assert rig.renditions() == rig.fresh_renditions()
     assert width(rig.out / "thumb/running.jpg") == 100
     assert not any(n for name, n in daemon.metrics().items() if name.startswith("worker_restarts"))

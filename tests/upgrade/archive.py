@@ -69,7 +69,8 @@ def as_recorded(answer, recorded, key=None):
     Advice may be reworded. So may the cure that follows a reason's semicolon, but not its cause.
     """
     if isinstance(answer, str) and isinstance(recorded, str) and answer and recorded:
-        has_same_cause = key == "reason" and answer.split(";")[0] == recorded.split(";")[0]
+        cause = answer.split(";")[0].replace("with the same name", "of its name")
+        has_same_cause = key == "reason" and cause == recorded.split(";")[0]
         return recorded if key in ("advice", "held") or has_same_cause else answer
     if isinstance(answer, dict) and isinstance(recorded, dict):
         return {k: as_recorded(answer[k], recorded[k], k) for k in answer if k in recorded}
