@@ -152,11 +152,19 @@ class Plan:
 
     def lineage(self, name: str) -> tuple[Geometry, ...]:
         """The larger pictures that a rendition can be made through, largest first, then its own."""
-        return self._lineage(name, [spec for spec in self.renditions if not spec.is_on_view])
+        *larger, own = self._full_lineage(name)
+        made_at_once = [
+            spec for spec in self.renditions if not (spec.is_on_view or spec.is_for_some)
+        ]
+        boxes = {Geometry.of(spec).box for spec in made_at_once if not spec.square}
+        return *(geometry for geometry in larger if geometry.box in boxes), own
 
-    def _lineage(self, name: str, among: Iterable[RenditionSpec]) -> tuple[Geometry, ...]:
+    def _full_lineage(self, name: str) -> tuple[Geometry, ...]:
+        """With those that wait to be viewed, so that changing when one is made redoes nothing."""
         own = Geometry.of(self.spec(name))
-        uncropped = {Geometry.of(spec) for spec in among if not (spec.square or spec.is_for_some)}
+        uncropped = {
+            Geometry.of(spec) for spec in self.renditions if not (spec.square or spec.is_for_some)
+        }
         larger = [geometry for geometry in uncropped if geometry.rank > own.rank]
         lineage: list[Geometry] = []
         for geometry in [*sorted(larger, key=lambda geometry: geometry.rank, reverse=True), own]:
@@ -174,8 +182,7 @@ class Plan:
         spec = self.spec(name)
         progressive = spec.progressive and spec.format == "jpeg"
         encoding = spec.format, spec.quality, progressive, spec.srgb, spec.metadata
-        # With those that wait to be viewed, so that changing when one is made redoes nothing.
-        lineage = [tuple(geometry) for geometry in self._lineage(name, self.renditions)]
+        lineage = [tuple(geometry) for geometry in self._full_lineage(name)]
         # These are left out unless they are set, so that older recipes keep their digests.
         added: list[object] = [spec.watermark.recipe] if spec.watermark else []
         added += [("hdr", spec.hdr)] if spec.is_hdr_in_recipe else []
