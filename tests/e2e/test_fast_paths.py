@@ -1,3 +1,4 @@
+import ctypes.util
 import shutil
 
 import pytest
@@ -68,3 +69,11 @@ def test_one_that_cannot_load_is_passed_over_with_one_line_and_costs_no_worker(
     for data in rig.renditions().values():
         assert_shows(data)
     assert doctors_words(rig, program=INSTALLED).count(fault) == 3  # the third is videos
+
+
+def test_a_jpeg_is_rendered_with_another_allocator_preloaded(rig):
+    need(jemalloc := ctypes.util.find_library("jemalloc"), "needs the package libjemalloc2")
+    rig.variables = {**rig.variables, "LD_PRELOAD": jemalloc}
+    rig.add("a.jpg", saved(card((1200, 800))))
+    ran = rig.command("once", rig.drop, rig.out, program=INSTALLED)
+    assert (ran.returncode, len(rig.renditions())) == (0, 3), ran.stderr

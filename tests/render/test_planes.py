@@ -179,6 +179,26 @@ def test_no_damage_makes_libjpeg_end_the_process():
     assert min(outcomes["rendered"], outcomes["refused"]) > 500
 
 
+def test_a_stray_marker_in_the_scan_ends_as_it_does_in_rgb():
+    photo = saved(scene((96, 80)))
+    middle = (jpeg.header(photo).segments[-1].end + len(photo)) // 2
+
+    def outcome(copy, without):
+        try:
+            return render(
+                copy, Plan((RenditionSpec("only", (40, 40)),), without=without)
+            ).renditions
+        except BadPicture as error:
+            return type(error)
+
+    outcomes = []
+    for code in range(1, 255):
+        copy = photo[:middle] + bytes([0xFF, code]) + photo[middle:]
+        outcomes.append(outcome(copy, frozenset()))
+        assert outcomes[-1] == outcome(copy, frozenset({FastPath.TURBOJPEG})), hex(code)
+    assert BadPicture in outcomes
+
+
 def test_a_picture_wider_than_libjpeg_allows_is_refused():
     photo = bytearray(saved(card((64, 16))))
     at = photo.index(b"\xff\xc0") + 7
@@ -206,3 +226,12 @@ def test_a_rendition_that_waits_to_be_viewed_does_not_decide_the_others_decode(m
     assert reductions == [1, 4]
     assert render(photo, waiting, only=["high"]).renditions[0].size == (2048, 1536)
     assert waiting.recipes() == DEFAULT_PLAN.recipes()
+
+
+@pytest.mark.parametrize("undershoot", [0, 0.2])
+def test_when_a_larger_rendition_is_made_does_not_change_the_size_of_a_smaller(undershoot):
+    """Its recipe is the same either way, so it would not be made again."""
+    photo, low = saved(card((504, 378))), RenditionSpec("low", (140, 140), undershoot=undershoot)
+    for is_on_view in (False, True):
+        plan = Plan((RenditionSpec("high", (256, 256), is_on_view=is_on_view), low))
+        assert render(photo, plan, only=["low"]).renditions[0].size == (140, 105)

@@ -66,7 +66,11 @@ def decode(picture: bytes, header: Header, frame: Frame, reduction: int) -> Plan
             _Rows(_row_addresses(ctypes.addressof(buffer), stride, height), height // bands)
             for buffer, stride, height in zip(buffers, strides, heights, strict=True)
         ]
+        errors = state.err.contents
+        errors.num_warnings = 0
         _transfer(library.jpeg_read_raw_data, handle, rows, bands)
+        if errors.num_warnings:  # the scan is damaged, and Pillow judges whether it can be used
+            raise Declined(FastPath.TURBOJPEG)
 
     width, height = (ceil(edge / reduction) for edge in frame.size)
     colour = ceil(width / across), ceil(height / down)
@@ -107,7 +111,7 @@ def encode(picture: Planar, quality: int, *, progressive: bool) -> bytes:
     try:
         return ctypes.string_at(data, length.value)
     finally:
-        library.free(data)
+        libjpeg.free(data)
 
 
 def _is_sound(header: Header) -> bool:

@@ -9,7 +9,18 @@ The offsets are those of jpeglib.h for version 6.2 of the interface, on a 64-bit
 import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
-from ctypes import CFUNCTYPE, POINTER, Structure, byref, c_char, c_int, c_size_t, c_void_p, sizeof
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    Structure,
+    byref,
+    c_char,
+    c_int,
+    c_long,
+    c_size_t,
+    c_void_p,
+    sizeof,
+)
 from functools import cache
 from typing import Any
 
@@ -33,7 +44,7 @@ def _fields(size: int, **wanted: tuple[int, Any]) -> list[tuple[str, Any]]:
 
 
 class ErrorManager(Structure):
-    _fields_ = _fields(168, output_message=(16, Method))
+    _fields_ = _fields(168, output_message=(16, Method), num_warnings=(128, c_long))
 
 
 class Component(Structure):
@@ -73,13 +84,18 @@ class Compressor(Structure):
     )
 
 
-# Its warnings are about damage that it can decode past. Pillow passes over them too.
+# It would print its warnings. They are still counted.
 _SAY_NOTHING = Method(lambda _: None)
 
 
 @cache
 def library() -> ctypes.CDLL:
     return ctypes.CDLL(pillows_libjpeg())
+
+
+def free(buffer: c_void_p) -> None:
+    """With the process's own `free`, which is not glibc's if another allocator is preloaded."""
+    ctypes.CDLL(None).free(buffer)
 
 
 @contextmanager
