@@ -222,7 +222,7 @@ def test_only_the_cancellation_with_the_same_mark_is_taken_back():
 def test_a_retry_of_one_state_does_not_accept_a_damaged_original():
     damaged = DONE._replace(is_damaged=True)
     for command in (Command.RETRY_FAILED, Command.RETRY_CANCELLED):
-        assert decide(damaged, Commanded(command)).photo == damaged
+        assert decide(damaged, Commanded(command, is_named=True)).photo == damaged
 
 
 def test_a_photo_in_the_inbox_is_never_backfill():

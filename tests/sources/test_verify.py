@@ -64,6 +64,9 @@ def test_damage_is_reported_until_it_is_repaired_or_accepted(rig, family, mum, w
 
     damage(file, place)
     family.run("verify", status=1)
+    family.run("retry", file.parent)
+    rig.command("once")
+    assert conditions(family.run("verify", status=1)) == {file.name: "damaged"}
     assert family.run("retry", file)["retried"] == 1
     rig.command("once")
     assert (family.run("verify")["files"], family.run("status")["damaged"]) == ([], 0)

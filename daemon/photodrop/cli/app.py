@@ -309,8 +309,8 @@ def retry(options: CommonOptions, paths: SomePaths = None) -> None:
     With no PATH, it retries every failed file. With a PATH, it retries the files there that are
     failed, incomplete, cancelled, or held back from the library.
 
-    With a PATH, it also imports again a photo that you deleted from the library, and accepts the
-    present content of a file that photodrop verify reports as damaged.
+    With a PATH, it also imports again a photo that you deleted from the library. If PATH is a file
+    that photodrop verify reports as damaged, it accepts that file's present content.
     """
     from photodrop.cli.steering import send_command
 

@@ -85,5 +85,5 @@ def _verification_lines(report: Json) -> Iterator[str]:
     if report["counts"][Condition.DAMAGED]:
         yield (
             "Replace each damaged file with a good copy. To accept one as it is now, run "
-            "photodrop retry PATH"
+            "photodrop retry FILE"
         )

@@ -103,6 +103,7 @@ class Supervisor:
         for path in paths:
             after = ""
             while batch := await self.writer.call(self._store.catalog.paths_at, path, after, BATCH):
+                given = given._replace(is_named=batch == [path])
                 changed += await self.writer.call(self._writer.obey, batch, given)
                 given = given._replace(place=given.place + len(batch))
                 after = batch[-1]

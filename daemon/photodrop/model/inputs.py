@@ -162,6 +162,7 @@ class Commanded(NamedTuple):
     time: float = 0  # when it was given, by the wall clock
     place: int = 0  # of this photo among those that it names
     mark: int = 0  # a number of the person's choosing, by which a cancellation can be taken back
+    is_named: bool = False  # by its own path, and not by a folder's
 
 
 class Signal(Enum):

@@ -387,7 +387,8 @@ def _faulted(photo: Photo, reason: Reason) -> Decision:
 
 def _command(photo: Photo, given: inputs.Commanded, policy: PhotoPolicy, now: Now) -> Decision:
     command = given.command
-    if command is Command.RETRY and photo.is_damaged and not photo.absence:
+    # Accepting damage forgets the good hash, which must not be a side effect of a folder's retry.
+    if command is Command.RETRY and given.is_named and photo.is_damaged and not photo.absence:
         accepted = photo._replace(trusted=photo.content, is_damaged=False)
         if not accepted.is_verified:
             accepted = _as_pending(accepted, Priority.REQUESTED, policy, now)
