@@ -190,6 +190,8 @@ def test_a_file_whose_own_date_was_edited_is_refiled_when_it_is_named(rig, famil
     family.run("refile", file)
     assert set(family.filed()) == {"2011/2011-06-01/a.jpg"}
     assert "there is no file" in family.refusal("refile", file)
+    family.run("refile", library__template="{year}")
+    assert set(family.filed()) == {"2011/a.jpg"}
 
 
 def test_a_dry_run_names_a_burst_as_the_real_one_does(rig, family):

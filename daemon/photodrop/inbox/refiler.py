@@ -129,6 +129,7 @@ class Refiler:
         """None for a sidecar, and for what its user has put there, moved there or replaced.
 
         A file whose own date was edited looks replaced, so it is taken only when it is named.
+        That move records its new date, by which it is known from then on.
         """
         row = member.row
         if MediaKind.of(row.path) is MediaKind.SIDECAR or library.is_free(row.path):
@@ -148,7 +149,8 @@ class Refiler:
         is_unchanged = first.digest in (row.content, row.trusted) or (
             row.content is None and library.holds(row.path, first.size, first.digest)
         )
-        if not (is_unchanged or is_named or self._catalog.is_edit_of(row, first)):
+        is_edit = not is_unchanged and any(self._catalog.is_edit_of(row, line) for line in placing)
+        if not (is_unchanged or is_named or is_edit):
             return None
         # Its name and its mtime count as they were in its source.
         recorded = [time for time in (row.taken, first.taken) if time and time.source.is_recorded]
