@@ -24,7 +24,7 @@ from photodrop.model.events import Event, JobEnded, JobEnding, OriginalFiled, Or
 from photodrop.model.health import Trouble
 from photodrop.model.limits import MinFree
 from photodrop.model.names import is_litter
-from photodrop.model.photo import Photo, State
+from photodrop.model.photo import MediaKind, Photo, State
 from photodrop.model.roots import joined
 from photodrop.pool.errors import PoolError
 from photodrop.store.catalog import Note
@@ -129,7 +129,7 @@ class Previewer:
                 elif photo.shown_state is State.IMPORTED and path not in preview.dates:
                     self._imported.add(path)
                 elif photo.shown_state is State.IGNORED:
-                    preview.ignored[reason or "it is not a photo"].append(path)
+                    preview.ignored[reason or _why_not_rendered(path)].append(path)
                 elif photo.shown_state in (State.FAILED, State.INCOMPLETE, State.CANCELLED):
                     preview.unrendered[reason or f"it is {photo.state}"].append(path)
                 if photo.is_held and photo.held:
@@ -174,3 +174,9 @@ class Previewer:
         ):
             paths.sort()
         return files
+
+
+def _why_not_rendered(path: str) -> str:
+    if MediaKind.of(path) is MediaKind.SIDECAR:
+        return "it is a sidecar, which has no renditions of its own"
+    return "it is not a photo"
