@@ -70,10 +70,10 @@ def main():
     photos, targets = [file.read_bytes() for file in camera_jpegs(__doc__)], Targets()
     kinds = {
         "10 videos of 100 MB": lambda: {
-            f"{n}.mov": video(n) + box(b"free", os.urandom(100_000_000)) for n in range(10)
+            f"{n}.mov": video(n) + box(b"free", os.urandom(100_000_000 + n)) for n in range(10)
         },
         "200 videos of 4 MB": lambda: {
-            f"{n}.mov": video() + box(b"free", os.urandom(4_000_000)) for n in range(200)
+            f"{n}.mov": video() + box(b"free", os.urandom(4_000_000 + n)) for n in range(200)
         },
         "200 camera JPEGs, each decoded to check it": lambda: {
             f"{n}.jpg": photos[n % len(photos)] + b"%d" % n for n in range(200)

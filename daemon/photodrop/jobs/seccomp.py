@@ -16,6 +16,7 @@ ALLOWED = {
     "pwrite64": (18, 68), "lseek": (8, 62), "close": (3, 57), "dup": (32, 23), "poll": (7, None),
     "ppoll": (271, 73), "pselect6": (270, 72), "recvmsg": (47, 212), "fadvise64": (221, 223),
     "fsync": (74, 82), "ftruncate": (77, 46),  # the latter needs one that is open for writing
+    "preadv": (295, 69), "preadv2": (327, 286),
     # Finding modules and libraries
     "stat": (4, None), "lstat": (6, None), "fstat": (5, 80), "newfstatat": (262, 79),
     "statx": (332, 291), "access": (21, None), "faccessat": (269, 48), "faccessat2": (439, 439),

@@ -63,12 +63,16 @@ class OpenPhoto:
             raise StillBeingWritten("it changed while it was being read")
         return data
 
-    def chunks(self) -> Iterator[bytes]:
-        """As `read`, for a file of any size. It gives way as soon as a writer comes."""
+    def chunks(self) -> Iterator[memoryview]:
+        """As `read`, for a file of any size. It gives way as soon as a writer comes.
+
+        Each chunk is overwritten by the next, as fresh memory costs more than the reading does.
+        """
+        buffer = memoryview(bytearray(min(len(self), _CHUNK_BYTES)))
         for start in range(0, len(self), _CHUNK_BYTES):
-            chunk = self[start : start + _CHUNK_BYTES]
+            length = os.preadv(self.fileno(), [buffer], start)
             self.require_unchanged()
-            yield chunk
+            yield buffer[:length]
 
     def require_unchanged(self) -> None:
         if self.has_writer_waiting():
