@@ -14,8 +14,9 @@ from tests.rig import INSTALLED, wait_for
 from tests.sources.family import Family, put
 
 IDLE_SECONDS, ROUNDS = 60, 5
-# These are checked and filed with no rendering, which would otherwise be what is measured.
-UNRENDERED = {"rules": '[{"pattern": "*", "render": false, "file": true}]', "watch__videos": False}
+# Rendering the photos would otherwise be what is measured. The videos are padded tiny clips, so
+# they keep the default settings.
+UNRENDERED = {"rules": '[{"pattern": "*.jpg", "render": false, "file": true}]'}
 
 
 def start_idle(rig, count):
