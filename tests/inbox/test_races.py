@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from photodrop.engine import FilingCatalog
 from tests.inbox import steps
 from tests.inbox.shelf import DAY, shot, video
 from tests.rig import files_in, wait_for
@@ -42,6 +43,18 @@ def test_duplicates_leave_though_their_library_folder_is_renamed(rig, shelf, ste
     shelf.once_after(partial(steps.before, step, "IMG_", rename))
     assert shelf.filed() == {f"renamed/{name}": data for name, data in files.items()}
     assert shelf.inbox() == {}
+
+
+def have_the_catalog_lag():
+    FilingCatalog.last_known = lambda *_: None
+
+
+def test_a_sidecar_follows_a_photo_that_only_the_disk_shows_to_be_there(shelf):
+    """As just after its folder was renamed, when the catalog still has the old path."""
+    files = {"IMG_1.jpg": shot(1), "IMG_1.xmp": b"sidecar"}
+    shelf.add(files)
+    shelf.once_after(have_the_catalog_lag)
+    assert shelf.filed() == {f"{DAY}/{name}": data for name, data in files.items()}
 
 
 def test_a_daemon_files_no_duplicate_while_the_library_is_rearranged(rig, shelf):

@@ -326,7 +326,7 @@ class FilingCatalog:
 
     def _is_edited_or_moving(self, filing: Filing) -> bool:
         row = self._catalog.photo(filing.target)
-        if row.absence or not row.id:  # filing can meet a moved photo before the catalog does
+        if row.absence:
             return bool(
                 self._of_library(self._catalog.absent_with_content(filing.size, filing.digest))
             )

@@ -94,7 +94,11 @@ class CheckedIndex:
 
     def path_now(self, filing: Filing) -> str | None:
         if not (known := self._catalog.last_known(filing)):
-            return None
+            # Filing can find a moved photo on the disk before the catalog has heard of the move.
+            place = filing.target
+            is_in_library = not self._tree.roots.split(place)[0]
+            is_there = is_in_library and self._library.holds(place, filing.size, filing.digest)
+            return place if is_there else None
         if self._tree.roots.split(known.target)[0]:
             self._require_online(known.target)
         if not self._library.is_free(known.target):
