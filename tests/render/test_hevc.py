@@ -165,12 +165,30 @@ def test_what_is_not_fully_understood_goes_to_libheif(make):
     assert fast == ordinary
 
 
-def test_a_damaged_tile_is_for_libheif_to_judge(libheif_decodes):
+def with_damaged_tiles(count):
     photo = saved(scene((1024, 512)), "HEIF", tile_size=512, quality=50)
-    start, chance, passed_on = photo.index(b"mdat") + 4, random.Random(1), 0
-    for _ in range(30):
+    start, chance = photo.index(b"mdat") + 4, random.Random(1)
+    for _ in range(count):
         at = chance.randrange(start, len(photo) - 40)
-        damaged = photo[:at] + chance.randbytes(40) + photo[at + 40 :]
+        yield photo[:at] + chance.randbytes(40) + photo[at + 40 :]
+
+
+def test_a_damaged_tile_is_not_decoded_from_the_memory_that_follows_it():
+    chance = random.Random(2)
+    for damaged in with_damaged_tiles(10):
+        made = set()
+        for _ in range(4):
+            # Once freed, these leave other bytes wherever a tile's data is put next.
+            litter = [chance.randbytes(chance.randrange(1000, 60_000)) for _ in range(100)]
+            del litter
+            with suppress(BadPicture):
+                made.add(render(damaged, plan_of(1024)).renditions[0].data)
+        assert len(made) <= 1
+
+
+def test_a_damaged_tile_is_for_libheif_to_judge(libheif_decodes):
+    passed_on = 0
+    for damaged in with_damaged_tiles(30):
         libheif_decodes.clear()
         with suppress(BadPicture):
             made = opened(render(damaged, plan_of(1024)).renditions[0].data)

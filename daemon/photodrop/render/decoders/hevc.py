@@ -109,7 +109,9 @@ def _frames(data: bytes, grid: Grid, deblocks: bool) -> Iterator[tuple[int, "Vid
         for number, extent in [*enumerate(grid.tiles), (0, None)]:
             packet = None  # which asks for the frames that are still held
             if extent is not None:
-                packet = av.Packet(data[extent.start : extent.stop])
+                # FFmpeg reads a little past a packet's end, and pads only those that it allocates.
+                packet = av.Packet(len(extent))
+                packet.update(memoryview(data)[extent.start : extent.stop])
                 packet.pts = number
             for frame in decoder.decode(packet):
                 if frame.pts not in awaited or not _is_plain_tile(frame, grid):
