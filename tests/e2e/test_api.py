@@ -283,6 +283,13 @@ def test_the_files_of_the_page_are_named_up_front_need_the_token_and_may_be_kept
     assert daemon.ask("/page/another-version/app.js", headers=bearer).status == 404
 
 
+def test_a_browser_that_asks_for_the_usual_icon_gets_one_with_either_token(rig):
+    daemon = rig.start(http__token="sesame", http__viewer_token="look")
+    for token in ("sesame", "look"):
+        icon = daemon.ask("/favicon.ico", headers={"Authorization": f"Bearer {token}"})
+        assert (icon.status, icon.body[:4]) == (200, b"<svg")
+
+
 def test_another_site_can_neither_read_nor_change_anything(rig):
     daemon = rig.start()
     for headers in ({"Origin": "http://other.example"}, {"Host": "other.example"}):

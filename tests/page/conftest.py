@@ -23,7 +23,7 @@ def visit(browser, rig):
     def visit(daemon, query="", *, expected=(), **options):
         def note(message):
             if message.type == "error" and not any(text in message.text for text in expected):
-                errors.append(message.text)
+                errors.append(f"{message.text} ({message.location['url']})")
 
         pages.append(page := new_page(browser, **options))
         page.on("console", note)

@@ -16,6 +16,7 @@ ROLE = web.RequestKey("role", Role)  # set on each request that has a token, or 
 # These list what is allowed, so that a new route or field is the owner's until it is added here.
 _VIEWERS_ROUTES = {
     "/",
+    "/favicon.ico",
     "/api/status",
     "/api/photos",
     "/api/folders",

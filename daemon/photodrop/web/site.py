@@ -52,6 +52,10 @@ def routes(access: Callable[[], AccessRules]) -> list[web.RouteDef]:
         response.headers["Cache-Control"] = f"private, max-age={_YEAR}, immutable"
         return response
 
+    async def icon(_: web.Request) -> web.Response:
+        """A browser asks for this whenever it shows something that names no icon of its own."""
+        return _file("icon.svg")
+
     async def log_in(request: web.Request) -> web.Response:
         try:
             form = await asyncio.wait_for(request.post(), BODY_SECONDS)
@@ -82,6 +86,7 @@ def routes(access: Callable[[], AccessRules]) -> list[web.RouteDef]:
         web.get("/", index),
         web.post("/", log_in),
         web.delete("/", log_out),
+        web.get("/favicon.ico", icon),
         web.get("/page/{version}/{name:.+}", asset),
     ]
 
