@@ -14,7 +14,7 @@ from functools import partial, partialmethod
 from pathlib import Path
 
 from photodrop.engine.writer_thread import WriterThread
-from photodrop.inbox import files
+from photodrop.inbox import filer, files
 from photodrop.inbox.copier import Copier
 from photodrop.inbox.mover import Mover
 from tests.forks import run_forked
@@ -64,7 +64,8 @@ def _has_waiting_writer(file):
     return any(lease in line and "BREAKER" in after for line, after in itertools.pairwise(lines))
 
 
-def _install(mishap, drop, struck):
+def _install(mishap, drop, struck, copies_at_once):
+    filer.COPIES_AT_ONCE = copies_at_once
     current = threading.local()
 
     def stepping(call, *, can_fail=True):
@@ -96,10 +97,13 @@ def _install(mishap, drop, struck):
         kind.move = partialmethod(move, real=kind.move)
 
 
-def once(rig, mishap=None):
-    """Gives the summary, whatever the exit status, or None if it was killed."""
+def once(rig, mishap=None, copies_at_once=1):
+    """Gives the summary, whatever the exit status, or None if it was killed.
+
+    With several copies at once, one file's kill can spare another its own mishap.
+    """
     (struck := rig.home / "struck").mkdir(exist_ok=True)
-    prepare = mishap and partial(_install, mishap, rig.drop, struck)
+    prepare = mishap and partial(_install, mishap, rig.drop, struck, copies_at_once)
     ran = run_forked(["once", "drop", "out", "--json"], rig.environment({}), rig.home, prepare)
     assert "Traceback" not in ran.stderr, ran.stderr
     return None if ran.returncode == -signal.SIGKILL else json.loads(ran.stdout)

@@ -4,9 +4,8 @@ import math
 import time
 from functools import partial
 from io import FileIO
-from types import SimpleNamespace
 
-from photodrop.engine import FilingCatalog
+from photodrop.engine import FilingCatalog, FilingContext
 from photodrop.engine.layout import tree_of
 from photodrop.inbox.access import LibraryAccess
 from photodrop.inbox.filer import Filer, FileShot
@@ -27,10 +26,9 @@ class SteppedFiling(Harness):
         super().__init__(config, now=math.floor(time.time()))
         self.agenda, self.filings, self.decoded = {}, [], []
         self._tree = tree_of(config)
-        context = SimpleNamespace(
+        context = FilingContext(
             config=config,
             root=config.roots.sources[0],
-            owner="test",
             catalog=FilingCatalog(self.thread),
             tree=self._tree,
             view=self._tree.view(),
@@ -39,6 +37,8 @@ class SteppedFiling(Harness):
                 FileIO(file.fileno(), closefd=False), has_ffmpeg=True
             ),
             is_watching=True,
+            is_preview=False,
+            **dict.fromkeys(["monitor", "thread", "surveyed", "idle"]),  # for the scheduler alone
         )
         self.filer = Filer(context, LibraryAccess())
 

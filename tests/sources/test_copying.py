@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from photodrop.inbox.temporaries import COPIES_AT_ONCE
 from tests.inbox import sabotage
 from tests.inbox.shelf import DAY, shot, sidecar, video
 from tests.needs import need_tool
@@ -157,16 +158,19 @@ def test_sources_that_have_the_same_photos_file_each_once(rig, family):
 
 
 @pytest.mark.parametrize("mishap", [sabotage.kill, sabotage.fail])
-def test_nothing_is_lost_or_doubled_at_any_step_of_a_copy(rig, family, mishap):
+@pytest.mark.parametrize("at_once", [1, COPIES_AT_ONCE])
+def test_nothing_is_lost_or_doubled_at_any_step_of_a_copy(rig, family, mishap, at_once):
     rig.settings["library__mode"] = "copy"
     wanted = sabotage.fill(family)
     before = snapshot(rig.drop)
-    while sabotage.once(rig, mishap) is None:
+    while sabotage.once(rig, mishap, at_once) is None:
         assert family.filed().items() - wanted.items() <= {
             each for each in family.filed().items() if ".photodrop-" in each[0]
         }
     sabotage.once(rig)
-    sabotage.require_every_step_was_struck(rig, "fsync")
+    if at_once == 1:
+        sabotage.require_every_step_was_struck(rig, "fsync")
+    assert sabotage.struck(rig)
     assert (family.filed(), snapshot(rig.drop)) == (wanted, before)
     assert set(rig.renditions()) == all_sizes(*wanted)
 

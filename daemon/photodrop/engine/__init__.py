@@ -2,6 +2,7 @@
 
 from photodrop.engine.concurrency import (
     SerialThread,
+    ThreadPool,
     Trigger,
     answers_within,
     first_finished,
@@ -68,6 +69,7 @@ __all__ = [
     "SerialThread",
     "SourceConfig",
     "Status",
+    "ThreadPool",
     "Trigger",
     "Unavailable",
     "WorkerState",

@@ -1,7 +1,8 @@
 """The parts that last as long as the engine, and the two ways in which it can be extended."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -58,6 +59,16 @@ class FilingContext(NamedTuple):
     def owner(self) -> str:
         """Tells this filer's temporary files from those of any other, in any daemon."""
         return self.catalog.output_id[:8] + ("" if self.root.prefix == INBOX else self.root.prefix)
+
+    @contextmanager
+    def ignoring_events(self, paths: Sequence[str]) -> Iterator[None]:
+        """Events for a move's ends wait until both rows are right, or it would be decoded again."""
+        self.catalog.begin_filing(paths)
+        try:
+            yield
+        finally:
+            self.catalog.end_filing(paths)
+            self.hint(*paths)
 
 
 class LibraryKeeper(Protocol):

@@ -1,4 +1,4 @@
-"""What filing reads and writes in the catalog. It is called from filing's own thread."""
+"""What filing reads and writes in the catalog. It is called from filing's own threads."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -206,10 +206,12 @@ class FilingCatalog:
             self._thread.call_blocking(self._writer.for_each, [filing.target], enter)
 
     @_transaction
-    def set_being_filed(self, paths: Collection[str]) -> None:
-        self._writer.being_filed[self] = paths
-        if not paths:
-            del self._writer.being_filed[self]
+    def begin_filing(self, paths: Collection[str]) -> None:
+        self._writer.being_filed.append(paths)
+
+    @_transaction
+    def end_filing(self, paths: Collection[str]) -> None:
+        self._writer.being_filed.remove(paths)
 
     # The history
 

@@ -58,8 +58,8 @@ class CatalogWriter:
         self.clock = clock
         self.publisher = Publisher(transaction, lambda: self.policy)
         self.volumes = Volumes(transaction, lambda: self.policy.roots)
-        # Events and scans pass over these paths. Each filer has its entry.
-        self.being_filed: dict[object, Collection[str]] = {}
+        # Events and scans pass over these paths. Each move or copy has its entry.
+        self.being_filed: list[Collection[str]] = []
         self.companions = Companions(
             self.catalog,
             self.publisher,
@@ -116,7 +116,7 @@ class CatalogWriter:
         return self.for_each(paths, lambda photo: self.apply(photo, change))
 
     def is_being_filed(self, path: str) -> bool:
-        return any(path in paths for paths in self.being_filed.values())
+        return any(path in paths for paths in self.being_filed)
 
     def counts_as_library(self, path: str) -> bool:
         root = self.policy.roots.root_of(path)

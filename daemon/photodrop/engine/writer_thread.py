@@ -23,25 +23,25 @@ class WriterThread:
 
         An unwritable output is both reported and raised.
         """
-
-        def transact() -> Value:
-            try:
-                value = function(*arguments)
-                self.writer.transaction.commit()
-            except BaseException:
-                self.writer.transaction.rollback()
-                raise
-            return value
-
-        try:
-            return await self._thread.run(transact)
-        except OutputUnwritable as fault:
-            self.write_fault = fault.with_traceback(None)
-            self._monitor.report(Trouble.OUTPUT_UNWRITABLE, str(fault))
-            raise
+        return await self._thread.run(self._transact, function, *arguments)
 
     def call_blocking(
         self, function: Callable[[*Arguments], Value], *arguments: *Arguments
     ) -> Value:
-        call = self.call(function, *arguments)
-        return asyncio.run_coroutine_threadsafe(call, self._loop).result()
+        """As `call`, from another thread."""
+        return self._thread.submit(lambda: self._transact(function, *arguments)).result()
+
+    def _transact(self, function: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value:
+        try:
+            value = function(*arguments)
+            self.writer.transaction.commit()
+        except BaseException as error:
+            self.writer.transaction.rollback()
+            if isinstance(error, OutputUnwritable):
+                self._loop.call_soon_threadsafe(self._report, error)
+            raise
+        return value
+
+    def _report(self, fault: OutputUnwritable) -> None:
+        self.write_fault = fault.with_traceback(None)
+        self._monitor.report(Trouble.OUTPUT_UNWRITABLE, str(fault))

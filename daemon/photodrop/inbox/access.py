@@ -8,6 +8,7 @@ from photodrop.inbox.claims import Claims
 from photodrop.inbox.files import open_folder, path_of
 from photodrop.inbox.journal import Journal
 from photodrop.inbox.library import Library, offline
+from photodrop.inbox.temporaries import Temporaries
 from photodrop.model.roots import Mode
 from photodrop.watch.library_marker import id_in_inbox, mark_inbox
 
@@ -18,6 +19,7 @@ class LibraryAccess:
     def __init__(self) -> None:
         self.claims = Claims()
         self.journal = Journal()
+        self._temporaries: dict[str, Temporaries] = {}  # by their owners
 
     @contextmanager
     def open(self, context: FilingContext) -> Iterator[Library]:
@@ -26,10 +28,11 @@ class LibraryAccess:
         # A card that is not mounted would leave the marker in its mount point.
         is_marked = root.mode is Mode.MOVE and not root.is_removable
         known_id = catalog.library_id()
+        temporaries = self._temporaries.setdefault(context.owner, Temporaries(context.owner))
         with ExitStack() as stack:
             try:
                 descriptor = stack.enter_context(open_folder(path, ""))
-                library = Library(path_of(descriptor), context.view, context.owner)
+                library = Library(path_of(descriptor), context.view, temporaries)
                 library.identify(known_id or (id_in_inbox(root.path) if is_marked else ""))
                 self.journal.catch_up(library, catalog)
             except OSError as error:

@@ -1,7 +1,7 @@
-"""Keeps the filers of two sources from filing one content, or under one name, at the same time."""
+"""Keeps two threads from filing one content, or under one name, at the same time."""
 
 import threading
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 
 from photodrop.inbox.errors import Busy
@@ -11,25 +11,29 @@ _PATIENCE_SECONDS = 10  # the other source may have hung
 
 class Claims:
     def __init__(self) -> None:
-        self._holders: dict[Hashable, int] = {}  # threads
+        self._sources: dict[Hashable, str] = {}  # of the holders
         self._freed = threading.Condition()
 
     @contextmanager
-    def holding(self, key: Hashable) -> Iterator[None]:
-        """A thread can claim what it holds already. Raises `Busy`."""
-        me = threading.get_ident()
+    def holding(self, keys: Collection[Hashable], source: str) -> Iterator[None]:
+        """All at once, so that two threads never wait for each other.
+
+        It waits for its own source for as long as that takes. For another, it raises `Busy`.
+        """
+        claimed = dict.fromkeys(keys, source)
         with self._freed:
-            if not self._freed.wait_for(
-                lambda: self._holders.get(key, me) == me, _PATIENCE_SECONDS
+            while not self._freed.wait_for(
+                lambda: self._sources.keys().isdisjoint(claimed), _PATIENCE_SECONDS
             ):
-                raise Busy(
-                    "a file with the same name or content is being filed from another source"
-                )
-            is_first, self._holders[key] = key not in self._holders, me
+                if any(self._sources.get(key, source) != source for key in claimed):
+                    raise Busy(
+                        "a file with the same name or content is being filed from another source"
+                    )
+            self._sources |= claimed
         try:
             yield
         finally:
             with self._freed:
-                if is_first:
-                    del self._holders[key]
+                for key in claimed:
+                    del self._sources[key]
                 self._freed.notify_all()

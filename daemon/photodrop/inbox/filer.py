@@ -1,4 +1,7 @@
-"""Does one task of filing at a time, and says which are to follow. Every call blocks."""
+"""Does the tasks of filing, and says which are to follow. Every call blocks.
+
+Up to `shots_at_once` threads may each be doing a `FileShot`. Any other task is done alone.
+"""
 
 import os
 from collections.abc import Iterator
@@ -27,6 +30,7 @@ from photodrop.inbox.library import Library
 from photodrop.inbox.mover import Mover, PendingRemoval
 from photodrop.inbox.refiler import Refiler
 from photodrop.inbox.removal import own_name, put_back
+from photodrop.inbox.temporaries import COPIES_AT_ONCE
 from photodrop.model import shots
 from photodrop.model.companion_names import shot_of
 from photodrop.model.dates import date_of
@@ -98,7 +102,9 @@ class Filer:
         self._seen_to_change: set[str] = set()
         self._room_wanted: dict[FileShot, int] = {}  # in bytes
         self._unsaved_shots = 0
-        self._mover = Copier(context) if self._root.mode is Mode.COPY else Mover(context)
+        is_copied = self._root.mode is Mode.COPY
+        self._mover = Copier(context) if is_copied else Mover(context)
+        self.shots_at_once = COPIES_AT_ONCE if is_copied else 1
         self._search = MovedFileSearch(self._tree.folders[""])
         self._subfolders = Subfolders(self._root.path, self._quiet_seconds)
 
@@ -266,23 +272,34 @@ class Filer:
                         waits[pending] = self._quiet_seconds
                 else:
                     originals.append(self._examine(member))
-        with suppress(Held, StillBeingWritten, OSError):  # it comes up again at its turn
-            originals = in_order(originals, index)
         with ExitStack() as claims:
+            try:
+                claims.enter_context(self._claiming(originals))
+            except Busy as error:
+                for original in originals:
+                    self._note_failure(original.row, error, staying, waits)
+                return
+            with suppress(Held, StillBeingWritten, OSError):  # it comes up again at its turn
+                originals = in_order(originals, index)
             for turn, original in enumerate(originals, 1):
-                path, claim = original.row.path, self._access.claims.holding
-                with attempt(original.row), claim(original.digest):
+                path = original.row.path
+                with attempt(original.row):
                     if awaited := shots.awaited_by(path, staying, has_photo_left):
                         raise Held(
                             f"it waits for its companion {os.path.basename(awaited)}, as the two "
                             "are filed together"
                         )
-                    if original.kind is not MediaKind.SIDECAR:
-                        claims.enter_context(claim(stem_by_template(original, self._rules)))
                     planned = self._plan(library, original, originals[turn:], index)
                     if pending := self._mover.move(library, original.row, planned):
                         waits[pending] = self._quiet_seconds
                 has_photo_left = has_photo_left or path not in staying
+
+    def _claiming(self, originals: list[Original]) -> AbstractContextManager[None]:
+        """Their contents, and the names that they may get."""
+        media = [each for each in originals if each.kind is not MediaKind.SIDECAR]
+        stems = [stem_by_template(each, self._rules) for each in media]
+        digests = [each.digest for each in originals]
+        return self._access.claims.holding([*stems, *digests], self._root.prefix)
 
     def _examine(self, member: ShotMember) -> Original:
         row, times = member.row, [member.row.taken]
@@ -326,18 +343,21 @@ class Filer:
         except Exception as error:
             if concerns_every_file(error):
                 raise
-            staying.append(row.path)
-            if isinstance(error, Changed) and row.path not in self._seen_to_change:
-                if not self._is_watching:  # `once` has to end, even if the changes do not
-                    self._seen_to_change.add(row.path)
-                self._catalog.look_again(row.path)
-                return
-            if isinstance(error, OSError):
-                with self._library():  # it may be the library that is at fault
-                    pass
-            self._catalog.hold(row, reason_for(error))
-            if self._is_watching:
-                self._plan_retry(row, error, waits)
+            self._note_failure(row, error, staying, waits)
+
+    def _note_failure(self, row: Photo, error: Exception, staying: list[str], waits: Waits) -> None:
+        staying.append(row.path)
+        if isinstance(error, Changed) and row.path not in self._seen_to_change:
+            if not self._is_watching:  # `once` has to end, even if the changes do not
+                self._seen_to_change.add(row.path)
+            self._catalog.look_again(row.path)
+            return
+        if isinstance(error, OSError):
+            with self._library():  # it may be the library that is at fault
+                pass
+        self._catalog.hold(row, reason_for(error))
+        if self._is_watching:
+            self._plan_retry(row, error, waits)
 
     def _plan_retry(self, row: Photo, error: Exception, waits: Waits) -> None:
         """For the causes that can pass with no event for the file. Others wait for a scan."""

@@ -6,14 +6,16 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from stat import S_ISREG
 from typing import BinaryIO
 
 from photodrop.inbox import files, readers
-from photodrop.inbox.attributes import copy_attributes, copy_times, creation_mode, make_like_parent
+from photodrop.inbox.attributes import copy_attributes, copy_times, creation_mode
 from photodrop.inbox.errors import Changed, Held, LibraryUnusable, NoRoom
 from photodrop.inbox.files import open_folder, path_of
+from photodrop.inbox.temporaries import Temporaries
 from photodrop.model.health import Trouble
 from photodrop.model.history import Filing
 from photodrop.model.photo import Signature
@@ -41,13 +43,13 @@ _NO_ROOM = "the library's disk has no room for it"
 class Library:
     """Its paths are the catalog's. It can also read those of a source that counts as library."""
 
-    def __init__(self, root: str, view: TreeView, owner: str) -> None:
-        """`root` leads to the open folder. `owner` tells this filer's temporary files apart."""
+    def __init__(self, root: str, view: TreeView, temporaries: Temporaries) -> None:
+        """`root` leads to the open folder."""
         self.path = view.roots.by_prefix[""].path
         self.id = ""
         self._root = root
         self._view = view
-        self._temporary = f".photodrop-{owner}.tmp"
+        self._temporaries = temporaries
 
     def identify(self, known_id: str) -> None:
         """Sets the library's id, marking it at first use. Raises `LibraryUnusable`."""
@@ -186,50 +188,43 @@ class Library:
         self, source: OpenPhoto, folder: int, name: str, digest: bytes, check: Callable[[int], None]
     ) -> None:
         """The name appears only once the copy is on the disk, and has been read back from it."""
-        if _free_space(path_of(folder)) < source.stat.st_size:
-            is_own_disk = os.fstat(folder).st_dev == os.stat(self._root).st_dev
-            raise NoRoom(_NO_ROOM) if is_own_disk else Held(_NO_ROOM)
-        self._discard_temporary(folder)
-        flags, mode = os.O_RDWR | os.O_CREAT | os.O_EXCL, creation_mode(source.stat, folder)
-        try:
-            with (
-                self._holding_if_too_large(folder),
-                open(os.open(self._temporary, flags, mode, dir_fd=folder), "r+b") as copy,
-            ):
-                copy_attributes(source.fileno(), copy.fileno(), folder)
-                check(copy.fileno())
-                copy.writelines(source.chunks())
-                copy.flush()
-                copy_times(source.stat, copy.fileno())
-                os.fsync(copy.fileno())
-                os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-                if digest_of(OpenPhoto(copy, leased=False)) != digest:
-                    if digest_of(source) != digest:
-                        raise Changed
-                    raise Held(
-                        f"its copy in {self.path} differed from it when the copy was read back"
-                    )
-            files.reveal(folder, self._temporary, name)
-        except FileExistsError:
-            raise Changed from None
-        finally:
-            self._discard_temporary(folder)
+        size, free_space = source.stat.st_size, partial(_free_space, path_of(folder))
+        with self._temporaries.files.reserving(size, free_space) as temporary:
+            if free_space() < size:
+                is_own_disk = os.fstat(folder).st_dev == os.stat(self._root).st_dev
+                raise NoRoom(_NO_ROOM) if is_own_disk else Held(_NO_ROOM)
+            _discard(folder, temporary)
+            flags, mode = os.O_RDWR | os.O_CREAT | os.O_EXCL, creation_mode(source.stat, folder)
+            try:
+                with (
+                    _holding_if_too_large(folder, temporary),
+                    open(os.open(temporary, flags, mode, dir_fd=folder), "r+b") as copy,
+                ):
+                    copy_attributes(source.fileno(), copy.fileno(), folder)
+                    check(copy.fileno())
+                    self._write_and_read_back(source, copy, digest)
+                files.reveal(folder, temporary, name)
+            except FileExistsError:
+                raise Changed from None
+            finally:
+                _discard(folder, temporary)
 
-    @contextmanager
-    def _holding_if_too_large(self, folder: int) -> Iterator[None]:
-        """A quota, or one full disk of a pool, shows only during a copy."""
-        try:
-            yield
-        except OSError as error:
-            # If a part of this file could be written, a smaller one may fit whole.
-            with suppress(FileNotFoundError):
-                if error.errno in _FULL and os.stat(self._temporary, dir_fd=folder).st_size:
-                    raise Held(f"{_NO_ROOM}: {error.strerror}") from error
-            raise
+    def _write_and_read_back(self, source: OpenPhoto, copy: BinaryIO, digest: bytes) -> None:
+        copy.writelines(source.chunks())
+        copy.flush()
+        copy_times(source.stat, copy.fileno())
+        os.fsync(copy.fileno())
+        os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        if digest_of(OpenPhoto(copy, leased=False)) != digest:
+            if digest_of(source) != digest:
+                raise Changed
+            raise Held(f"its copy in {self.path} differed from it when the copy was read back")
 
     def clean_up_after(self, path: str) -> None:
+        """Only while no copy from this source is being made."""
         with suppress(OSError), open_folder(self._root, os.path.dirname(path)) as folder:
-            self._discard_temporary(folder)
+            for temporary in self._temporaries.files.names:
+                _discard(folder, temporary)
 
     def open(self, path: str) -> AbstractContextManager[OpenPhoto]:
         return open_photo(*self._locate(path), trust_lease=not self._view.is_blind_at(path))
@@ -245,26 +240,9 @@ class Library:
 
     @contextmanager
     def _folder_for(self, path: str) -> Iterator[int]:
-        """Folders that were made in vain are removed again."""
-        made: list[str] = []
-
-        def make(parent: int, name: str) -> None:
-            if not os.path.lexists(f"{path_of(parent)}/{name}"):
-                _make_folder(parent, name, self._temporary + "-folder")
-                made.append(os.path.join(os.readlink(path_of(parent)), name))
-
-        try:
-            with self._faults(path), open_folder(self._root, os.path.dirname(path), make) as folder:
-                yield folder
-        except Exception:
-            with suppress(OSError):
-                for each in reversed(made):
-                    os.rmdir(each)
-            raise
-
-    def _discard_temporary(self, folder: int) -> None:
-        with suppress(OSError):
-            os.unlink(self._temporary, dir_fd=folder)
+        opening = self._temporaries.folders.opening(self._root, os.path.dirname(path))
+        with self._faults(path), opening as folder:
+            yield folder
 
     @contextmanager
     def _faults(self, path: str = "") -> Iterator[None]:
@@ -285,6 +263,24 @@ def offline(path: Path, why: str) -> LibraryUnusable:
     return LibraryUnusable(Trouble.LIBRARY_OFFLINE, describe_offline(path, why))
 
 
+@contextmanager
+def _holding_if_too_large(folder: int, temporary: str) -> Iterator[None]:
+    """A quota, or one full disk of a pool, shows only during a copy."""
+    try:
+        yield
+    except OSError as error:
+        # If a part of this file could be written, a smaller one may fit whole.
+        with suppress(FileNotFoundError):
+            if error.errno in _FULL and os.stat(temporary, dir_fd=folder).st_size:
+                raise Held(f"{_NO_ROOM}: {error.strerror}") from error
+        raise
+
+
+def _discard(folder: int, temporary: str) -> None:
+    with suppress(OSError):
+        os.unlink(temporary, dir_fd=folder)
+
+
 def _free_space(folder: str) -> float:
     usage = shutil.disk_usage(folder)
     return usage.free if usage.total else math.inf  # some FUSE mounts give no figures
@@ -299,18 +295,3 @@ def require_readers_kept(
             f"{who} can read it here, but could not read it in the library, as {shown}; give the "
             "library and the inbox the same group and mode"
         )
-
-
-def _make_folder(parent: int, name: str, temporary: str) -> None:
-    """Like its parent, whatever the umask, and never seen otherwise."""
-    with suppress(FileExistsError):
-        os.mkdir(temporary, dir_fd=parent)
-    with open_folder(path_of(parent), temporary) as folder:
-        make_like_parent(folder, parent)
-    try:  # a rename replaces no file, and only a folder that is empty
-        os.rename(temporary, name, src_dir_fd=parent, dst_dir_fd=parent)
-    except OSError as error:
-        os.rmdir(temporary, dir_fd=parent)
-        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):  # someone else has just made it
-            raise
-    files.sync(parent)

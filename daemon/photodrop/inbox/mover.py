@@ -6,7 +6,7 @@ crash leaves is, once hidden files are put back, either not yet filed or a dupli
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
 from photodrop.engine import FilingContext
@@ -31,6 +31,7 @@ class PendingRemoval:
 
 class Mover:
     def __init__(self, context: FilingContext) -> None:
+        self._context = context
         self._catalog = context.catalog
         self._view = context.view
         self._root = context.root
@@ -175,13 +176,6 @@ class Mover:
                 self._hint(path)
             raise
 
-    @contextmanager
-    def _ignoring_events(self, filing: Filing) -> Iterator[None]:
-        """Events for either end wait until both rows are right, or it would be decoded again."""
+    def _ignoring_events(self, filing: Filing) -> AbstractContextManager[None]:
         paths = [filing.source, filing.target] if filing.has_placed_file else [filing.source]
-        self._catalog.set_being_filed(paths)
-        try:
-            yield
-        finally:
-            self._catalog.set_being_filed([])
-            self._hint(*paths)
+        return self._context.ignoring_events(paths)

@@ -10,6 +10,7 @@ from photodrop.inbox.filer import Filer, FileShot, Task, Waits
 from photodrop.inbox.files import open_folder
 from photodrop.inbox.library import Library, require_readers_kept
 from photodrop.inbox.mover import Mover
+from photodrop.inbox.temporaries import Temporaries
 from photodrop.model.history import Filing, FilingOutcome, Stage
 from photodrop.model.photo import Photo, Signature
 from photodrop.model.roots import Mode
@@ -25,7 +26,7 @@ class SimulatedLibrary(Library):
     """The real library, and the files that would have been filed, read where they still are."""
 
     def __init__(self, view: TreeView, changes: Changes) -> None:
-        super().__init__(str(view.roots.library), view, owner="")
+        super().__init__(str(view.roots.library), view, Temporaries(owner=""))
         self.changes = changes
 
     def is_free(self, path: str) -> bool:
@@ -98,6 +99,7 @@ class PreviewFiler(Filer):
     def __init__(self, context: FilingContext, access: PreviewAccess) -> None:
         super().__init__(context, access)
         self._mover = SimulatedMover(context)
+        self.shots_at_once = 1
 
     def do(self, task: Task, waits: Waits) -> None:
         if isinstance(task, FileShot):  # the other tasks only tidy up

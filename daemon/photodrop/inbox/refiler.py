@@ -8,7 +8,7 @@ import errno
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 from photodrop.engine import FilingContext
 from photodrop.inbox.access import LibraryAccess
@@ -149,7 +149,7 @@ class Refiler:
         is_unchanged = first.digest in (row.content, row.trusted) or (
             row.content is None and library.holds(row.path, first.size, first.digest)
         )
-        is_edit = not is_unchanged and any(self._catalog.is_edit_of(row, line) for line in placing)
+        is_edit = any(self._catalog.is_edit_of(row, line) for line in placing)
         if not (is_unchanged or is_named or is_edit):
             return None
         # Its name and its mtime count as they were in its source.
@@ -160,9 +160,8 @@ class Refiler:
         return FiledPhoto(row, Original(as_it_came, first.digest, taken, member.facts.camera))
 
     def _move(self, moves: list[Move], library: Library) -> list[Filing]:
-        with ExitStack() as claims:
-            for path in (moves[0].row.path, moves[0].target):
-                claims.enter_context(self._access.claims.holding(split(path)[0]))
+        stems = [split(path)[0] for path in (moves[0].row.path, moves[0].target)]
+        with self._access.claims.holding(stems, self._context.root.prefix):
             plans = [*map(self._plan_for, moves)]
             if not all(library.can_rename(plan.source, plan.target) for plan in plans):
                 raise Held("its new place is on another filesystem")
@@ -196,13 +195,9 @@ class Refiler:
         )
 
     def _carry_out(self, library: Library, plan: Filing) -> None:
-        self._catalog.set_being_filed([plan.source, plan.target])
-        try:
+        with self._context.ignoring_events([plan.source, plan.target]):
             row = self._rename(library, plan)
             self._catalog.record_refiling(plan, row, library.signature(plan.target))
-        finally:
-            self._catalog.set_being_filed([])
-            self._context.hint(plan.source, plan.target)
         library.remove_emptied(os.path.dirname(plan.source))
 
     def _rename(self, library: Library, plan: Filing) -> Photo | None:

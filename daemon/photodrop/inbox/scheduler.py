@@ -9,6 +9,7 @@ from functools import partial
 from pqdict import pqdict
 
 from photodrop.engine import FilingContext, Trigger, first_finished
+from photodrop.inbox.batch import TaskBatch
 from photodrop.inbox.errors import LibraryUnusable
 from photodrop.inbox.filer import Filer, FileShot, SaveHistory, SettleHistory, Task, Waits
 from photodrop.inbox.mover import PendingRemoval
@@ -18,6 +19,7 @@ from photodrop.model.health import Scope, Stops, Trouble, stopped_by
 from photodrop.model.photo import Photo, State
 
 _FIRST = -math.inf
+_MOST_SHOTS = 64  # in a batch, whose last shot leaves the other threads with nothing to do
 
 
 class FilingScheduler:
@@ -28,6 +30,7 @@ class FilingScheduler:
         self._filer = filer
         self._due_times: pqdict[Task, float] = pqdict()  # when each task is due
         self._removals: deque[tuple[float, PendingRemoval]] = deque()  # no trouble delays these
+        self._batch: TaskBatch[Task] = TaskBatch([])  # the latest
         self._wake = Trigger()
         self._needs_review = False
         self._retry_at = _FIRST  # while the library is unusable
@@ -37,6 +40,7 @@ class FilingScheduler:
         try:
             await self._run()
         finally:
+            self._batch.stop()
             self._context.thread.submit(self._filer.put_back, [each for _, each in self._removals])
 
     async def _run(self) -> None:
@@ -80,7 +84,7 @@ class FilingScheduler:
         elif self._removals and self._removals[0][0] <= self._now():
             await self._on_thread(partial(self._filer.do, self._removals.popleft()[1]))
         else:
-            await self._do(*self._due_times.popitem())
+            await self._do(self._take_due())
 
     async def _review(self) -> None:
         """At the start, and after each full scan: what was held may now be free to go."""
@@ -88,20 +92,48 @@ class FilingScheduler:
         await self._on_thread(self._filer.review)
         self._due_times[SettleHistory()] = _FIRST
 
-    async def _do(self, task: Task, due: float) -> None:
+    def _take_due(self) -> dict[Task, float]:
+        """The next task or, where the filer can do several at once, the shots that are next."""
+        task, due = self._due_times.popitem()
+        taken, now = {task: due}, self._now()
+        # One shot is enough to find out whether the library can be used again.
+        if (
+            isinstance(task, FileShot)
+            and self._filer.shots_at_once > 1
+            and self._retry_at == _FIRST
+        ):
+            while self._due_times and len(taken) < _MOST_SHOTS:
+                task, due = self._due_times.topitem()
+                if due > now or not isinstance(task, FileShot):
+                    break
+                taken[task] = self._due_times.pop(task)
+        return taken
+
+    async def _do(self, due_times: dict[Task, float]) -> None:
+        batch = self._batch = TaskBatch(due_times)
         started = self._now()
+
+        def work(waits: Waits) -> None:
+            def do(task: Task) -> None:
+                nonlocal started
+                started = self._now()
+                self._filer.do(task, waits)
+
+            batch.run(do, self._filer.shots_at_once)
+
         try:
-            await self._on_thread(partial(self._filer.do, task))
+            await self._on_thread(work)
         except LibraryUnusable as fault:
             self._report(fault)
-            self._due_times[task] = due
             # A quota shows only after much of a copy, which must not keep the disks busy.
             pause = max(self._context.config.heartbeat_seconds, 10 * (self._now() - started))
             self._retry_at = self._now() + pause if self._context.is_watching else math.inf
         else:
-            if self._retry_at > _FIRST or isinstance(task, SettleHistory):
+            was_tried = self._retry_at > _FIRST or SettleHistory() in due_times
+            if was_tried and not batch.undone:
                 self._retry_at = _FIRST
                 self._report(None)
+        self._due_times.update({task: due_times[task] for task in batch.undone})
 
     async def _on_thread(self, work: Callable[[Waits], None]) -> None:
         waits = Waits()
@@ -125,7 +157,7 @@ class FilingScheduler:
             case ScanEnded(is_thorough=True) if self._context.surveyed.is_set():
                 self._needs_review = True
             case TroubleChanged():
-                pass
+                self._batch.stop()  # it may be a trouble that stops filing
             case _:
                 return
         self._context.idle.clear()

@@ -111,7 +111,7 @@ def _frames(data: bytes, grid: Grid, deblocks: bool) -> Iterator[tuple[int, "Vid
             if extent is not None:
                 # FFmpeg reads a little past a packet's end, and pads only those that it allocates.
                 packet = av.Packet(len(extent))
-                packet.update(memoryview(data)[extent.start : extent.stop])
+                packet.update(data[extent.start : extent.stop])
                 packet.pts = number
             for frame in decoder.decode(packet):
                 if frame.pts not in awaited or not _is_plain_tile(frame, grid):
