@@ -133,6 +133,7 @@ def test_sources_that_overlap_are_refused(rig, family, path, words):
         ("taken", "watch", {}, "of that name already"),
         ("library", "watch", {}, "is taken"),
         ('"a/b"', "watch", {}, "letters, digits"),
+        ("a" * 65, "watch", {}, "up to 64 letters"),
         (
             "card",
             "watch",

@@ -23,7 +23,7 @@ def explain(error: ErrorDetails, origin: Callable[[Key], str]) -> str:
         return f"{origin(key[:-1])}: the setting {name} is required"
     if error["type"] == "extra_forbidden":
         return f"{origin(key)}: {name} is not a setting{suggest(name, known_keys())}"
-    if key[0] == "sources" and error["type"] == "string_pattern_mismatch":
+    if key[0] == "sources" and error["type"] in ("string_pattern_mismatch", "string_too_long"):
         return (
             f"{origin(key)}: a source's name has up to 64 letters, digits, _ and -, so it cannot "
             f"be {key[1]!r}"

@@ -163,7 +163,8 @@ AbsolutePath = Annotated[Path, PlainValidator(_path)]
 Text = Annotated[str, AfterValidator(without_controls)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 HostName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]+$", to_lower=True)]
-FolderName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]{0,63}$")]
+# With the length in the pattern, pydantic would build 7 MB of tables for Unicode's letters.
+FolderName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]*$", max_length=64)]
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$")]
 
 
