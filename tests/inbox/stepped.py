@@ -8,7 +8,8 @@ from io import FileIO
 from photodrop.engine import FilingCatalog, FilingContext
 from photodrop.engine.layout import tree_of
 from photodrop.inbox.access import LibraryAccess
-from photodrop.inbox.filer import Filer, FileShot
+from photodrop.inbox.filer import Filer
+from photodrop.inbox.tasks import FileShot
 from photodrop.jobs import JobRequest, run_job
 from photodrop.jobs.inspection import read_video
 from photodrop.model.companion_names import shot_of

@@ -1,5 +1,6 @@
 """Several files of a source are copied at once, with the result that one at a time would give."""
 
+import math
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,20 +8,21 @@ from contextlib import ExitStack
 
 import pytest
 
-from photodrop.inbox import claims
+from photodrop.inbox import claims, library
 from photodrop.inbox.batch import TaskBatch
 from photodrop.inbox.errors import Busy
 from photodrop.inbox.library import Library
 from photodrop.inbox.temporaries import COPIES_AT_ONCE, FolderMaker, TemporaryFiles
 from tests.inbox.shelf import DAY, Shelf, box, video
 from tests.rig import PATIENCE
+from tests.sources.family import put
 
 # With no job to wait for, all the files of a run are due together.
 AT_ONCE = {"library__mode": "copy", "watch__videos": False}
 
 
-def clip(number, padding=0):
-    return video(0, "2020-05-17T12:00:00") + box(b"free", b"%06d" % number, bytes(padding))
+def clip(number, padding=0, taken="2020-05-17T12:00:00"):
+    return video(0, taken) + box(b"free", b"%06d" % number, bytes(padding))
 
 
 @pytest.fixture
@@ -67,6 +69,66 @@ def test_as_many_are_copied_as_there_is_room_for(rig, mounts):
     held = shelf.held(rig.once(**AT_ONCE))
     assert [*held.values()] == ["the library's disk has no room for it"] * 2
     assert len(shelf.filed()) == 2
+
+
+def let_a_large_copy_fill_the_quota_first():
+    library._free_space = lambda folder: math.inf  # a quota does not show beforehand
+    is_full, small_has_failed = threading.Event(), threading.Event()
+    write = Library._write_and_read_back
+
+    def write_in_turn(self, source, *arguments):
+        is_large = len(source) > 1_000_000
+        assert is_large or is_full.wait(PATIENCE)
+        try:
+            write(self, source, *arguments)
+        except OSError:
+            (is_full if is_large else small_has_failed).set()
+            assert small_has_failed.wait(PATIENCE)
+            raise
+
+    Library._write_and_read_back = write_in_turn
+
+
+def test_a_file_that_fills_a_quota_holds_up_none_that_fits(rig, mounts):
+    mounts.tmpfs(rig.home / "library", "1M")
+    rig.settings |= AT_ONCE
+    shelf = Shelf(rig, rig.home / "library")
+    shelf.add({"a.mov": clip(0, 2_000_000), "b.mov": clip(1), "c.mov": clip(2)})
+    held = shelf.held(shelf.once_after(let_a_large_copy_fill_the_quota_first))
+    assert ([*held], len(shelf.filed())) == (["a.mov"], 2)
+    assert "no room" in held["a.mov"]
+
+
+@pytest.mark.parametrize("mode", ["copy", "move"])
+@pytest.mark.parametrize("has_jobs", [False, True])
+def test_a_sidecar_whose_cut_name_suits_two_shots_goes_with_one(rig, shelf, mode, has_jobs):
+    files = {}
+    for number in range(6):
+        name = f"{number} Holiday in the mountains with the whole family - day "
+        files[f"{name}1.mov"] = clip(number)
+        files[f"{name}2.mov"] = clip(number, taken="2020-05-18T12:00:00")
+        files[f"{name[:46]}.json"] = b'{"title": "%d"}' % number
+    shelf.add(files)
+    rig.once(library__mode=mode, watch__videos=has_jobs, library__quiet_seconds=0.5 * has_jobs)
+    assert sorted(shelf.filed().values()) == sorted(files.values())
+
+
+def let_two_videos_end_together():
+    together, write = threading.Barrier(2), Library._write_and_read_back
+
+    def write_together(self, source, *arguments):
+        write(self, source, *arguments)
+        if len(source) > 100:
+            together.wait(PATIENCE)
+
+    Library._write_and_read_back = write_together
+
+
+def test_shots_do_not_wait_for_each_other_as_their_sidecars_are_alike(rig, family):
+    for number, name in enumerate(["mum", "dad"]):
+        put(family.source(name, "copy"), {f"{name}.mov": clip(number), f"{name}.xmp": b"alike"})
+    ran = rig.command("once", prepare=let_two_videos_end_together, watch__videos=False)
+    assert (ran.returncode, len(family.filed())) == (0, 4)
 
 
 def test_a_batch_that_fails_waits_for_what_has_begun_and_keeps_the_rest():

@@ -6,7 +6,6 @@ Up to `shots_at_once` threads may each be doing a `FileShot`. Any other task is 
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 
 from photodrop.engine import FilingContext
@@ -14,75 +13,39 @@ from photodrop.inbox.access import LibraryAccess
 from photodrop.inbox.copier import Copier
 from photodrop.inbox.emptied import Subfolders
 from photodrop.inbox.errors import (
-    Busy,
-    CannotRemove,
-    Changed,
-    Held,
     LibraryUnusable,
-    NoRoom,
     concerns_every_file,
     reason_for,
 )
 from photodrop.inbox.files import open_folder
-from photodrop.inbox.index import CheckedIndex, MovedFileSearch
 from photodrop.inbox.journal import JOURNAL
 from photodrop.inbox.library import Library
 from photodrop.inbox.mover import Mover, PendingRemoval
 from photodrop.inbox.refiler import Refiler
 from photodrop.inbox.removal import own_name, put_back
+from photodrop.inbox.shot_filer import ShotFiler
+from photodrop.inbox.tasks import (
+    CheckRoom,
+    FileShot,
+    RemoveIfEmpty,
+    SaveHistory,
+    SettleHistory,
+    Task,
+    Waits,
+)
 from photodrop.inbox.temporaries import COPIES_AT_ONCE
-from photodrop.model import shots
 from photodrop.model.companion_names import shot_of
-from photodrop.model.dates import date_of
 from photodrop.model.filing import (
-    Hold,
-    Rules,
-    ShotMember,
-    in_order,
     is_unwanted,
-    place,
     quiet_since,
-    stem_by_template,
     why_it_stays,
 )
-from photodrop.model.history import Filing, FilingOutcome, Stage
-from photodrop.model.photo import MediaKind, Photo, ReasonCode, State
+from photodrop.model.history import Filing, Stage
+from photodrop.model.photo import MediaKind, Photo, State
 from photodrop.model.roots import Mode, joined
-from photodrop.model.shots import Original
-from photodrop.watch.reader import StillBeingWritten, digest_of
 
-_SOONEST_RETRY = 1.0
 _SHOTS_A_SAVE = 100  # of the history, while there are more to file
 _SAVE_DELAY = 0.5  # in seconds, so that shots which trickle in share a save and its sync
-
-
-@dataclass(frozen=True)
-class FileShot:
-    stem: str
-
-
-@dataclass(frozen=True)
-class RemoveIfEmpty:
-    folder: str  # relative to the inbox
-
-
-@dataclass(frozen=True)
-class SettleHistory:
-    """Brings the history up to date with what a crash left."""
-
-
-@dataclass(frozen=True)
-class SaveHistory:
-    """Adds the history's new lines to the library's own record."""
-
-
-@dataclass(frozen=True)
-class CheckRoom:
-    """Brings back the shots that were too large for the library, once they fit."""
-
-
-Task = FileShot | RemoveIfEmpty | SettleHistory | SaveHistory | CheckRoom | PendingRemoval
-Waits = dict[Task, float]  # in seconds
 
 
 class Filer:
@@ -92,21 +55,21 @@ class Filer:
         self._root = context.root
         self._catalog = context.catalog
         self._started = context.catalog.clock().monotonic
-        self._rules = Rules(context.config.source.naming, context.tree.roots)
         self._quiet_seconds = context.config.source.quiet_seconds
         self._heartbeat_seconds = context.config.heartbeat_seconds
         self._tree = context.tree
         self._hint = context.hint
-        self._read_video = context.read_video
         self._is_watching = context.is_watching
-        self._seen_to_change: set[str] = set()
-        self._room_wanted: dict[FileShot, int] = {}  # in bytes
+        # The shots that wait for a sidecar's job, by the stem that the job's end will bring.
+        self._awaiting_sidecar: dict[str, set[FileShot]] = {}
         self._unsaved_shots = 0
-        is_copied = self._root.mode is Mode.COPY
-        self._mover = Copier(context) if is_copied else Mover(context)
-        self.shots_at_once = COPIES_AT_ONCE if is_copied else 1
-        self._search = MovedFileSearch(self._tree.folders[""])
+        self._mover = self._make_mover()
+        self.shots_at_once = COPIES_AT_ONCE if isinstance(self._mover, Copier) else 1
+        self._shots = ShotFiler(context, access, self._mover)
         self._subfolders = Subfolders(self._root.path, self._quiet_seconds)
+
+    def _make_mover(self) -> Mover:
+        return Copier(self._context) if self._root.mode is Mode.COPY else Mover(self._context)
 
     def do(self, task: Task, waits: Waits) -> None:
         """Adds the tasks that follow, even if it raises `LibraryUnusable` and is to be redone."""
@@ -134,7 +97,7 @@ class Filer:
     def review(self, waits: Waits) -> None:
         """Give every file of the inbox another turn."""
         self._mover.kept.clear()
-        self._room_wanted.clear()
+        self._shots.room_wanted.clear()
         if self._root.mode is Mode.MOVE:
             self._restore_hidden(waits)
         path = ""
@@ -181,10 +144,10 @@ class Filer:
     def _check_room(self, waits: Waits) -> None:
         with self._library() as library:
             free = library.free_space()
-        for shot in [shot for shot, size in self._room_wanted.items() if size <= free]:
-            del self._room_wanted[shot]
+        for shot in [shot for shot, size in self._shots.room_wanted.items() if size <= free]:
+            del self._shots.room_wanted[shot]
             waits[shot] = 0
-        if self._room_wanted:
+        if self._shots.room_wanted:
             waits[CheckRoom()] = self._heartbeat_seconds
 
     def _settle(self) -> None:
@@ -221,6 +184,7 @@ class Filer:
         self._access.save_history(library, self._context)
 
     def _file_shot(self, stem: str, waits: Waits) -> None:
+        waits.update(dict.fromkeys(self._awaiting_sidecar.pop(stem, ()), 0))
         everything = self._catalog.members(stem)
         members = [
             member
@@ -229,7 +193,8 @@ class Filer:
         ]
         has_imports = any(member.row.state is State.IMPORTED for member in everything)
         if any(member.row.state is State.PENDING for member in members):
-            return  # the end of its job brings the shot back
+            self._await_jobs(stem, [member.row for member in members])
+            return
         reasons = {m.row: why_it_stays(m) for m in members}
         staying = {row: reason for row, reason in reasons.items() if reason}
         going = [member for member in members if member.row not in staying]
@@ -245,7 +210,7 @@ class Filer:
             return
         folder = os.path.dirname(self._tree.roots.split(stem)[1])
         with self._library() as library, self._subfolders.changing(folder):
-            self._file(library, going, [row.path for row in staying], has_imports, waits)
+            self._shots.file(library, going, [row.path for row in staying], has_imports, waits)
             self._unsaved_shots += 1
             if self._unsaved_shots >= _SHOTS_A_SAVE:
                 self._save_history(library)
@@ -253,120 +218,13 @@ class Filer:
         if self._root.mode is Mode.MOVE:
             waits[RemoveIfEmpty(folder)] = 0
 
-    def _file(
-        self,
-        library: Library,
-        going: list[ShotMember],
-        staying: list[str],
-        has_photo_left: bool,
-        waits: Waits,
-    ) -> None:
-        index, originals = CheckedIndex(library, self._context, self._search), []
-        attempt = partial(self._attempt, staying=staying, waits=waits)
-        for member in going:
-            with attempt(member.row):
-                if member.unfinished:
-                    is_media = MediaKind.of(member.row.path) < MediaKind.SIDECAR
-                    has_photo_left = has_photo_left or is_media
-                    if pending := self._mover.resume(library, member.row, member.unfinished):
-                        waits[pending] = self._quiet_seconds
-                else:
-                    originals.append(self._examine(member))
-        with ExitStack() as claims:
-            try:
-                claims.enter_context(self._claiming(originals))
-            except Busy as error:
-                for original in originals:
-                    self._note_failure(original.row, error, staying, waits)
-                return
-            with suppress(Held, StillBeingWritten, OSError):  # it comes up again at its turn
-                originals = in_order(originals, index)
-            for turn, original in enumerate(originals, 1):
-                path = original.row.path
-                with attempt(original.row):
-                    if awaited := shots.awaited_by(path, staying, has_photo_left):
-                        raise Held(
-                            f"it waits for its companion {os.path.basename(awaited)}, as the two "
-                            "are filed together"
-                        )
-                    planned = self._plan(library, original, originals[turn:], index)
-                    if pending := self._mover.move(library, original.row, planned):
-                        waits[pending] = self._quiet_seconds
-                has_photo_left = has_photo_left or path not in staying
-
-    def _claiming(self, originals: list[Original]) -> AbstractContextManager[None]:
-        """Their contents, and the names that they may get."""
-        media = [each for each in originals if each.kind is not MediaKind.SIDECAR]
-        stems = [stem_by_template(each, self._rules) for each in media]
-        digests = [each.digest for each in originals]
-        return self._access.claims.holding([*stems, *digests], self._root.prefix)
-
-    def _examine(self, member: ShotMember) -> Original:
-        row, times = member.row, [member.row.taken]
-        with self._mover.open_source(row) as (_, file):
-            if MediaKind.of(row.path) is MediaKind.VIDEO and not row.content:  # no job has read it
-                video = self._read_video(file)
-                if video.is_cut:
-                    raise Held("the video is cut short; let the copy finish, or copy it again")
-                times += video.times
-            # A copy is checked against its job's hash, and nothing is lost if they differ.
-            is_copied = self._root.mode is Mode.COPY
-            digest = row.content if row.content and is_copied else digest_of(file)
-        if (row.digest or row.content) not in (None, digest):
-            raise Changed
-        if row.reason_code is ReasonCode.SEEN_BEFORE:  # so no job has read its date
-            times += [each.taken for each in self._catalog.imports_of(row.size, digest)]
-        taken = date_of(row.path, row.mtime, times, self._catalog.clock().local)
-        return Original(row, digest, taken, member.facts.camera)
-
-    def _plan(
-        self, library: Library, original: Original, followers: list[Original], index: CheckedIndex
-    ) -> Filing:
-        now, row = self._catalog.clock().wall, original.row
-        placement = place(original, followers, index, self._rules, now)
-        if isinstance(placement, Hold):
-            raise Held(placement.reason)
-        if placement.outcome is FilingOutcome.FILED and row.reason_code is ReasonCode.SEEN_BEFORE:
-            raise Changed  # the history has lost it since, and only a job can show it to be whole
-        if placement.replaces:
-            self._mover.make_way(library, *placement.replaces)
-        facts = row.size, row.mtime, original.digest, placement.taken, now
-        return Filing(row.path, placement.target, *facts, placement.outcome)
-
-    @contextmanager
-    def _attempt(self, row: Photo, staying: list[str], waits: Waits) -> Iterator[None]:
-        """Whatever stops one file is noted, and does not stop the others."""
-        try:
-            yield
-        except CannotRemove as reason:
-            self._catalog.hold(row, str(reason))
-        except Exception as error:
-            if concerns_every_file(error):
-                raise
-            self._note_failure(row, error, staying, waits)
-
-    def _note_failure(self, row: Photo, error: Exception, staying: list[str], waits: Waits) -> None:
-        staying.append(row.path)
-        if isinstance(error, Changed) and row.path not in self._seen_to_change:
-            if not self._is_watching:  # `once` has to end, even if the changes do not
-                self._seen_to_change.add(row.path)
-            self._catalog.look_again(row.path)
-            return
-        if isinstance(error, OSError):
-            with self._library():  # it may be the library that is at fault
-                pass
-        self._catalog.hold(row, reason_for(error))
-        if self._is_watching:
-            self._plan_retry(row, error, waits)
-
-    def _plan_retry(self, row: Photo, error: Exception, waits: Waits) -> None:
-        """For the causes that can pass with no event for the file. Others wait for a scan."""
-        shot = FileShot(shot_of(row.path))
-        if isinstance(error, StillBeingWritten | Busy):
-            waits[shot] = max(self._quiet_seconds, _SOONEST_RETRY)
-        elif isinstance(error, NoRoom):
-            self._room_wanted[shot] = min(row.size, self._room_wanted.get(shot, row.size))
-            waits[CheckRoom()] = self._heartbeat_seconds
+    def _await_jobs(self, stem: str, rows: list[Photo]) -> None:
+        """A job's end brings its file's shot back. But a sidecar with a cut name can suit two."""
+        sidecars = [row for row in rows if MediaKind.of(row.path) is MediaKind.SIDECAR]
+        if any(shot_of(row.path) == stem for row in rows if row not in sidecars):
+            awaited = {shot_of(row.path) for row in sidecars if row.state is State.PENDING}
+            for other in awaited - {stem}:
+                self._awaiting_sidecar.setdefault(other, set()).add(FileShot(stem))
 
     @contextmanager
     def _holding_on_error(self, name: str) -> Iterator[None]:

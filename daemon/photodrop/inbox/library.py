@@ -197,7 +197,7 @@ class Library:
             flags, mode = os.O_RDWR | os.O_CREAT | os.O_EXCL, creation_mode(source.stat, folder)
             try:
                 with (
-                    _holding_if_too_large(folder, temporary),
+                    self._holding_if_too_large(folder, temporary),
                     open(os.open(temporary, flags, mode, dir_fd=folder), "r+b") as copy,
                 ):
                     copy_attributes(source.fileno(), copy.fileno(), folder)
@@ -219,6 +219,20 @@ class Library:
             if digest_of(source) != digest:
                 raise Changed
             raise Held(f"its copy in {self.path} differed from it when the copy was read back")
+
+    @contextmanager
+    def _holding_if_too_large(self, folder: int, temporary: str) -> Iterator[None]:
+        """A quota, or one full disk of a pool, shows only during a copy."""
+        try:
+            yield
+        except OSError as error:
+            # Another copy may have taken the room. The scheduler then tries each one alone.
+            if error.errno in _FULL and self._temporaries.files.has_been_alone(temporary):
+                # If a part of this file could be written, a smaller one may fit whole.
+                with suppress(FileNotFoundError):
+                    if os.stat(temporary, dir_fd=folder).st_size:
+                        raise Held(f"{_NO_ROOM}: {error.strerror}") from error
+            raise
 
     def clean_up_after(self, path: str) -> None:
         """Only while no copy from this source is being made."""
@@ -261,19 +275,6 @@ class Library:
 
 def offline(path: Path, why: str) -> LibraryUnusable:
     return LibraryUnusable(Trouble.LIBRARY_OFFLINE, describe_offline(path, why))
-
-
-@contextmanager
-def _holding_if_too_large(folder: int, temporary: str) -> Iterator[None]:
-    """A quota, or one full disk of a pool, shows only during a copy."""
-    try:
-        yield
-    except OSError as error:
-        # If a part of this file could be written, a smaller one may fit whole.
-        with suppress(FileNotFoundError):
-            if error.errno in _FULL and os.stat(temporary, dir_fd=folder).st_size:
-                raise Held(f"{_NO_ROOM}: {error.strerror}") from error
-        raise
 
 
 def _discard(folder: int, temporary: str) -> None:

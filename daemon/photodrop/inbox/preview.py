@@ -6,10 +6,15 @@ from pathlib import Path
 
 from photodrop.engine import FilingContext
 from photodrop.inbox.access import LibraryAccess
-from photodrop.inbox.filer import Filer, FileShot, Task, Waits
+from photodrop.inbox.filer import Filer
 from photodrop.inbox.files import open_folder
 from photodrop.inbox.library import Library, require_readers_kept
 from photodrop.inbox.mover import Mover
+from photodrop.inbox.tasks import (
+    FileShot,
+    Task,
+    Waits,
+)
 from photodrop.inbox.temporaries import Temporaries
 from photodrop.model.history import Filing, FilingOutcome, Stage
 from photodrop.model.photo import Photo, Signature
@@ -96,10 +101,8 @@ class SimulatedMover(Mover):
 
 
 class PreviewFiler(Filer):
-    def __init__(self, context: FilingContext, access: PreviewAccess) -> None:
-        super().__init__(context, access)
-        self._mover = SimulatedMover(context)
-        self.shots_at_once = 1
+    def _make_mover(self) -> Mover:
+        return SimulatedMover(self._context)
 
     def do(self, task: Task, waits: Waits) -> None:
         if isinstance(task, FileShot):  # the other tasks only tidy up

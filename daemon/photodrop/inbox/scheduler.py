@@ -11,8 +11,15 @@ from pqdict import pqdict
 from photodrop.engine import FilingContext, Trigger, first_finished
 from photodrop.inbox.batch import TaskBatch
 from photodrop.inbox.errors import LibraryUnusable
-from photodrop.inbox.filer import Filer, FileShot, SaveHistory, SettleHistory, Task, Waits
+from photodrop.inbox.filer import Filer
 from photodrop.inbox.mover import PendingRemoval
+from photodrop.inbox.tasks import (
+    FileShot,
+    SaveHistory,
+    SettleHistory,
+    Task,
+    Waits,
+)
 from photodrop.model.companion_names import shot_of
 from photodrop.model.events import AwaitingQuiet, Event, PhotoChanged, ScanEnded, TroubleChanged
 from photodrop.model.health import Scope, Stops, Trouble, stopped_by
@@ -34,6 +41,7 @@ class FilingScheduler:
         self._wake = Trigger()
         self._needs_review = False
         self._retry_at = _FIRST  # while the library is unusable
+        self._may_overlap = True  # false from a fault of the library until nothing more is due
         self._announced_until = _FIRST
 
     async def run(self) -> None:
@@ -53,6 +61,7 @@ class FilingScheduler:
             while True:
                 while (due := self._next_due()) > self._now():
                     self._announce(due)
+                    self._may_overlap = self._retry_at == _FIRST
                     if due == math.inf:
                         self._context.idle.set()
                     await self._wake.wait(until=due)
@@ -96,12 +105,7 @@ class FilingScheduler:
         """The next task or, where the filer can do several at once, the shots that are next."""
         task, due = self._due_times.popitem()
         taken, now = {task: due}, self._now()
-        # One shot is enough to find out whether the library can be used again.
-        if (
-            isinstance(task, FileShot)
-            and self._filer.shots_at_once > 1
-            and self._retry_at == _FIRST
-        ):
+        if isinstance(task, FileShot) and self._filer.shots_at_once > 1 and self._may_overlap:
             while self._due_times and len(taken) < _MOST_SHOTS:
                 task, due = self._due_times.topitem()
                 if due > now or not isinstance(task, FileShot):
@@ -114,24 +118,23 @@ class FilingScheduler:
         started = self._now()
 
         def work(waits: Waits) -> None:
-            def do(task: Task) -> None:
-                nonlocal started
-                started = self._now()
-                self._filer.do(task, waits)
-
-            batch.run(do, self._filer.shots_at_once)
+            batch.run(lambda task: self._filer.do(task, waits), self._filer.shots_at_once)
 
         try:
             await self._on_thread(work)
         except LibraryUnusable as fault:
-            self._report(fault)
-            # A quota shows only after much of a copy, which must not keep the disks busy.
-            pause = max(self._context.config.heartbeat_seconds, 10 * (self._now() - started))
-            self._retry_at = self._now() + pause if self._context.is_watching else math.inf
+            # One copy can fill a quota for a moment, so only a task that was alone shows a fault.
+            self._may_overlap = False
+            if len(due_times) == 1:
+                self._report(fault)
+                # A quota shows only after much of a copy, which must not keep the disks busy.
+                pause = max(self._context.config.heartbeat_seconds, 10 * (self._now() - started))
+                self._retry_at = self._now() + pause if self._context.is_watching else math.inf
         else:
             was_tried = self._retry_at > _FIRST or SettleHistory() in due_times
             if was_tried and not batch.undone:
                 self._retry_at = _FIRST
+                self._may_overlap = True
                 self._report(None)
         self._due_times.update({task: due_times[task] for task in batch.undone})
 

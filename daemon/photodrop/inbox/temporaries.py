@@ -23,6 +23,7 @@ class TemporaryFiles:
         suffixes = ["", *(f"-{number}" for number in range(1, COPIES_AT_ONCE))]
         self.names = [f".photodrop-{owner}.tmp{suffix}" for suffix in suffixes]
         self._sizes: dict[str, int] = {}  # of the copies that are being made
+        self._overlapped: set[str] = set()
         self._freed = threading.Condition()
 
     @contextmanager
@@ -38,12 +39,19 @@ class TemporaryFiles:
             self._freed.wait_for(may_begin)
             name = next(each for each in self.names if each not in self._sizes)
             self._sizes[name] = size
+            if len(self._sizes) > 1:
+                self._overlapped.update(self._sizes)
         try:
             yield name
         finally:
             with self._freed:
                 del self._sizes[name]
+                self._overlapped.discard(name)
                 self._freed.notify_all()
+
+    def has_been_alone(self, name: str) -> bool:
+        """Whether no other copy has been made since this name was given out."""
+        return name not in self._overlapped
 
 
 class FolderMaker:
