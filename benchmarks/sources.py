@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 
 from benchmarks.common import Targets, camera_jpegs, scratch_rig, summed_pss
 from benchmarks.idle import context_switches
@@ -67,15 +68,17 @@ def time_round(make_files):
         return time.perf_counter() - started, plain
 
 
+def padded_videos(count, megabytes):
+    size = megabytes * 1_000_000
+    return {f"{n}.mov": video() + box(b"free", os.urandom(size + n)) for n in range(count)}
+
+
 def main():
     photos, targets = [file.read_bytes() for file in camera_jpegs(__doc__)], Targets()
     kinds = {
-        "10 videos of 100 MB": lambda: {
-            f"{n}.mov": video(n) + box(b"free", os.urandom(100_000_000 + n)) for n in range(10)
-        },
-        "200 videos of 4 MB": lambda: {
-            f"{n}.mov": video() + box(b"free", os.urandom(4_000_000 + n)) for n in range(200)
-        },
+        "10 videos of 100 MB": partial(padded_videos, 10, 100),
+        "40 videos of 25 MB": partial(padded_videos, 40, 25),
+        "200 videos of 4 MB": partial(padded_videos, 200, 4),
         "200 camera JPEGs, each decoded to check it": lambda: {
             f"{n}.jpg": photos[n % len(photos)] + b"%d" % n for n in range(200)
         },

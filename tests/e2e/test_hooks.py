@@ -1,14 +1,18 @@
 import json
 import signal
+import ssl
+import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 import pytest
 
 from tests.inbox.shelf import DAY, Shelf, shot
-from tests.rig import is_running, wait_for
+from tests.needs import need_tool
+from tests.rig import INSTALLED, is_running, wait_for
 
 EVERYTHING = ["done", "failed", "removed", "filed", "drained"]
 NOTE = """
@@ -39,12 +43,20 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+@contextmanager
+def serving(server):
+    with server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
 @pytest.fixture
 def listener():
-    with Listener() as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    with serving(Listener()) as server:
         yield server
-        server.shutdown()
 
 
 def hooks(*tables):
@@ -64,6 +76,26 @@ def test_a_command_gets_names_as_they_are_and_no_shell_sees_them(rig):
     assert drained.pop("id") != done["id"]
     assert drained == {"event": "drained", "done": 1, "failed": 0, "removed": 0, "filed": 0}
     assert not list(rig.home.rglob("hacked"))
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_a_daemon_posts_by_https_only_to_a_server_that_it_trusts(rig, is_trusted):
+    make = [need_tool("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes"]
+    make += ["-subj", "/CN=hook", "-addext", "subjectAltName=IP:127.0.0.1"]
+    cert, key = rig.home / "cert.pem", rig.home / "key.pem"
+    subprocess.run([*make, "-out", cert, "-keyout", key], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(cert, key)
+    rig.variables |= {"SSL_CERT_FILE": str(cert)} if is_trusted else {}
+    rig.add("a.jpg")
+    server = Listener()
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
+    with serving(server):
+        table = {"url": server.url.replace("http", "https"), "on": ["done"]}
+        daemon = rig.start(hooks=hooks(table), program=INSTALLED)
+        daemon.wait_for_metrics({f"hook_calls_total:{'done' if is_trusted else 'failed'}": 1})
+    assert len(server.heard) == int(is_trusted)
+    assert ("CERTIFICATE_VERIFY_FAILED" in daemon.log_text()) != is_trusted
 
 
 def test_each_event_is_posted_and_a_batch_drains_once(rig, listener):

@@ -15,6 +15,7 @@ import typer
 from photodrop import __version__, engine
 from photodrop.cli.help import PlainCommand, example
 from photodrop.cli.layers import LayeredSettings
+from photodrop.cli.lean_imports import import_aiohttp
 from photodrop.cli.text import printable
 from photodrop.cli.wiring import Stopped, make_config
 from photodrop.settings import CONFIG_VARIABLE
@@ -192,6 +193,7 @@ def run(
     web page that shows the photos. OUT has to be new or empty the first time. A settings file can
     name both folders instead.
     """
+    import_aiohttp()
     from photodrop.cli.run import run_daemon
 
     flags = {"drop": drop, "output": out, "workers.max": workers, "http.listen": listen}

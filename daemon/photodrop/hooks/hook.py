@@ -5,11 +5,13 @@ import json
 import os
 import re
 import signal
+import ssl
 import subprocess
 from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from photodrop.engine import SerialThread, describe_exit
@@ -96,14 +98,22 @@ def _kill(starting: Future[subprocess.Popen[bytes]]) -> None:
             os.killpg(starting.result().pid, signal.SIGKILL)
 
 
+@cache
+def _tls_context() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
 async def _post(hook: Hook, body: bytes) -> str | None:
     import aiohttp  # which a single run is otherwise spared
 
     headers = {"Content-Type": "application/json", **dict(hook.headers)}
     untimed = aiohttp.ClientTimeout()
+    # The daemon imports aiohttp without its certificates.
+    tls = _tls_context() if hook.url.lower().startswith("https:") else True
+    connector = aiohttp.TCPConnector(ssl=tls)
     try:
         async with (
-            aiohttp.ClientSession(timeout=untimed) as session,
+            aiohttp.ClientSession(timeout=untimed, connector=connector) as session,
             session.post(hook.url, data=body, headers=headers, allow_redirects=False) as response,
         ):
             return None if 200 <= response.status < 300 else f"it answered {response.status}"

@@ -66,20 +66,22 @@ class CheckedIndex:
 
     def twin_of(self, original: Original) -> str | None:
         rows = self._catalog.possible_twins(original.row.size, original.digest)
-        rows.sort(key=self._is_in_archive)  # an archive that is offline matters only if need be
+        # An archive that is offline matters only if need be.
+        rows.sort(key=lambda row: self._is_in_archive(row.path))
         for row in rows:
             is_alike = not row.absence and row.signature == original.row.signature
-            if is_alike and not self._is_in_archive(row) and self._shares_folder(row, original.row):
+            is_in_library = not self._is_in_archive(row.path)
+            if is_alike and is_in_library and self._shares_folder(row, original.row):
                 raise Held(f"it is the same file as the library's {row.path}, seen through a mount")
         lost = []
         for row in rows:
-            if self._is_in_archive(row):
+            if self._is_in_archive(row.path):
                 self._require_online(row.path)
             digest = self._library.digest(row.path)
             if digest == original.digest:
                 return row.path
             if self._library.signature(row.path) != row.signature:
-                lost += [] if self._is_in_archive(row) else [row.path]
+                lost += [] if self._is_in_archive(row.path) else [row.path]
             elif digest:
                 self._catalog.note_content(row, digest)
         if lost:
@@ -96,10 +98,10 @@ class CheckedIndex:
         if not (known := self._catalog.last_known(filing)):
             # Filing can find a moved photo on the disk before the catalog has heard of the move.
             place = filing.target
-            is_in_library = not self._tree.roots.split(place)[0]
+            is_in_library = not self._is_in_archive(place)
             is_there = is_in_library and self._library.holds(place, filing.size, filing.digest)
             return place if is_there else None
-        if self._tree.roots.split(known.target)[0]:
+        if self._is_in_archive(known.target):
             self._require_online(known.target)
         if not self._library.is_free(known.target):
             return known.target
@@ -141,9 +143,9 @@ class CheckedIndex:
     def is_ignored(self, path: str) -> bool:
         return self._tree.folders[""].rules.hides(path)
 
-    def _is_in_archive(self, row: Photo) -> bool:
+    def _is_in_archive(self, path: str) -> bool:
         """In a source that counts as library, and not in the library itself."""
-        return bool(self._tree.roots.split(row.path)[0])
+        return bool(self._tree.roots.split(path)[0])
 
     def _require_online(self, path: str) -> None:
         """So that an archive which hangs holds this file, and not the filer."""

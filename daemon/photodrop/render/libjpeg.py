@@ -31,6 +31,8 @@ YCBCR = 3  # the code of that colour space
 _VERSION = 62
 _WORKING_BYTES = 8 << 20  # ample for its tables and its row buffers
 
+_PROCESS = ctypes.CDLL(None)
+
 Method = CFUNCTYPE(None, c_void_p)
 
 
@@ -95,7 +97,7 @@ def library() -> ctypes.CDLL:
 
 def free(buffer: c_void_p) -> None:
     """With the process's own `free`, which is not glibc's if another allocator is preloaded."""
-    ctypes.CDLL(None).free(buffer)
+    _PROCESS.free(buffer)
 
 
 @contextmanager

@@ -15,7 +15,6 @@ from pydantic import (
     ByteSize,
     ConfigDict,
     Field,
-    HttpUrl,
     PlainValidator,
     SecretStr,
     StringConstraints,
@@ -117,6 +116,8 @@ def parsed_by(parse: Callable[[str], object]) -> PlainValidator:
 
 
 def checked_url(url: SecretStr) -> SecretStr:
+    from pydantic import HttpUrl  # most daemons have no URL, and are spared its memory
+
     try:
         HttpUrl(url.get_secret_value())
     except ValidationError:
