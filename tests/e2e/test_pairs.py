@@ -3,7 +3,7 @@ import pytest
 from tests.drawings import photo
 from tests.inbox.shelf import DAY, Shelf, shot
 from tests.pictures import card, dng
-from tests.rig import all_sizes
+from tests.rig import all_sizes, wait_for
 
 RAW = dng(card())
 
@@ -19,7 +19,8 @@ def test_the_raw_gives_way_to_its_partner_and_stands_in_when_that_goes(rig):
     rig.wait_for_files(all_sizes("a.DNG.jpg"))
     rig.add("a.JPG")
     rig.wait_for_files(all_sizes("a.JPG"))
-    assert "watch.pairs" in daemon.api("photos/a.DNG")["reason"]
+    # The files go before the row that says why is committed.
+    assert "watch.pairs" in wait_for(lambda: daemon.api("photos/a.DNG")["reason"])
     (rig.drop / "a.JPG").rename(rig.drop / "b.JPG")
     rig.wait_for_files(all_sizes("a.DNG.jpg", "b.JPG"))
     rig.add("a.heic", photo(kind="HEIF"))

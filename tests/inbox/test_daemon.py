@@ -31,6 +31,7 @@ def test_renditions_come_at_once_and_follow_the_photo_with_no_second_decode(rig,
     daemon.process.send_signal(signal.SIGHUP)
     rig.wait_for_files(all_sizes(f"{DAY}/a.jpg", "old/b.jpg"))
     wait_for(lambda: shelf.left_in_inbox() == {"trip"})
+    wait_for(lambda: daemon.ask(f"/api/photos/{DAY}/a.jpg").status == 200)
     assert daemon.api(f"photos/{DAY}/a.jpg")["facts"]["taken"] == "2020-05-17T12:00:00"
 
     (shelf.library / "2020").rename(shelf.library / "spring")
