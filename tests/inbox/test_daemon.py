@@ -117,7 +117,9 @@ def test_a_library_at_fault_pauses_filing_and_nothing_else(rig, mounts, fault):
     wait_for(lambda: history.exists() and b"a.jpg" in history.read_bytes())
 
     def remount(mode):
-        subprocess.run(["mount", "-o", f"remount,bind,{mode}", shelf.library], check=True)
+        # It is refused for as long as the daemon still has the history open for writing.
+        command = ["mount", "-o", f"remount,bind,{mode}", shelf.library]
+        wait_for(lambda: subprocess.run(command).returncode == 0)
 
     breaking, mending = {
         "full": (

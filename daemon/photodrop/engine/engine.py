@@ -172,7 +172,8 @@ class Engine:
                 return question(listing)
 
         try:
-            return await asyncio.wait_for(self._context.threads.query.run(ask), _QUERY_SECONDS)
+            async with asyncio.timeout(_QUERY_SECONDS):
+                return await self._context.threads.query.run(ask)
         except (sqlite3.Error, TimeoutError) as error:
             why = str(error) or "it is not answering"
             raise Unavailable(f"cannot read the catalog in {self.config.state}: {why}") from error

@@ -95,7 +95,9 @@ class FileOpener:
         threads = self._threads[self.roots.split(path)[0]]
         try:
             looking = threads.run(os.lstat, self.roots.absolute(path))
-            stat = await asyncio.wait_for(looking, self._timeout_seconds)
+            # On Python 3.11, `wait_for` loses a cancellation that comes together with the result.
+            async with asyncio.timeout(self._timeout_seconds):
+                stat = await looking
         except FileNotFoundError:
             return JobResult(Outcome.VANISHED)
         except OSError:  # a timeout is one too
